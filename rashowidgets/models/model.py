@@ -50,6 +50,11 @@ class Model(ABC):
         return tuple(self.schema.names[column] for column in self.columns)
 
     @property
+    def has_probabilities(self) -> bool:
+        """False for regression, and where `scores` are only the decisions as zeros and ones."""
+        return self.schema.classes is not None
+
+    @property
     def size(self) -> int:
         return len(self.columns)
 
@@ -72,6 +77,8 @@ class Model(ABC):
         """Rows x classes, with the classes in sorted order."""
         if self.schema.classes is None:
             raise TypeError("A regression model has no class probabilities; use predict.")
+        if not self.has_probabilities:
+            raise TypeError(f"{self!r} gives decisions but no probabilities; use predict.")
         return self.scores(self.schema.rows(X))
 
     def record(self) -> dict[str, Any]:

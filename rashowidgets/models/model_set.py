@@ -17,7 +17,7 @@ from rashowidgets.runtime.arrays import inclusive
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import LimitError, plural
-from rashowidgets.table import Schema
+from rashowidgets.table import Rows, Schema
 from rashowidgets.table.schema import as_names
 
 if TYPE_CHECKING:
@@ -225,12 +225,44 @@ class ModelSet(ABC):
         shares = tally.reshape(len(rows), len(classes)) / self.count
         return pd.DataFrame(shares, index=rows.index, columns=classes)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The winner of the vote, or the mean for regression."""
-        if self.schema.classes is not None:
-            return self.schema.classes[self.votes(X).to_numpy().argmax(axis=1)]
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether every model gives class probabilities."""
+        return self.schema.classes is not None and self.origin.has_probabilities
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Rows x classes, in sorted order: the mean of the models' probabilities."""
+        if self.schema.classes is None:
+            raise TypeError("Regression models have no class probabilities; use predict(X).")
+        if not self.has_probabilities:
+            raise TypeError("Some of these models give no probabilities; use votes(X) or predict.")
         self._require_models()
-        return np.asarray(sum(self._decide_each(X))) / self.count
+        return self._mean_scores(self.schema.rows(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of the largest mean probability, or the mean for regression.
+
+        Under class weights or costs it is the class of least expected cost. Models without
+        probabilities vote.
+        """
+        self._require_models()
+        classes, costs = self.schema.classes, self.origin.mistake_costs
+        if classes is None:
+            return self._mean_scores(self.schema.rows(X))
+        if not self.has_probabilities:
+            return classes[self.votes(X).to_numpy().argmax(axis=1)]
+        chances = self.predict_proba(X)
+        return classes[
+            chances.argmax(axis=1) if costs is None else (chances @ costs).argmin(axis=1)
+        ]
+
+    def _mean_scores(self, rows: Rows) -> np.ndarray:
+        """The mean of `Model.scores` over the whole set."""
+        total, job = np.zeros(()), current_job()
+        for model in self:
+            job.check()
+            total = total + model.scores(rows)
+        return total / self.count
 
     def possible(self, X: Any) -> pd.DataFrame:
         """Rows x classes: whether any model predicts that class."""

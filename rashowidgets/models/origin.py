@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
@@ -36,6 +37,10 @@ class Origin:
         False where the models may have been fitted on other rows than ``table``'s.
     refit : callable or None
         Takes other raw ``X``, ``y`` and ``groups``; returns the set that the same settings find.
+    has_probabilities : bool
+        False if some classifier of the set gives only decisions.
+    mistake_costs : ndarray or None
+        True x predicted classes, if the user made some mistakes dearer than others.
     """
 
     table: Table
@@ -46,6 +51,8 @@ class Origin:
     notes: tuple[str, ...] = ()
     refit: Callable[..., "ModelSet"] | None = None
     is_training_table: bool = True
+    has_probabilities: bool = True
+    mistake_costs: np.ndarray | None = None
 
 
 def refit_with(estimator: Any) -> Callable[..., "ModelSet"]:

@@ -41,7 +41,7 @@ class Search(BaseEstimator):
         return self.models_.schema.rows(X, reader=type(self).__name__)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The winner of the vote of ``models_``, or their mean for regression."""
+        """The class of the largest probability, or the mean of ``models_`` for regression."""
         rows = self._rows(X)
         return self.models_.predict(rows)
 
@@ -66,9 +66,9 @@ class Search(BaseEstimator):
 
 class SearchClassifier(ClassifierMixin, Search):
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Rows x ``classes_``: the share of ``models_`` that votes for each class."""
+        """Rows x ``classes_``: the mean of the probabilities of ``models_``."""
         rows = self._rows(X)
-        return self.models_.votes(rows).to_numpy(dtype=float, copy=True)
+        return self.models_.predict_proba(rows)
 
 
 class SearchRegressor(RegressorMixin, Search):
