@@ -1,0 +1,1 @@
+"""What the default answers are worth on rows that the search has not seen."""
