@@ -11,6 +11,8 @@ import numba
 from numba.core import event, types
 from numba.extending import intrinsic
 
+from rashowidgets.runtime.kernel_cache import kernel_cache
+
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (rashowidgets[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -23,10 +25,10 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return lambda function: kernel(function, **options)
-    compiled = numba.njit(function, nogil=True, cache=True, error_model="numpy", **options)
+    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     if not numba.config.DISABLE_JIT:
         # numba's own stamp misses edits to a function that is inlined from another file.
-        compiled._cache._cache_file._source_stamp = source_stamp(function.__module__)
+        compiled._cache = kernel_cache(function, source_stamp(function.__module__))
     return compiled
 
 
