@@ -16,7 +16,6 @@ import pandas as pd
 from benchmarks.harness import print_table
 from benchmarks.worth import tables
 from benchmarks.worth.contenders import BASELINES, SEARCHES, worth
-from rashowidgets.table.target import looks_continuous
 
 
 def measure(name: str, contenders: dict[str, Callable[[int], Any]], n_splits: int) -> pd.DataFrame:
@@ -24,7 +23,7 @@ def measure(name: str, contenders: dict[str, Callable[[int], Any]], n_splits: in
     runs = []
     for seed in range(n_splits):
         X, X_test, y, y_test = tables.split(name, seed)
-        n_classes = 0 if looks_continuous(pd.concat([y, y_test])) else y.nunique()
+        n_classes = tables.count_classes(y)
         for contender, make in contenders.items():
             if (estimator := make(n_classes)) is not None:
                 started = time.process_time()

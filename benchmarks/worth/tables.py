@@ -7,7 +7,6 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from benchmarks.labeling_tables import from_r
-from rashowidgets.table.target import looks_continuous
 
 MOST_ROWS = 6_000
 
@@ -72,5 +71,10 @@ def split(name: str, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame, pd.Seri
     X, y = from_r(package, item, *(DEVELOPMENT | HELD_OUT)[name])
     X = X.sample(min(len(X), MOST_ROWS), random_state=seed)
     y = y[X.index]
-    strata = None if looks_continuous(y) else y
+    strata = y if count_classes(y) else None
     return train_test_split(X, y, test_size=0.3, stratify=strata, random_state=seed)
+
+
+def count_classes(y: pd.Series) -> int:
+    """0 for a quantity."""
+    return y.nunique() if y.nunique() <= 10 else 0
