@@ -137,7 +137,11 @@ def branch_rows(answers: np.ndarray, present: np.ndarray | None = None) -> np.nd
     line every row that is ``present``.
     """
     everything = as_words((np.ones(len(answers), bool) if present is None else present)[None])
-    yes = as_words(answers.T) & everything
-    branches = np.empty((2 * len(yes) + 1, everything.shape[1]), np.uint64)
-    branches[:-1:2], branches[1::2], branches[-1] = ~yes & everything, yes, everything[0]
+    return both_branches(as_words(answers.T) & everything, everything[0])
+
+
+def both_branches(yes: np.ndarray, everything: np.ndarray) -> np.ndarray:
+    """`branch_rows`, from the rows that answer yes to each split."""
+    branches = np.empty((2 * len(yes) + 1, len(everything)), np.uint64)
+    branches[:-1:2], branches[1::2], branches[-1] = ~yes & everything, yes, everything
     return branches

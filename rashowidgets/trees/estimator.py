@@ -24,7 +24,7 @@ class RashomonTreeClassifier(SearchClassifier):
     """Every decision tree that is nearly as good as the best one.
 
     A tree's objective is its mistakes / rows + ``regularization`` * leaves. The search is exact
-    over the splits in ``splits_``. ``predict_proba`` is the vote of all the trees found.
+    over the splits in ``splits_``. ``predict_proba`` is the mean over all the trees found.
 
     Parameters
     ----------

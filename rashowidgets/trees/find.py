@@ -125,6 +125,7 @@ def find_trees(
         baseline_error=leaf_mistakes / costs.rows,
         notes=notes,
         refit=refit,
+        mistake_costs=weights[:, None] * (1 - np.eye(len(weights))) if is_weighted else None,
     )
     tally.max_bytes = max_memory
     training = Training.of(table.schema, splits, costs, weights, answers, table.y, n_jobs)

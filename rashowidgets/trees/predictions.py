@@ -15,7 +15,7 @@ from rashowidgets.trees.tally import TARGET, Tally
 from rashowidgets.trees.tree import Shape
 from rashowidgets.trees.unfold import Unfolded
 
-_WORDS_PER_STEP = 1 << 22
+WORDS_PER_STEP = 1 << 22
 
 
 @entry_kernel
@@ -93,16 +93,16 @@ class Routed:
         self.n_words = unfolded.branches.shape[1]
         self.leaf_nodes = self.tally.owners[self.tally.leaves].astype(np.int64)
         self.labels = unfolded.graph.label[self.leaf_nodes]
-        self._paths = unfolded.nodes, unfolded.branches
+        self.paths = unfolded.nodes, unfolded.branches
 
     def steps(self, leaves: np.ndarray, width: int = 1) -> Iterator[tuple]:
         """Some of the leaves at a time, each time with the first arguments of a kernel on them."""
         rows, job = np.empty(self.n_words, np.uint64), current_job()
-        step = max(_WORDS_PER_STEP // (width * self.n_words + 1), 1)
+        step = max(WORDS_PER_STEP // (width * self.n_words + 1), 1)
         for start in range(0, len(leaves), step):
             job.check()
             part = leaves[start : start + step]
-            yield part, (*self._paths, rows, self.leaf_nodes[part], self.labels[part])
+            yield part, (*self.paths, rows, self.leaf_nodes[part], self.labels[part])
 
     def _by_class(self, values: np.ndarray, n_classes: int, neutral: float) -> np.ndarray:
         values = values[self.tally.leaves]
@@ -131,7 +131,7 @@ class Routed:
         return overlaps
 
     def leaf_sizes(self, n_classes: int) -> np.ndarray:
-        return self.overlaps(np.tile(self._paths[1][-1], (1, n_classes, 1)))[:, 0]
+        return self.overlaps(np.tile(self.paths[1][-1], (1, n_classes, 1)))[:, 0]
 
     def largest_smallest_leaf(self, n_classes: int) -> np.ndarray:
         """For each entry, the most rows that one of its subtrees has in every leaf."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from rashowidgets.models import Model
 from rashowidgets.table import Rows, Schema
-from rashowidgets.trees.bits import as_words
+from rashowidgets.trees.bits import as_words, both_branches
 from rashowidgets.trees.costs import LEAVES, Costs
 from rashowidgets.trees.splits import Splits
 
@@ -48,6 +48,14 @@ class Training:
     def classes(self) -> list[Any]:
         assert self.schema.classes is not None
         return self.schema.classes.tolist()
+
+    def branches(self) -> np.ndarray:
+        """The training rows on each branch, as `branch_rows` gives them."""
+        return both_branches(self.says_yes, np.bitwise_or.reduce(self.in_class))
+
+    def probabilities(self, counts: np.ndarray) -> np.ndarray:
+        """Those of leaves with these rows of each class. Class weights play no part."""
+        return counts / counts.sum(axis=-1, keepdims=True)
 
 
 def _add_columns(shape: Shape, splits: Splits, columns: set[int]) -> set[int]:
@@ -149,8 +157,7 @@ class Tree(Model):
         return (_route(self.shape, partial(ask, c), np.int8).ravel() for c in self.columns)
 
     def scores(self, rows: Rows) -> np.ndarray:
-        weighted = self.leaf_counts * self._training.class_weights
-        return (weighted / weighted.sum(axis=1, keepdims=True)).take(self.leaf_of(rows), axis=0)
+        return self._training.probabilities(self.leaf_counts).take(self.leaf_of(rows), axis=0)
 
     def _paths(self, shape: Shape, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], int]]:
         if type(shape) is not tuple:

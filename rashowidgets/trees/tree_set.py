@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, combinations
 from numbers import Real
 from typing import Any
@@ -24,6 +24,7 @@ from rashowidgets.trees.graph import SPLIT, Graph, TooLarge
 from rashowidgets.trees.patterns import first_patterns
 from rashowidgets.trees.predictions import Routed
 from rashowidgets.trees.prefixes import Overview, as_prefix, read_prefix
+from rashowidgets.trees.probabilities import total_probabilities
 from rashowidgets.trees.problem import distinct_rows
 from rashowidgets.trees.ranking import Ranking
 from rashowidgets.trees.splits import Splits
@@ -37,8 +38,8 @@ _ROWS_PER_PASS = 1 << 15
 class TreeSet(ModelSet):
     """Every tree of a Rashomon set, ordered by objective and then by size.
 
-    Counts, filters, votes and distinct patterns are exact and come from a graph in which trees
-    share their subtrees, so they work on sets far too large to list.
+    Counts, filters, votes, mean probabilities and distinct patterns are exact. They come from a
+    graph in which trees share their subtrees, so they work on sets far too large to list.
 
     Examples
     --------
@@ -259,6 +260,11 @@ class TreeSet(ModelSet):
             values /= values.max()
         totals = self._by_row(X, Routed.total, values, 0.0)
         return totals / totals.to_numpy().sum(axis=1, keepdims=True)
+
+    def _mean_scores(self, rows: Rows) -> np.ndarray:
+        gather = partial(total_probabilities, self._training)
+        totals = self._by_row(rows, gather, np.ones(len(self._costs)), 0.0).to_numpy()
+        return totals / totals.sum(axis=1, keepdims=True)
 
     def least_tolerances(self, X: Any) -> pd.DataFrame:
         """Rows x classes: the least tolerance at which some tree predicts the class, or inf."""

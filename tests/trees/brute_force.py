@@ -58,6 +58,15 @@ def predict(shape, row):
     return shape
 
 
+def leaf_counts(shape, row, answers, y, n_classes):
+    """The training rows of each class in the leaf that a row ends in."""
+    inside = np.ones(len(y), bool)
+    while isinstance(shape, tuple):
+        inside &= answers[:, shape[0]] == row[shape[0]]
+        shape = shape[1 + row[shape[0]]]
+    return np.bincount(y[inside], minlength=n_classes)
+
+
 def reading_order(shape):
     """A tree's splits as (branch, split), level by level, yes before no."""
     places, steps = [("", shape)], []

@@ -165,10 +165,25 @@ def check_predictions(case):
     assert models.pattern_counts(case.new, firsts) == list(Counter(patterns).values())
 
 
+def check_probabilities(case):
+    models, table = case.models, case.models.origin.table
+    about = table.values.astype(int), table.y, len(table.schema.classes)
+    new = case.new[:6]
+    rows = new[list(table.schema.names)].to_numpy().tolist()
+    some = list(models.sample(20))
+    counts = np.array([[brute_force.leaf_counts(t.shape, r, *about) for r in rows] for t in some])
+    expected = counts / counts.sum(axis=2, keepdims=True)
+    np.testing.assert_allclose([tree.predict_proba(new) for tree in some], expected)
+    rows = table.schema.rows(case.new)
+    mean = np.mean([tree.scores(rows) for tree in models], axis=0)
+    np.testing.assert_allclose(models.predict_proba(case.new), mean)
+
+
 @given(narrowed_cases().filter(lambda case: case.expected))
 @settings(max_examples=80)
 def test_predictions_on_unseen_rows(case):
     check_predictions(case)
+    check_probabilities(case)
 
 
 @given(narrowed_cases())
@@ -199,6 +214,7 @@ def test_small_batches_threads_and_a_forgetful_memo_change_nothing(data):
         case = data.draw(cases())
         assert shapes(case.models) == shapes(case.expected)
         check_predictions(case)
+        check_probabilities(case)
 
 
 @pytest.mark.parametrize(("n_classes", "n_columns", "depth"), [(2, 7, 5), (3, 6, 5), (2, 19, 3)])
@@ -255,6 +271,20 @@ def test_counts_past_64_bits_are_exact(vast):
     assert models.next_splits()["count"].tolist() == [n_trees(5) ** 2] * 6 + [1]
     assert models.error_counts()["count"].sum() == models.size_curve()["count"].iloc[-1]
     assert models.filter(uses=[2]).count == n_trees(6) - n_trees(5)
+
+
+def test_a_vast_set_has_mean_probabilities(vast):
+    models, X = vast
+
+    def n_asking(n_columns):
+        """The trees in which a given row's path asks about the first column."""
+        if not n_columns:
+            return 0
+        others = n_trees(n_columns - 1)
+        return others**2 + (n_columns - 1) * n_asking(n_columns - 1) * others
+
+    right = (1 + n_asking(6) / n_trees(6)) / 2
+    np.testing.assert_allclose(models.predict_proba(X)[:, 1], np.where(X[:, 0], right, 1 - right))
 
 
 def test_a_vast_set_gives_any_tree(vast):

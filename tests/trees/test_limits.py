@@ -154,6 +154,18 @@ def test_balanced_weights_find_a_rare_class():
     assert best.error == pytest.approx((wrong[y].mean() + wrong[~y].mean()) / 2, rel=1e-12)
 
 
+def test_class_weights_move_decisions_but_not_probabilities():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 5))
+    y = rng.random(1500) < np.where(X[:, 2] > 1, 0.25, 0.01)
+    trees = rw.RashomonTreeClassifier(0.03, class_weight="balanced").fit(X, y)
+    for model in (trees, trees.models_[0], trees.models_[:5]):
+        risk = model.predict_proba(X)[:, 1]
+        assert risk.mean() == pytest.approx(y.mean())
+        assert risk.max() < 0.5
+        assert model.predict(X).tolist() == (risk > y.mean()).tolist()
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [
