@@ -12,6 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils.estimator_checks import check_estimator
 
 import rashowidgets as rw
+from rashowidgets.models.losses import squared_errors
 
 
 class ModelSetContract:
@@ -85,6 +86,16 @@ class ModelSetContract:
             swapped = {column: twice.replace(column, own) for column, own in cells.items()}
             for column, decided in zip(cells, model.decide_swapped(rows, swapped), strict=True):
                 np.testing.assert_allclose(decided, model.decide(swapped[column]), atol=1e-9)
+            if model.has_probabilities:
+                truth = donors[: len(X)] % len(models.schema.classes)
+                before = squared_errors(model.scores(rows), truth)
+                for column, rises in zip(
+                    cells, model.brier_rises(rows, swapped, truth), strict=True
+                ):
+                    after = squared_errors(model.scores(swapped[column]), np.tile(truth, 2))
+                    np.testing.assert_allclose(
+                        rises, after.reshape(2, -1).mean(0) - before, atol=1e-9
+                    )
 
     def test_filters(self, fitted):
         models, _ = fitted

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
+from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.models.model import Model
+from rashowidgets.models.swapped_brier import swapped_brier
 from rashowidgets.table import Rows, Schema
 from rashowidgets.table.design import Design
 
@@ -76,12 +78,44 @@ class LinearModel(Model):
         return decided.astype(np.int64) if self.link == "logit" else decided
 
     def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
-        """The other variables' part of the predictor is the same in every copy."""
+        return map(self._decide, self._swapped_predictors(rows, swapped))
+
+    def brier_rises(
+        self, rows: Rows, swapped: Mapping[int, Rows], truth: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        if type(self).scores is not LinearModel.scores:  # more than a link of the predictor
+            return super().brier_rises(rows, swapped, truth)
+        if len(self.coef) == 1:
+            return self._two_class_rises(rows, swapped, np.asarray(truth, dtype=float))
+        before = squared_errors(self.scores(rows), truth)
+        predictors = self._swapped_predictors(rows, swapped)
+        return (mean_over_copies(softmax(own, axis=0).T, truth) - before for own in predictors)
+
+    def _swapped_predictors(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
+        """Outputs x swapped rows. The other variables' part is the same in every copy."""
         whole = self.linear_predictor(rows).T
         for slot, column in enumerate(self.columns):
             linear = self._effect(slot, swapped[column].column(column).reshape(-1, len(rows)))
             linear += (whole - self._effect(slot, rows.column(column)))[:, None]
-            yield self._decide(linear.reshape(len(linear), -1))
+            yield linear.reshape(len(linear), -1)
+
+    def _two_class_rises(
+        self, rows: Rows, swapped: Mapping[int, Rows], truth: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        linear, before = self.linear_predictor(rows)[:, 0], np.empty(len(rows))
+        swapped_brier(linear, linear, linear[None], 0.0, 0.0, truth, before)
+        slots, slopes = self._slopes
+        for slot, column in enumerate(self.columns):
+            own, copies = rows.column(column), swapped[column].column(column).reshape(-1, len(rows))
+            if slot in self._category_effects:
+                own, copies = self._effect(slot, own)[0], self._effect(slot, copies)[0]
+                slope, fill = 1.0, 0.0
+            else:
+                slope, fill = float(slopes[0, slots.searchsorted(slot)]), float(self.fill[slot])
+            after = np.empty(len(rows))
+            own, copies = (np.require(cells, float, "CW") for cells in (own, copies))
+            swapped_brier(linear, own, copies, slope, fill, truth, after)
+            yield np.subtract(after, before, out=after)
 
     def _effect(self, slot: int, cells: np.ndarray) -> np.ndarray:
         """For each output, what one variable adds to the predictor."""

@@ -23,5 +23,11 @@ def squared_errors(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", scores, scores) - 2 * own + 1
 
 
+def mean_over_copies(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Each row's mean loss, from the scores of several copies of the rows, one after another."""
+    n_copies = len(scores) // len(truth)
+    return squared_errors(scores, np.tile(truth, n_copies)).reshape(n_copies, -1).mean(axis=0)
+
+
 def squared_error_name(schema: Schema) -> str:
     return "mean squared error" if schema.classes is None else "Brier score"

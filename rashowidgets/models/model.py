@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.table import Rows, Schema
 
@@ -44,6 +45,16 @@ class Model(ABC):
         That holds copies of ``rows``, one after another, with other cells in that column alone.
         """
         return (self.decide(swapped[column]) for column in self.columns)
+
+    def brier_rises(
+        self, rows: Rows, swapped: Mapping[int, Rows], truth: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """For each of its columns in turn, how much each row's Brier score rises in the copies.
+
+        ``swapped`` is as for `decide_swapped`, and ``truth`` holds the class codes of ``rows``.
+        """
+        before = squared_errors(self.scores(rows), truth)
+        return (mean_over_copies(self.scores(swapped[c]), truth) - before for c in self.columns)
 
     @property
     def variables(self) -> tuple[Hashable, ...]:

@@ -1,6 +1,6 @@
 """Permutation importance (model reliance) of many models, on the variables that each one uses."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from itertools import chain, product
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import Model
+from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.multiplicity.evidence import Evidence
 from rashowidgets.multiplicity.swaps import Shuffled, used_columns
 from rashowidgets.runtime.job import current_job
@@ -20,11 +21,15 @@ _TASKS = 16
 
 
 class Importances(NamedTuple):
-    """An entry for each variable of each model. A variable that a model lacks has importance 0."""
+    """An entry for each variable of each model. A variable that a model lacks has importance 0.
+
+    ``standard_errors`` say how much the ``values`` would vary with another sample of rows.
+    """
 
     owners: np.ndarray
     columns: np.ndarray
     values: np.ndarray
+    standard_errors: np.ndarray
     n_models: int
 
     def dense(self, columns: Sequence[int]) -> np.ndarray:
@@ -47,10 +52,11 @@ def variable_index(names: Sequence[Hashable]) -> pd.Index:
 
 def importances(evidence: Evidence, models: Sequence[Model]) -> Importances:
     """By how much each model's loss rises when one variable is shuffled."""
-    values = evidence.recall("importances", models, partial(_measure, evidence))
-    owners = np.repeat(np.arange(len(models)), [len(own) for own in values])
+    found = evidence.recall("importances", models, partial(_measure, evidence))
+    owners = np.repeat(np.arange(len(models)), [len(own) for own in found])
     columns = np.fromiter(chain.from_iterable(model.columns for model in models), np.int64)
-    return Importances(owners, columns, np.concatenate(values), len(models))
+    values, standard_errors = np.concatenate(found).T
+    return Importances(owners, columns, values, standard_errors, len(models))
 
 
 def shuffles(n_rows: int, n_repeats: int, seed: int) -> list[np.ndarray]:
@@ -60,6 +66,7 @@ def shuffles(n_rows: int, n_repeats: int, seed: int) -> list[np.ndarray]:
 
 
 def _measure(evidence: Evidence, models: list[Model]) -> list[np.ndarray]:
+    """For each model, its columns x (importance, standard error)."""
     columns, n_rows, repeats = used_columns(models), len(evidence.labeled), evidence.n_repeats
     evidence.rows.values(columns)  # encoded once, here, for all the copies
     rows, orders = evidence.rows.take(evidence.labeled), shuffles(n_rows, repeats, evidence.seed)
@@ -70,49 +77,61 @@ def _measure(evidence: Evidence, models: list[Model]) -> list[np.ndarray]:
         np.clip(min(span, n_rows) * repeats // _WORTH_A_CUT, 1, _TASKS // len(models) or 1)
     )
 
-    totals = {model: np.zeros(len(model.columns)) for model in models}
+    totals = {model: np.zeros((len(model.columns), 2)) for model in models}
     parts = np.array_split(np.arange(n_rows), -(-n_rows // span))
     for number, part in enumerate(parts, start=1):
         cuts = np.array_split(part, min(n_cuts, len(part)))
         tasks = list(product(totals, [Shuffled(rows, cut, orders, columns) for cut in cuts]))
         label = "Shuffling variables" + f", part {number} of {len(parts)}" * (len(parts) > 1)
-        losses = evidence.each(label, lambda task: _total_losses(evidence, *task), tasks)
-        for (model, _), more in zip(tasks, losses, strict=True):
+        sums = evidence.each(label, lambda task: _sum_rises(evidence, *task), tasks)
+        for (model, _), more in zip(tasks, sums, strict=True):
             totals[model] += more
 
-    if evidence.loss == "brier":
-        before = np.array([_total_brier(evidence.targets, m.scores(rows)) for m in models]) / n_rows
-    else:
-        before = evidence.errors(models)
-    after = (totals[model] / (n_rows * repeats) for model in models)
-    return [_rise(*pair) for pair in zip(before, after, strict=True)]
+    scales = evidence.errors(models) if evidence.classes is None else np.ones(len(models))
+    return [_summarize(totals[m], n_rows, scale) for m, scale in zip(models, scales, strict=True)]
 
 
-def _rise(before: float, after: np.ndarray) -> np.ndarray:
-    """The difference, with rounding noise at 0, lest a variable seem to matter by 1e-17."""
-    return np.where(np.abs(after - before) <= 1e-12 * before, 0.0, after - before)
+def _summarize(sums: np.ndarray, n_rows: int, scale: float) -> np.ndarray:
+    means, squares = sums.T / n_rows
+    variances = np.maximum(squares - means**2, 0) / (n_rows - 1) if n_rows > 1 else means + np.inf
+    means[np.abs(means) <= 1e-12 * scale] = 0  # lest a variable seem to matter by 1e-17
+    return np.column_stack([means, np.sqrt(variances)])
 
 
-def _total_losses(evidence: Evidence, model: Model, shuffled: Shuffled) -> np.ndarray:
-    is_brier = evidence.loss == "brier"
-    if type(model).decide_swapped is Model.decide_swapped:  # it knows no shortcut of its own
-        outputs = shuffled.predict_sparingly(model, model.scores if is_brier else model.decide)
-    elif is_brier:
-        outputs = (model.scores(shuffled.swapped[column]) for column in model.columns)
-    else:
-        outputs = model.decide_swapped(shuffled.rows, shuffled.swapped)
-    total = _total_brier if is_brier else evidence.total_error
-    targets = evidence.targets[shuffled.part]
-    totals, job = np.empty(len(model.columns)), current_job()
-    for slot, output in enumerate(outputs):
+def _sum_rises(evidence: Evidence, model: Model, shuffled: Shuffled) -> np.ndarray:
+    """The model's columns x the sum over rows of the rise in loss, and of its square."""
+    sums, job = np.empty((len(model.columns), 2)), current_job()
+    for slot, rises in enumerate(_rises(evidence, model, shuffled)):
         job.check()
-        totals[slot] = total(targets, output)
-    return totals
+        sums[slot] = rises.sum(), rises @ rises
+    return sums
 
 
-def _total_brier(targets: np.ndarray, scores: np.ndarray) -> float:
-    """Half the squared distance to the true class: for two classes, the usual Brier score."""
-    n_classes = scores.shape[1]
-    ideal = targets[:, None] == np.arange(n_classes)
-    residuals = scores.reshape(-1, *ideal.shape) - ideal
-    return float(np.einsum("ijk,ijk->", residuals, residuals)) / 2
+def _rises(evidence: Evidence, model: Model, shuffled: Shuffled) -> Iterator[np.ndarray]:
+    """For each of the model's columns, the rise in each row's loss, averaged over the shuffles."""
+    rows, truth = shuffled.rows, evidence.targets[shuffled.part]
+    has_shortcut = type(model).decide_swapped is not Model.decide_swapped
+    if evidence.loss == "brier" and has_shortcut:
+        return model.brier_rises(rows, shuffled.swapped, truth)
+    if evidence.loss == "brier":
+        scores = model.scores(rows)
+        before, copies = (
+            squared_errors(scores, truth),
+            shuffled.sparingly(model, model.scores, scores),
+        )
+        return (mean_over_copies(own, truth) - before for own in copies)
+
+    def mean_errors(decided: np.ndarray) -> np.ndarray:
+        decided = decided.reshape(-1, len(truth))
+        if evidence.classes is not None:
+            return (decided != truth).mean(axis=0)
+        residuals = decided - truth
+        return np.einsum("ij,ij->j", residuals, residuals) / len(decided)
+
+    decided = model.decide(rows)
+    if has_shortcut:
+        copies = model.decide_swapped(rows, shuffled.swapped)
+    else:
+        copies = shuffled.sparingly(model, model.decide, decided)
+    before = mean_errors(decided)
+    return (mean_errors(own) - before for own in copies)

@@ -17,8 +17,6 @@ from rashowidgets.runtime.notices import name_some, notify
 from rashowidgets.runtime.parallel import worker_count
 from rashowidgets.table import Rows, Schema
 
-_LOPSIDED = 0.9
-
 
 def audit(
     models: Any,
@@ -55,8 +53,8 @@ def audit(
         The class whose probability and rates are reported. By default the second of two; of
         more, each gap is that of the class where it is widest.
     loss : {"error", "brier"}, optional
-        What importance is measured in. By default the error rate or mean squared error, but the
-        Brier score if one class has 90% of the training rows, for then decisions seldom change.
+        What importance is measured in. By default the Brier score, or for regression the mean
+        squared error. "error" is the error rate, the default if some model has no probabilities.
     n_repeats : int
         The number of shuffles behind each importance.
     max_models : int, optional
@@ -91,20 +89,21 @@ def audit(
     worker_count(n_jobs, local=True)
     if positive is None and schema.classes is not None and len(schema.classes) == 2:
         positive = schema.classes[1]
+    reference = _read_reference(reference, models, rows, y)
     evidence = Evidence(
         rows,
         truth,
         groups=None if sensitive is None else read_groups(sensitive, rows.frame, truth),
         margin=_read_margin(margin, schema, table.y),
         positive=checks.class_position(schema.classes, positive, "positive"),
-        loss=_read_loss(loss, schema, table.y),
+        loss=_read_loss(loss, models, reference),
         n_repeats=require_count("n_repeats", n_repeats),
         max_models=None if max_models is None else require_count("max_models", max_models),
         seed=read_seed(random_state),
         n_jobs=n_jobs,
         warning=overlap_warning(models.origin, rows, truth),
     )
-    report = AuditReport(models, evidence, _read_reference(reference, models, rows, y))
+    report = AuditReport(models, evidence, reference)
     for column in schema.columns(report.listing.models.variable_counts()):
         rows.column(column)  # refuses a missing or unreadable column now, not at the first measure
     for note in evidence.notes:
@@ -158,11 +157,11 @@ def _read_margin(margin: Any, schema: Schema, trained: np.ndarray) -> float:
     return float(margin)
 
 
-def _read_loss(loss: Loss | None, schema: Schema, trained: np.ndarray) -> Loss:
-    allowed = ["error"] if schema.classes is None else ["error", "brier"]
+def _read_loss(loss: Loss | None, models: ModelSet, reference: Model | None) -> Loss:
+    allowed = ["error"] if models.schema.classes is None else ["error", "brier"]
     if loss is None:
-        is_lopsided = "brier" in allowed and np.bincount(trained).max() >= _LOPSIDED * len(trained)
-        return "brier" if is_lopsided else "error"
+        is_scored = models.has_probabilities and (reference is None or reference.has_probabilities)
+        return "brier" if is_scored else "error"
     if loss not in allowed:
         raise ValueError(f"For these models, loss can be {name_some(allowed)}, not {loss!r}.")
     return loss
@@ -206,6 +205,10 @@ class _Outsider(Model):
 
     def decide(self, rows: Rows) -> np.ndarray:
         return self.model.decide(self.model.schema.rows(rows.frame))
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.model.has_probabilities
 
     def __repr__(self) -> str:
         return repr(self.model)

@@ -65,14 +65,14 @@ class Shuffled:
         examples[kinds] = np.arange(len(kinds)) - n_rows
         return examples[n_rows:], kinds[n_rows:]
 
-    def predict_sparingly(
-        self, model: Model, predict: Callable[[Rows], np.ndarray]
+    def sparingly(
+        self, model: Model, predict: Callable[[Rows], np.ndarray], unswapped: np.ndarray
     ) -> Iterator[np.ndarray]:
         """``predict`` on each of the model's swapped columns, without the rows that repeat.
 
         However often a flag is shuffled, a row has only one other value to take.
+        ``unswapped`` is what ``predict`` gives for the rows as they are.
         """
-        unswapped = None
         for column in model.columns:
             if column not in self._distinct:
                 self._distinct[column] = self._find_distinct(column)
@@ -80,7 +80,7 @@ class Shuffled:
             if len(new) > _WORTH_SPARING * len(kinds):
                 yield predict(self.swapped[column])
                 continue
-            found = unswapped = predict(self.rows) if unswapped is None else unswapped
+            found = unswapped
             if len(new):
                 places = self._at[new], self._donors[new]
                 rows = swap_cells(self.rows, model.columns, [column], *places, self.source)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
+from sklearn.metrics import brier_score_loss
 
 from rashowidgets.models import LinearModel, ListedModelSet, ModelSet, Origin
 from rashowidgets.table import Table
@@ -72,10 +73,10 @@ def loss(model, X, y, kind="error"):
         return np.mean((model.predict(X) - y) ** 2)
     if kind == "error":
         return np.mean(model.predict(X) != y)
-    return ((model.predict_proba(X) - (y[:, None] == model.schema.classes)) ** 2).sum(1).mean() / 2
+    return brier_score_loss(y, model.predict_proba(X), labels=model.schema.classes)
 
 
-def importance(model, X, y, name, orders, kind="error"):
+def importance(model, X, y, name, orders, kind="brier"):
     shuffled = [X.assign(**{name: X[name].array.take(order)}) for order in orders]
     return np.mean([loss(model, rows, y, kind) for rows in shuffled]) - loss(model, X, y, kind)
 

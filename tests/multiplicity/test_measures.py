@@ -273,7 +273,7 @@ def test_agrees_with_scikit_learn():
     fitted = [LogisticRegression(max_iter=500), DecisionTreeClassifier(max_depth=3, random_state=0)]
     models = rw.ModelSet.from_estimators([e.fit(X[::2], y[::2]) for e in fitted], X[::2], y[::2])
     X, y = X[1::2], y[1::2]
-    report = rw.audit(models, X, y, n_repeats=60)
+    report = rw.audit(models, X, y, n_repeats=60, loss="error")
     curves = report.partial_dependence("rm")
     for rank, model in enumerate(models):
         peer = permutation_importance(model.estimator, X, y, n_repeats=30, random_state=0)

@@ -364,7 +364,7 @@ def test_the_importance_distribution_finds_the_real_variable(kind):
     assert found.summary.index[0] == "real"
     assert (
         found.summary.loc["real", "q05"]
-        > 0.2
+        > 0.15
         > found.summary["q95"].iloc[1:].to_numpy().max(initial=0)
     )
     assert found.weights.sum() == pytest.approx(1)
