@@ -88,7 +88,8 @@ class Validation:
 def validate(
     source: Source, reference: Reference, table: Table, cv: Any, deadline: float
 ) -> Validation:
-    if cv is None and table.groups is None and source.has_posterior:
+    by_group = table.needs_groups and (source.can_refit or table.grouping == "given")
+    if cv is None and not by_group and source.has_posterior:
         return _leave_one_out(source, reference, table, deadline)
     if not source.can_refit:
         raise ValueError(

@@ -139,7 +139,7 @@ def _map_on_threads(
             while not ended.acquire(timeout=0.1):  # Windows cannot interrupt an endless wait
                 pass
     except KeyboardInterrupt:
-        job.cancel("interrupted")
+        job.root.cancel("interrupted")
         raise
     finally:
         for thread in filter(threading.Thread.is_alive, threads):

@@ -179,7 +179,7 @@ class BaseSwag(Search):
             return self._plan
         if X is None or y is None:
             raise ValueError("Pass both X and y, or no data at all for the training table.")
-        if self.__sklearn_is_fitted__() and self._plan.table.groups is not None and groups is None:
+        if self.__sklearn_is_fitted__() and self._plan.table.grouping == "given" and groups is None:
             raise ValueError(
                 "The search was fitted with groups. Pass groups here too, or rows of one group "
                 "would be treated as independent."

@@ -69,7 +69,9 @@ class Folding(NamedTuple):
         if problem.out_of_bag:
             return [(np.arange(len(table)), np.arange(len(table)))]
         if hasattr(cv, "get_n_splits"):
-            _check_fold_count(cv.get_n_splits(table.values, table.y, table.groups), len(table))
+            _check_fold_count(
+                cv.get_n_splits(table.values, table.y, table.given_groups), len(table)
+            )
         elif isinstance(cv, Integral):
             _check_fold_count(min(int(cv), len(table)), len(table))
         elif isinstance(cv, list):

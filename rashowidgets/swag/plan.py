@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from rashowidgets.runtime.checks import read_seed
-from rashowidgets.runtime.notices import muted
+from rashowidgets.runtime.notices import muted, notify
 from rashowidgets.swag.costs import Prices, read_prices
 from rashowidgets.swag.evaluation import Evaluator
 from rashowidgets.swag.folding import MOST_ROWS_OF_A_SHORT_TABLE, Folding, lists_folds
@@ -102,7 +102,10 @@ def make_plan(table: Table, given: Mapping[str, Any]) -> Plan:
     scoring = read_scoring(usual if wanted is None else wanted, table)
     _check_scoring(scoring, compiled, has_probabilities, table)
     needs_folds = scoring.measure is not None or given["alpha"] == "test"
-    is_free = table.groups is None and not needs_folds
+    if _is_out_of_bag(cv) and table.needs_groups and table.grouping != "given":
+        notify("Using folds instead of cv='oob', which cannot keep rows together.")
+        cv = None
+    is_free = not table.needs_groups and not needs_folds
     has_out_of_bag = is_free and compiled is not None and compiled.has_out_of_bag
     if _is_out_of_bag(cv) and not has_out_of_bag:
         raise ValueError(

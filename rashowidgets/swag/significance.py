@@ -50,7 +50,7 @@ class PermutationTest:
 def permutation_test(
     plan: Plan, n_permutations: int, n_jobs: int | None, time_limit: float | None
 ) -> PermutationTest:
-    if plan.has_listed_folds and _groups_trade(plan.table):
+    if plan.has_listed_folds and plan.table.grouping != "copies" and _groups_trade(plan.table):
         _require_whole_groups(plan)
     label, permutations = "Searching permuted targets", range(n_permutations + 1)
     found = repeat_search(label, _search, plan, permutations, n_jobs, time_limit)
@@ -69,16 +69,36 @@ def draw_donors(table: Table, rng: np.random.Generator) -> np.ndarray:
     """For each row, the one whose target it takes.
 
     Whole groups trade where the target is constant within them; otherwise rows, within groups.
+    Subjects that the table found may have one row each, so those of one size trade as well.
     """
     groups = table.groups
     if groups is None:
         return rng.permutation(len(table))
     if _groups_trade(table):
-        _, first, member = np.unique(groups, return_index=True, return_inverse=True)
-        return rng.permutation(first)[member]
+        return _first_of_another(groups, rng)
     donors = np.empty(len(table), np.int64)
-    donors[np.argsort(groups, kind="stable")] = np.lexsort([rng.random(len(table)), groups])
+    if table.grouping == "given":
+        donors[np.argsort(groups, kind="stable")] = np.lexsort([rng.random(len(table)), groups])
+    else:
+        sizes, turns = np.bincount(groups)[groups], rng.permutation(groups.max() + 1)[groups]
+        donors[np.lexsort([groups, sizes])] = np.lexsort([rng.random(len(table)), turns, sizes])
     return donors
+
+
+def _first_of_another(groups: Any, rng: np.random.Generator) -> np.ndarray:
+    _, first, member = np.unique(groups, return_index=True, return_inverse=True)
+    return rng.permutation(first)[member]
+
+
+def _permuted(plan: Plan, rng: np.random.Generator) -> Plan:
+    table = replace(plan.table, used=np.ones(len(plan.table), dtype=bool))
+    folds = plan.splits if plan.has_listed_folds else []
+    if table.grouping == "copies":
+        # Oversampling copies one class more often, so each target keeps its number of copies.
+        values = table.values.T[:, _first_of_another(table.groups, rng)].T
+        return plan.on(replace(table, values=np.asfortranarray(values)), folds)
+    donors = draw_donors(table, rng)
+    return plan.on(replace(table, y=table.y[donors]), _follow(folds, donors))
 
 
 def _groups_trade(table: Table) -> bool:
@@ -113,10 +133,7 @@ def _follow(folds: list[Fold], donors: np.ndarray) -> list[Fold]:
 def _search(plan: Plan, permutation: int) -> tuple[float, float, float]:
     """The best error, the mean of each size's best, and the concentration. 0 leaves y alone."""
     if permutation:
-        rng = np.random.default_rng([plan.problem.seed, 0, permutation])
-        donors = draw_donors(plan.table, rng)
-        table = replace(plan.table, y=plan.table.y[donors], used=np.ones(len(donors), dtype=bool))
-        plan = plan.on(table, _follow(plan.splits, donors) if plan.has_listed_folds else [])
+        plan = _permuted(plan, np.random.default_rng([plan.problem.seed, 0, permutation]))
     levels = plan.start().finish().levels
     best = [float(level.error[0]) for level in levels]
     counts = np.bincount(np.concatenate([v.candidates[v.kept].ravel() for v in levels]))

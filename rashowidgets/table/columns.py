@@ -1,6 +1,5 @@
 """Deciding what each column is, and whether a model should see it."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
@@ -10,11 +9,10 @@ import pandas as pd
 from pandas.api import types
 
 from rashowidgets.table import text
+from rashowidgets.table.identifiers import ROWS_TO_JUDGE, is_id_name
 from rashowidgets.table.variable import Variable, distinct_texts, stored_kind
 
 MAX_CATEGORIES = 1_000
-_ROWS_TO_JUDGE = 10
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row_?names?|unnamed: 0))$|[a-z]I[dD]$")
 
 
 def read_column(name: Hashable, column: pd.Series) -> tuple[Variable, np.ndarray]:
@@ -70,18 +68,4 @@ def is_identifier(variable: Variable, n_rows: int) -> bool:
     """Whether a categorical column names rows, or is free text, instead of grouping them."""
     distinct, present = len(variable.categories), n_rows - variable.n_missing
     nearly_all = distinct > (0.5 if distinct > 50 else 0.9) * present
-    return distinct > MAX_CATEGORIES or (nearly_all and distinct >= _ROWS_TO_JUDGE)
-
-
-def is_row_counter(name: Hashable, values: np.ndarray, is_integer: bool) -> bool:
-    """Whether a numeric column counts rows: in order, shuffled, or with gaps under an ID's name."""
-    if len(values) < _ROWS_TO_JUDGE or (values % 1 != 0).any():
-        return False
-    if (np.diff(values) == 1).all():
-        return True
-    is_gapless = is_integer and np.ptp(values) == len(values) - 1 and len(values) >= 30
-    return bool(is_gapless or is_id_name(name)) and pd.Index(values).is_unique
-
-
-def is_id_name(name: Hashable) -> bool:
-    return bool(_ID_NAME.search(str(name)))
+    return distinct > MAX_CATEGORIES or (nearly_all and distinct >= ROWS_TO_JUDGE)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from sklearn import model_selection
 from sklearn.utils import check_random_state
 
@@ -14,6 +15,8 @@ from rashowidgets.runtime.notices import name_some, notify, plural
 from rashowidgets.table.table import Table
 
 Fold = tuple[np.ndarray, np.ndarray]
+
+_PLACED_ONE_BY_ONE = 60
 
 
 def make_folds(
@@ -35,7 +38,7 @@ def make_folds(
             f"pairs, not {cv!r}."
         )
     if hasattr(cv, "split") and not isinstance(cv, model_selection.PredefinedSplit):
-        folds = list(cv.split(table.values, table.y, table.groups))
+        folds = list(cv.split(table.values, table.y, table.given_groups))
     else:
         pairs = cv.split() if hasattr(cv, "split") else cv
         folds = [(_renumber(train, table), _renumber(test, table)) for train, test in pairs]
@@ -43,7 +46,28 @@ def make_folds(
         raise ValueError("cv gave no folds. A generator can be used only once; pass a list.")
     if any(not len(train) or not len(test) for train, test in folds):
         raise ValueError("cv gave a fold with no training rows or no test rows; leave it out.")
+    if table.grouping != "given" and table.needs_groups and _parts_groups(folds[0], table):
+        rows = "copies of a row" if table.grouping == "copies" else "rows of a subject"
+        notify(
+            f"cv puts {rows} on both sides of a split, so its errors are too low. Give cv as a "
+            "number to keep them together."
+        )
     return folds
+
+
+def hold_out(table: Table, share: float, random_state: Any = 0) -> Fold:
+    """The positions of training rows, and of about ``share`` of the rows for a test.
+
+    Classes are spread evenly, and groups kept whole.
+    """
+    shares = np.array([1 - share, share])
+    parts = _deal_groups(table, shares, check_random_state(random_state))
+    return np.flatnonzero(parts == 0), np.flatnonzero(parts == 1)
+
+
+def _parts_groups(fold: Fold, table: Table) -> bool:
+    groups = table.groups
+    return groups is not None and bool(np.isin(groups[fold[1]], groups[fold[0]]).any())
 
 
 def _renumber(positions: Any, table: Table) -> np.ndarray:
@@ -58,24 +82,59 @@ def _renumber(positions: Any, table: Table) -> np.ndarray:
 def _shuffled_folds(table: Table, n_splits: int, n_repeats: int, random_state: Any) -> list[Fold]:
     n_splits = _possible_splits(table, n_splits)
     rng = check_random_state(random_state)
+    if table.groups is not None:
+        dealt = (
+            _deal_groups(table, np.full(n_splits, 1 / n_splits), rng) for _ in range(n_repeats)
+        )
+        tests = (parts == part for parts in dealt for part in range(n_splits))
+        return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests if test.any()]
     is_stratified = table.schema.classes is not None and np.bincount(table.y).max() >= n_splits
-    if table.groups is None:
-        splitter = model_selection.StratifiedKFold if is_stratified else model_selection.KFold
-    elif is_stratified:
-        splitter = model_selection.StratifiedGroupKFold
-    else:
-        splitter = model_selection.GroupKFold
+    splitter = model_selection.StratifiedKFold if is_stratified else model_selection.KFold
     repeats = (splitter(n_splits, shuffle=True, random_state=rng) for _ in range(n_repeats))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")  # our notice has said so
-        folds = [fold for cv in repeats for fold in cv.split(table.values, table.y, table.groups)]
-    return [(train, test) for train, test in folds if len(test)]
+        return [fold for cv in repeats for fold in cv.split(table.values, table.y)]
+
+
+def _deal_groups(table: Table, shares: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+    """Each row's part, such that groups stay whole and the parts get these shares of each class.
+
+    The weightiest groups go one by one where they are most needed. The rest fill what is lacking,
+    class by class, in a few steps; scikit-learn's StratifiedGroupKFold takes a step per group.
+    """
+    groups = np.arange(len(table)) if table.groups is None else pd.factorize(table.groups)[0]
+    classes = np.zeros_like(groups) if table.schema.classes is None else table.y
+    totals = np.bincount(classes)
+    # Each group's share of each class.
+    weights = csr_array((1 / totals[classes], (groups, classes)))
+    sums = weights.sum(axis=1)
+    parts, filled = np.full(len(sums), -1), np.zeros((len(shares), len(totals)))
+
+    jittered = -sums * rng.uniform(0.5, 1, len(sums))  # so that repeats differ
+    count = min(max(_PLACED_ONE_BY_ONE, len(shares)), len(sums))
+    largest = np.argpartition(jittered, count - 1)[:count]
+    largest = largest[np.argsort(jittered[largest])]
+    for group, weight in zip(largest, weights[largest].toarray(), strict=True):
+        parts[group] = np.argmin(filled @ (weight + 1e-9) / shares)
+        filled[parts[group]] += weight
+
+    by_class = weights.tocsc()
+    for code in np.argsort(totals, kind="stable"):
+        own = slice(*by_class.indptr[code : code + 2])
+        members, weight = by_class.indices[own], by_class.data[own]
+        is_placed = parts[members] >= 0
+        has = np.bincount(parts[members[is_placed]], weight[is_placed], len(shares))
+        if len(free := rng.permutation(np.flatnonzero(~is_placed))):
+            lacking, ends = np.maximum(shares - has, 0).cumsum(), weight[free].cumsum()
+            middles = (ends - weight[free] / 2) / ends[-1]
+            parts[members[free]] = np.searchsorted(lacking / lacking[-1], middles)
+    return parts[groups]
 
 
 def _possible_splits(table: Table, wanted: int) -> int:
     unit = "row" if table.groups is None else "group"
     units = np.arange(len(table)) if table.groups is None else table.groups
-    most = len(table) if table.groups is None else len(np.unique(units))
+    most = len(table) if table.groups is None else len(pd.unique(units))
     if most < 2:
         raise ValueError(f"Cross-validation needs two {unit}s or more, but has 1 sample to split.")
     cause = f"the table has only {plural(most, unit)}"

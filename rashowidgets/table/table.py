@@ -9,7 +9,10 @@ import pandas as pd
 
 from rashowidgets.runtime.notices import LimitError, name_some, notify, plural
 from rashowidgets.table import columns, target
+from rashowidgets.table.copies import find_copies
 from rashowidgets.table.frames import as_column, as_frame
+from rashowidgets.table.groups import Grouping, Groups, join
+from rashowidgets.table.identifiers import find_counters, find_identifiers
 from rashowidgets.table.schema import Rows, Schema, as_names
 from rashowidgets.table.variable import Variable, refuse_infinite
 
@@ -17,6 +20,7 @@ Task = Literal["classification", "regression"]
 
 MAX_CELLS = 500_000_000
 _BLOCK_CELLS = 2**16
+_HANDFUL = 0.02  # of the rows of each class
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,13 +34,15 @@ class Table:
     y : ndarray
         Int64 positions in ``schema.classes``, or float64 values. Empty without a target.
     groups : ndarray or None
-        Int64 codes.
+        Int64 codes, shared by rows that no split may part. None if each row stands alone.
     index : pandas.Index
         The user's index of these rows.
     used : ndarray
         For each row as given, whether it is here. Rows without a target are not.
     left_out : dict
         Why each of the other columns is no variable.
+    grouping : {"given", "subjects", "copies"} or None
+        Where ``groups`` came from: the user, an ID that recurs (and any copies), or copies alone.
     """
 
     schema: Schema
@@ -47,6 +53,7 @@ class Table:
     used: np.ndarray
     left_out: dict[Hashable, str]
     notices: tuple[str, ...]
+    grouping: Grouping | None = None
 
     @classmethod
     def from_data(
@@ -61,6 +68,7 @@ class Table:
         """Read raw data, and show a `Notice` about whatever is left out.
 
         Columns named in ``keep`` are never left out. ``classes`` fixes the classes in advance.
+        With a target and no ``groups``, copies and the rows of a subject become groups.
         """
         frame = as_frame(X)
         _check_shape(frame)
@@ -75,9 +83,11 @@ class Table:
             name = labels.name
         codes = None if groups is None else _read_groups(groups, frame.index, used)
         frame = frame if used.all() else frame[used]
-        variables, values, left_out = _read_variables(frame, set(keep))
+        evidence = encoded_y if codes is None else np.empty(0)
+        variables, values, left_out, found = _read_rows(frame, evidence, set(keep), len(used))
+        codes, grouping, of_groups = found if codes is None else Groups(codes, "given")
 
-        notices = _describe(left_out, n_dropped=int((~used).sum()))
+        notices = _describe(left_out, n_dropped=int((~used).sum())) + of_groups
         if not variables:
             raise ValueError(
                 f"No column can be used in {plural(len(frame), 'sample')}. {notices[0]} Add a "
@@ -85,8 +95,8 @@ class Table:
             )
         for notice in notices:
             notify(notice)
-        schema = Schema(variables, tuple(frame.columns.tolist()), classes, name)
-        return cls(schema, values, encoded_y, codes, frame.index, used, left_out, notices)
+        schema = Schema(tuple(variables), tuple(frame.columns.tolist()), classes, name)
+        return cls(schema, values, encoded_y, codes, frame.index, used, left_out, notices, grouping)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -95,6 +105,28 @@ class Table:
     def n_missing(self) -> int:
         """The number of missing cells."""
         return sum(variable.n_missing for variable in self.schema.variables)
+
+    @property
+    def given_groups(self) -> np.ndarray | None:
+        """``groups``, if they are the user's."""
+        return self.groups if self.grouping == "given" else None
+
+    @property
+    def grouped_rows(self) -> np.ndarray:
+        """The positions of the rows that share their group with another."""
+        if self.groups is None:
+            return np.empty(0, np.int64)
+        return np.flatnonzero(np.bincount(self.groups)[self.groups] > 1)
+
+    @property
+    def needs_groups(self) -> bool:
+        """Whether leaving out single rows would mislead. A handful of copies does not matter."""
+        if self.groups is None or self.grouping == "given":
+            return self.groups is not None
+        strata = np.zeros(len(self), np.int64) if self.schema.classes is None else self.y
+        totals = np.bincount(strata)
+        grouped = np.bincount(strata[self.grouped_rows], minlength=len(totals))
+        return bool((grouped > np.maximum(_HANDFUL * totals, np.minimum(4, totals / 10))).any())
 
     @property
     def labels(self) -> np.ndarray:
@@ -160,9 +192,8 @@ def _read_groups(groups: Any, index: pd.Index, used: np.ndarray) -> np.ndarray:
     return codes.astype(np.int64)
 
 
-def _read_variables(
-    frame: pd.DataFrame, keep: set[Hashable]
-) -> tuple[tuple[Variable, ...], np.ndarray, dict[Hashable, str]]:
+def _read_variables(frame: pd.DataFrame) -> tuple[list[Variable], np.ndarray, dict[int, str]]:
+    """Every column encoded, and why some cannot be variables."""
     names, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
     variables = [Variable(name) for name in names]
     reasons: dict[int, str] = {}
@@ -195,17 +226,43 @@ def _read_variables(
             reasons.setdefault(column, "all missing")
         elif not (n_missing[column] and variables[column].is_categorical):  # "x" or blank varies
             reasons[column] = "constant"
-    if len(names) > 1:
-        for column in _possible_counters(values, names, high - low):
-            is_integer = dtypes[column].kind in "iu"
-            if variables[column].kind == "numeric" and columns.is_row_counter(
-                names[column], values[:, column], is_integer
-            ):
-                reasons[column] = "a row counter"
+    return variables, values, reasons
 
-    left_out = {names[c]: reasons[c] for c in sorted(reasons) if names[c] not in keep}
-    usable = [column for column, name in enumerate(names) if name not in left_out]
-    return tuple(variables[c] for c in usable), _keep_columns(values, usable), left_out
+
+def _without(
+    reasons: dict[int, str], variables: list[Variable], values: np.ndarray, keep: set[Hashable]
+) -> tuple[list[Variable], np.ndarray, dict[Hashable, str]]:
+    left_out = {c: reasons[c] for c in sorted(reasons) if variables[c].name not in keep}
+    usable = [column for column in range(len(variables)) if column not in left_out]
+    named = {variables[column].name: reason for column, reason in left_out.items()}
+    return [variables[c] for c in usable], _keep_columns(values, usable), named
+
+
+def _read_rows(
+    frame: pd.DataFrame, y: np.ndarray, keep: set[Hashable], n_given: int
+) -> tuple[list[Variable], np.ndarray, dict[Hashable, str], Groups]:
+    """The variables and their values, why other columns are left out, and the rows' groups.
+
+    Groups are looked for only beside a ``y``.
+    """
+    variables, values, reasons = _read_variables(frame)
+    subjects = {}
+    if len(variables) > 1:
+        found = find_identifiers(frame, variables, values, y, n_given)
+        reasons = found.reasons | reasons
+        subjects = {variables[c].name: codes for c, codes in found.subjects.items()}
+    variables, values, left_out = _without(reasons, variables, values, keep)
+    if not len(y) or not variables:
+        return variables, values, left_out, Groups()
+    copies = find_copies(values, y)
+    if copies is not None and len(variables) > 1:  # a counter may have been copied with its rows
+        originals = np.flatnonzero((copies < 0) | ~pd.Index(copies).duplicated())
+        counters = find_counters(variables, values, originals, n_given - len(y) + len(originals))
+        reasons = dict.fromkeys(counters, "a row counter")
+        variables, values, more = _without(reasons, variables, values, keep)
+        left_out |= more
+    subjects = {name: codes for name, codes in subjects.items() if name not in keep}
+    return variables, values, left_out, join(subjects, copies)
 
 
 def _keep_columns(values: np.ndarray, columns: list[int]) -> np.ndarray:
@@ -216,13 +273,6 @@ def _keep_columns(values: np.ndarray, columns: list[int]) -> np.ndarray:
         if position != column:
             values[:, position] = values[:, column]
     return values[:, : len(columns)]
-
-
-def _possible_counters(values: np.ndarray, names: list[Hashable], spans: np.ndarray) -> list[int]:
-    """A cheap first test, which spares the columns of a wide table of counts the full one."""
-    steps = len(values) - 1
-    wide_enough = np.flatnonzero((spans >= steps) & (values[0] % 1 == 0)).tolist()
-    return [c for c in wide_enough if spans[c] == steps or columns.is_id_name(names[c])]
 
 
 def _describe(left_out: dict[Hashable, str], n_dropped: int) -> tuple[str, ...]:

@@ -124,3 +124,34 @@ def test_a_time_limit_keeps_the_searches_that_ended(table, monkeypatch):
     assert result.null.equals(expected.null)
     with pytest.raises(TimeoutError, match="two searches"):
         swag.validate(time_limit=0)
+
+
+@pytest.mark.filterwarnings("ignore::rashowidgets.Notice")
+@pytest.mark.parametrize("cv", [None, "oob"])
+def test_a_forest_cannot_learn_copied_noise(cv):
+    rng, rows = np.random.default_rng(0), np.arange(400) // 4
+    X, y = rng.normal(size=(100, 3))[rows], rows % 2
+    swag = rw.SwagClassifier("forest", max_size=1, scoring="accuracy", cv=cv).fit(X, y)
+    assert swag.models_[0].error > 0.35
+    assert swag.validate(X, y, cv=3)["error"].min() > 0.35
+
+
+@pytest.mark.filterwarnings("ignore::rashowidgets.Notice")
+@pytest.mark.parametrize("kind", ["oversampled", "subjects"])
+def test_the_permutation_test_keeps_its_level_and_power_on_rows_that_belong_together(kind):
+    rng, swag = np.random.default_rng(0), rw.SwagClassifier(max_size=1, scoring="aic", n_jobs=1)
+
+    def p_value(effect):
+        y = np.arange(60) < 15
+        X = pd.DataFrame(rng.normal(size=(60, 4)) + effect * y[:, None])
+        if kind == "oversampled":
+            rows = np.r_[np.arange(60), np.arange(45) % 15]
+            X, y = X.iloc[rows], y[rows]
+        else:
+            rows = np.arange(60).repeat(rng.integers(1, 5, 60))
+            X = (X.iloc[rows] + 0.1 * rng.normal(size=(len(rows), 4))).assign(patient_id=rows)
+            y = y[rows] ^ (rng.random(len(rows)) < 0.1)
+        return swag.test(X, y, n_permutations=9).p_value
+
+    assert np.mean([p_value(0) for _ in range(30)]) == pytest.approx(0.55, abs=0.13)
+    assert p_value(2) == 0.1

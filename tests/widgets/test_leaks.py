@@ -33,7 +33,8 @@ def test_what_only_tells_groups_apart_is_no_leak_once_they_are_named():
     people = noise(80).assign(ill=lambda frame: frame.pop(0) > 0)
     visits = people.loc[people.index.repeat(30)]
     X, y = visits.drop(columns="ill"), visits["ill"]
-    assert suspects(Table.from_data(X, y)) != []
+    assert suspects(Table.from_data(X, y, groups=np.arange(len(y)))) != []
+    assert suspects(Table.from_data(X, y)) == []  # its rows are copies
     assert suspects(Table.from_data(X, y, groups=visits.index)) == []
 
 
