@@ -56,7 +56,8 @@ class ModelSetContract:
         for label in models.schema.classes:
             np.testing.assert_allclose(votes[label], (predictions == label).mean(axis=0))
             assert models.possible(X)[label].tolist() == (predictions == label).any(axis=0).tolist()
-        np.testing.assert_allclose(models[0].predict_proba(X).sum(axis=1), 1)
+        if models[0].has_probabilities:
+            np.testing.assert_allclose(models[0].predict_proba(X).sum(axis=1), 1)
 
     def test_largest_disagreement(self, fitted):
         models, X = fitted

@@ -113,7 +113,7 @@ class LinearModel(Model):
             else:
                 slope, fill = float(slopes[0, slots.searchsorted(slot)]), float(self.fill[slot])
             after = np.empty(len(rows))
-            own, copies = (np.require(cells, float, "CW") for cells in (own, copies))
+            own, copies = (np.require(cells, float, ["C", "W"]) for cells in (own, copies))
             swapped_brier(linear, own, copies, slope, fill, truth, after)
             yield np.subtract(after, before, out=after)
 

@@ -62,16 +62,35 @@ class ModelSet(ABC):
         """The model at a rank from 0 to ``count - 1``."""
 
     @staticmethod
-    def from_estimators(estimators: Any, X: Any, y: Any) -> "ModelSet":
-        """Your own models: a dict or list of fitted estimators, or a fitted ``GridSearchCV``.
+    def from_estimators(estimators: Any, X: Any, y: Any, **fit_params: Any) -> "ModelSet":
+        """Make a set of your own models.
 
-        Fitted estimators are ranked by their error rate, or mean squared error, on ``X`` and
-        ``y``. The candidates of a parameter search are ranked by its cross-validated score and
-        fitted on ``X`` and ``y`` when first used.
+        Parameters
+        ----------
+        estimators : dict, list or parameter search
+            Fitted estimators, or a fitted search such as a ``GridSearchCV``.
+        X, y
+            For fitted estimators, held-out rows. They are ranked there by the Brier score or
+            mean squared error, or by the error rate if one of them gives no probabilities.
+            For a search, its training rows. Its candidates are ranked by its cross-validated
+            score, and fitted on these rows when first used.
+        **fit_params
+            For a search, what else its ``fit`` was given, such as ``sample_weight``.
+
+        Returns
+        -------
+        ModelSet
         """
-        from rashowidgets.models.estimators import from_estimators
+        from rashowidgets.models.estimators import from_fitted, from_parameter_search
 
-        return from_estimators(estimators, X, y)
+        if hasattr(estimators, "cv_results_"):
+            return from_parameter_search(estimators, X, y, fit_params)
+        if fit_params:
+            raise TypeError(
+                f"{next(iter(fit_params))}= is for the candidates of a parameter search. Fitted "
+                "estimators are not fitted again, so leave it out."
+            )
+        return from_fitted(estimators, X, y)
 
     @property
     def schema(self) -> Schema:

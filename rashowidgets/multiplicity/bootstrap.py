@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import ModelSet
+from rashowidgets.models.summaries import labeled_rows
 from rashowidgets.multiplicity.evidence import Evidence
 from rashowidgets.multiplicity.importance import importances, variable_index
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import muted
-from rashowidgets.table import Table
+from rashowidgets.table import Rows, Table
+
+_MAX_DRAWS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,7 +65,10 @@ def importance_distribution(
     n_resamples: int,
     max_models: int,
 ) -> ImportanceDistribution:
-    """Search each resample of the training rows anew, and measure its set on that resample."""
+    """Search each resample of the training rows anew, and measure its set on the rows it missed.
+
+    The paper measures on the resample itself, where a model relies on the noise that it has fitted.
+    """
     table, rng = models.origin.table, np.random.default_rng(evidence.seed)
     frame, clouds, was_sampled = table.rows().frame, [], False
     with Job() as job:
@@ -74,7 +80,9 @@ def importance_distribution(
                 found = models.refit(X, table.labels[drawn], groups=units)
                 found = found if tolerance is None else found.within(tolerance)
                 was_sampled |= found.count > max_models
-                clouds.append(_cloud(found.sample(max_models, evidence.seed), evidence))
+                missed = np.setdiff1d(np.arange(len(table)), drawn)
+                unseen = labeled_rows(found.schema, frame.iloc[missed], table.labels[missed])
+                clouds.append(_cloud(found.sample(max_models, evidence.seed), evidence, *unseen))
             job.advance()
     draws = pd.concat(clouds, keys=range(n_resamples), names=["resample", "model"]).fillna(0.0)
     weights = np.concatenate([np.full(len(c), 1 / (len(c) * n_resamples)) for c in clouds])
@@ -90,18 +98,18 @@ def _resample(table: Table, rng: np.random.Generator) -> tuple[np.ndarray, np.nd
     """
     units = np.arange(len(table)) if table.groups is None else pd.factorize(table.groups)[0]
     n_units = units.max() + 1
-    while True:
+    for _ in range(_MAX_DRAWS):
         copies = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
         for code in range(0 if table.schema.classes is None else len(table.schema.classes)):
             own = units[table.y == code]
             if len(own) and not copies[own].any():  # settings such as class_weight may name it
                 copies[rng.choice(own)] = 1
         drawn = rng.permutation(np.repeat(np.arange(len(table)), copies[units]))
-        if np.ptp(table.y[drawn]) or not np.ptp(table.y):
+        if not copies.all() and (np.ptp(table.y[drawn]) or not np.ptp(table.y)):
             return drawn, units[drawn]
+    raise ValueError("The training rows, or their groups, are too few to resample.")
 
 
-def _cloud(models: ModelSet, like: Evidence) -> pd.DataFrame:
-    table = models.origin.table
-    evidence = replace(like, rows=table.rows(), truth=table.y.astype(float), groups=None)
-    return importances(evidence, list(models)).to_frame(table.schema.names)
+def _cloud(models: ModelSet, like: Evidence, rows: Rows, truth: np.ndarray) -> pd.DataFrame:
+    evidence = replace(like, rows=rows, truth=truth, groups=None)
+    return importances(evidence, list(models)).to_frame(models.schema.names)

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rashowidgets.models import ModelSet
-from rashowidgets.models.summaries import held_out_errors, mean_error_name, sampled_part
+from rashowidgets.models import Model, ModelSet
+from rashowidgets.models.losses import squared_error_name, squared_errors
+from rashowidgets.models.summaries import labeled_rows, mean_error, mean_error_name, sampled_part
 from rashowidgets.multiplicity.importance import variable_index
 from rashowidgets.multiplicity.intake import as_model_set
+from rashowidgets.multiplicity.overlap import holds_training_rows
 from rashowidgets.runtime.job import Job
+from rashowidgets.table import Rows
 
 MAX_SAMPLED = 500
 
@@ -19,17 +22,23 @@ class SideBySide:
     """The errors and the variables of several sets.
 
     Each search has an error of its own, and those cannot be compared. So every model is measured
-    again, by its error rate or mean squared error: on ``test``, or else on its training rows.
+    again on ``test``: by its Brier score or mean squared error, or by its error rate if some model
+    has no probabilities. Training rows would favor the most flexible models, so on those the
+    errors are NaN. Estimators that the user fitted need no ``test``: they have their given rows.
 
     Attributes
     ----------
     sets : dict
+    has_errors : bool
+        False if there are only training rows to measure on.
     members : dict
         For each set, its best model and then the others, or a uniform sample of the others.
     errors : DataFrame
-        A row for each of those: set, position (in ``members``), size, variables, error.
+        A row for each of those: set, position (in ``members``), size, variables, error, and beside
+        a Brier score the error_rate.
     summary : DataFrame
-        Per set: models, the error of the best, the low, median and high error, and their basis.
+        Per set: models, the error of the best, the low, median and high error, beside a Brier
+        score the median error_rate, and their basis.
     shares : DataFrame
         Variables x sets: the exact share of the models that use it. Agreed variables come first.
 
@@ -46,36 +55,59 @@ class SideBySide:
         self.sets = _read_sets(sets)
         if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
             raise ValueError("test must be a pair of held-out data: test=(X_test, y_test).")
-        self.is_held_out = test is not None
-        self.is_regression = next(iter(self.sets.values())).schema.classes is None
-        self.members, frames, lines = {}, [], []
+        origins = [models.origin for models in self.sets.values()]
+        if test is None:
+            self.has_errors = not any(origin.is_training_table for origin in origins)
+        else:
+            self.has_errors = not any(holds_training_rows(origin, *test) for origin in origins)
+        # The user's own estimators may have been fitted on any rows.
+        self.is_held_out = self.has_errors and all(origin.is_training_table for origin in origins)
+        self.is_regression = origins[0].table.schema.classes is None
+        self.is_brier = all(models.has_probabilities for models in self.sets.values())
+        self.members: dict[Hashable, list[Model]] = {}
+        frames, lines = [], []
         with Job() as job:
             job.stage("Measuring each set", len(self.sets))
             for name, models in self.sets.items():
                 table, (part, scope) = models.origin.table, sampled_part(models, MAX_SAMPLED)
-                data = test or (table.rows(), table.labels)
-                best, errors = held_out_errors(models[:1], *data), held_out_errors(part, *data)
-                lines.append([models.count, *best, *np.quantile(errors, [0, 0.5, 1]), scope])
-                kept = [(m, e) for m, e in zip(part, errors, strict=True) if m != models[0]]
-                kept.insert(0, (models[0], best[0]))
-                self.members[name] = [model for model, _ in kept]
-                frames += [(name, at, m.size, m.variables, e) for at, (m, e) in enumerate(kept)]
+                rows = labeled_rows(models.schema, *(test or (table.rows(), table.labels)))
+                best, sample = models[0], list(part)
+                members = self.members[name] = [best, *(m for m in sample if m != best)]
+                found = np.array([self._measure(model, *rows) for model in members])
+                errors, rates = found[-len(sample) :].T
+                spread = np.quantile(errors, [0, 0.5, 1])
+                lines.append(
+                    [models.count, found[0, 0], *spread, np.median(rates), scope or "exact"]
+                )
+                frames += [
+                    (name, at, m.size, m.variables, *found[at]) for at, m in enumerate(members)
+                ]
                 job.advance()
-        self.errors = pd.DataFrame(
-            frames, columns=["set", "position", "size", "variables", "error"]
-        )
         names = pd.Index(list(self.sets), name="set", tupleize_cols=False)
-        self.summary = pd.DataFrame(
-            lines, names, ["models", "best", "low", "median", "high", "basis"]
-        )
-        self.summary["basis"] = self.summary["basis"].replace("", "exact")
+        plain = [] if self.is_brier else ["error_rate"]
+        columns = ["set", "position", "size", "variables", "error", "error_rate"]
+        self.errors = pd.DataFrame(frames, columns=columns).drop(columns=plain)
+        columns = ["models", "best", "low", "median", "high", "error_rate", "basis"]
+        self.summary = pd.DataFrame(lines, names, columns).drop(columns=plain)
         self.shares = _shares(list(self.sets.values())).set_axis(names, axis=1)
+
+    def _measure(self, model: Model, rows: Rows, truth: np.ndarray) -> tuple[float, float]:
+        """The error that the sets are compared by, and the plain one."""
+        if not self.has_errors:
+            return np.nan, np.nan
+        plain = mean_error(model, rows, truth)
+        return squared_errors(model.scores(rows), truth).mean() if self.is_brier else plain, plain
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether the error is the error rate."""
+        return not (self.is_regression or self.is_brier)
 
     @property
     def error_name(self) -> str:
-        is_training = all(models.origin.is_training_table for models in self.sets.values())
-        rows = "held-out" if self.is_held_out else "training" if is_training else "the given"
-        return f"{mean_error_name(next(iter(self.sets.values())).schema)} on {rows} rows"
+        measure = mean_error_name if self.is_rate else squared_error_name
+        rows = "held-out" if self.is_held_out else "the given" if self.has_errors else "training"
+        return f"{measure(next(iter(self.sets.values())).schema)} on {rows} rows"
 
     @property
     def agreed(self) -> list[Hashable]:

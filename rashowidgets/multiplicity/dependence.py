@@ -24,19 +24,26 @@ class Dependence(NamedTuple):
     curves: np.ndarray  # models x grid
     uses: np.ndarray  # for each model, whether it has the variable; the others are flat
     n_rows: int  # how many rows were averaged
+    of_decisions: bool  # whether no model has probabilities, so that decisions were averaged
 
 
 def dependence(
-    evidence: Evidence, models: Sequence[Model], column: int, output: int | None
+    evidence: Evidence, models: Sequence[Model], column: int, output: int | None, of_decisions: bool
 ) -> Dependence:
-    """``output`` is the class whose probability is averaged; None for regression."""
+    """``output`` is the class that is watched; None for regression.
+
+    Probabilities and decisions share no scale, so a model of the other kind has a curve of NaN.
+    """
     variable, cells = evidence.rows.schema.variables[column], evidence.rows.column(column)
     donors = _grid_rows(variable, cells)
     background = some_rows(len(cells), MAX_BACKGROUND, evidence.seed)
     measure = partial(_mean_scores, evidence, column, background, donors)
     uses = np.array([column in model.columns for model in models])
     means = np.array(evidence.recall(("dependence", column), models, measure))
-    return Dependence(variable, cells[donors], means[:, :, output or 0], uses, len(background))
+    if output is not None:
+        means[[model.has_probabilities == of_decisions for model in models]] = np.nan
+    curves = means[:, :, output or 0]
+    return Dependence(variable, cells[donors], curves, uses, len(background), of_decisions)
 
 
 def _grid_rows(variable: Variable, cells: np.ndarray) -> np.ndarray:

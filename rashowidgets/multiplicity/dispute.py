@@ -29,6 +29,8 @@ class Dispute(NamedTuple):
     pushes : DataFrame
         Per variable: the row's value and, for each model (0, 1), its score minus the mean score
         when that cell alone is taken from other rows. The pushes need not sum to the score.
+        A classifier without probabilities has a score of NaN. So are its pushes beside a model
+        with probabilities; otherwise they are those of its decision, as 1 or 0.
     label
         The class whose probability the scores are; None for regression.
     """
@@ -61,11 +63,14 @@ def dispute(
         _pushes(evidence, row, models, columns, output),
         variable_index([schema.names[column] for column in columns]),
     )
+    lacks = np.array([classes is not None and not model.has_probabilities for model in models])
+    if not lacks.all():
+        pushes.loc[:, lacks] = np.nan
     pushes.insert(0, "value", [_cell_text(row, column) for column in columns])
     verdicts = pd.DataFrame(
         {
             "prediction": [model.predict(row)[0] for model in models],
-            "score": [_mean_score(model, row, output) for model in models],
+            "score": np.where(lacks, np.nan, [_mean_score(m, row, output) for m in models]),
             "error": evidence.errors(models),
             "variables": [model.variables for model in models],
         }

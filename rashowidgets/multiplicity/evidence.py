@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
 from rashowidgets.models import Model
+from rashowidgets.models.losses import squared_errors
 from rashowidgets.models.summaries import mean_error_name
 from rashowidgets.multiplicity.lazy import lazy
 from rashowidgets.runtime.blas import one_blas_thread
@@ -32,7 +34,8 @@ class Evidence:
     """What all the reports on one table share, so that narrowing a set measures nothing twice.
 
     ``truth`` holds class codes or values, NaN where the target is missing. ``positive`` is a
-    class code, and ``warning`` that of a report. The rest are the settings of `audit`.
+    class code, ``warning`` that of a report, and ``is_training`` whether the models were fitted on
+    many of the rows. The rest are the settings of `audit`.
     """
 
     rows: Rows
@@ -46,6 +49,7 @@ class Evidence:
     seed: int
     n_jobs: int | None
     warning: str
+    is_training: bool
     _memos: dict[Hashable, WeakKeyDictionary] = field(default_factory=dict, init=False, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -158,6 +162,16 @@ class Evidence:
             return [self.total_error(self.targets, d[self.labeled]) for d in self.decisions(new)]
 
         return np.array(self.recall("errors", models, measure)) / len(self.labeled)
+
+    def losses(self, models: Sequence[Model]) -> np.ndarray:
+        """Each model's loss on these rows: its Brier score, or else its `errors`."""
+
+        def brier(model: Model) -> float:
+            return float(squared_errors(model.scores(self.rows)[self.labeled], self.targets).mean())
+
+        if self.loss != "brier":
+            return self.errors(models)
+        return np.array(self.recall("briers", models, partial(self.each, "Scoring", brier)))
 
     @property
     def error_name(self) -> str:

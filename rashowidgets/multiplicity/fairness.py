@@ -17,6 +17,7 @@ from rashowidgets.table.target import is_missing_label, sorted_classes
 
 MAX_GROUPS = 50
 UNNAMED = "group"
+_USEFUL_SHARE = 0.5  # of the largest gain that any model makes over one answer for all rows
 MEASURES = {
     "positive_rate": "positive rate",
     "error_rate": "error rate",
@@ -131,6 +132,21 @@ def gaps(evidence: Evidence, models: Sequence[Model]) -> pd.DataFrame:
     return pd.DataFrame({measure: widest(own) for measure, own in rates.items()})
 
 
+def gains(evidence: Evidence, models: Sequence[Model]) -> np.ndarray:
+    """By how much each model beats giving every row one answer, which has no gap.
+
+    For classes it is in balanced accuracy, which sees a model that never finds a rare class.
+    """
+    groups = evidence.groups
+    assert groups is not None
+    totals = np.array(evidence.recall(groups, models, partial(_totals, evidence, groups)))
+    truth, totals = evidence.truth[groups.rows], totals.sum(axis=1)
+    if evidence.classes is None:
+        return truth.var() - totals[:, 1] / len(truth)
+    present, sizes = np.unique(truth.astype(np.int64), return_counts=True)
+    return ((totals[:, present, 1] / sizes).sum(axis=1) - 1) / len(present)
+
+
 def fairness_frame(
     evidence: Evidence, models: Sequence[Model], reference: Model, is_exact: bool
 ) -> pd.DataFrame:
@@ -138,10 +154,14 @@ def fairness_frame(
     rows = {}
     if evidence.groups is not None:
         own, errors = gaps(evidence, [reference]).iloc[0], evidence.errors(models)
+        gained = gains(evidence, models)
+        is_useful = gained >= _USEFUL_SHARE * gained.max()
+        useful = np.flatnonzero(is_useful) if gained.max() > 0 else np.zeros(1, np.int64)
         for measure, gap in gaps(evidence, models).dropna(axis=1).items():
             # Rounding must not decide a tie: of equal gaps, the best model's wins.
-            least = int(np.argmax(gap <= inclusive(gap.min(), gap.max())))
-            rows[measure] = [gap.min(), gap.max(), own[measure], models[least], errors[least]]
-    columns = ["low", "high", "reference", "least_disparate", "its_error"]
+            least = useful[np.argmax(gap[useful] <= inclusive(gap[useful].min(), gap.max()))]
+            its = models[least], gap[least], errors[least]
+            rows[measure] = [gap.min(), gap.max(), own[measure], *its]
+    columns = ["low", "high", "reference", "least_disparate", "its_gap", "its_error"]
     frame = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="gap"), columns)
     return frame.assign(exact=is_exact)

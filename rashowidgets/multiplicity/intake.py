@@ -10,7 +10,7 @@ from rashowidgets.models import Model, ModelSet
 from rashowidgets.multiplicity import checks
 from rashowidgets.multiplicity.evidence import Evidence, Loss
 from rashowidgets.multiplicity.fairness import Groups, read_groups
-from rashowidgets.multiplicity.overlap import overlap_warning
+from rashowidgets.multiplicity.overlap import overlap_warning, training_share
 from rashowidgets.multiplicity.report import AuditReport
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.notices import name_some, notify
@@ -38,7 +38,8 @@ def audit(
     Parameters
     ----------
     models : ModelSet
-        Or a fitted search, a dict or list of fitted estimators, or a fitted ``GridSearchCV``.
+        Or a fitted search, or a dict or list of fitted estimators. Of all the candidates of a
+        parameter search, those within two standard errors of the best are audited.
     X, y
         The rows to audit, preferably held out. Rows without a target count for everything but
         errors, importance and gaps.
@@ -78,7 +79,7 @@ def audit(
     >>> bool(report.reliance.loc["bmi", "sign_holds"])
     True
     """
-    models = as_model_set(models, X, y)
+    models = _good_models(as_model_set(models, X, y))
     models._require_models()
     schema, table = models.schema, models.origin.table
     # A copy, because measures are computed when they are first read.
@@ -90,6 +91,7 @@ def audit(
     if positive is None and schema.classes is not None and len(schema.classes) == 2:
         positive = schema.classes[1]
     reference = _read_reference(reference, models, rows, y)
+    seen = training_share(table, rows, truth)
     evidence = Evidence(
         rows,
         truth,
@@ -101,14 +103,15 @@ def audit(
         max_models=None if max_models is None else require_count("max_models", max_models),
         seed=read_seed(random_state),
         n_jobs=n_jobs,
-        warning=overlap_warning(models.origin, rows, truth),
+        warning=overlap_warning(models.origin, seen),
+        is_training=seen > 0 and models.origin.is_training_table,
     )
     report = AuditReport(models, evidence, reference)
     for column in schema.columns(report.listing.models.variable_counts()):
         rows.column(column)  # refuses a missing or unreadable column now, not at the first measure
     for note in evidence.notes:
         notify(note)
-    if evidence.warning and models.origin.is_training_table:
+    if evidence.is_training:
         notify(evidence.warning)
     return report
 
@@ -128,14 +131,30 @@ def as_model_set(models: Any, X: Any = None, y: Any = None) -> ModelSet:
     found = getattr(models, "models_", models)
     if isinstance(found, ModelSet):
         return found
-    if X is not None and (
-        isinstance(models, dict | list | tuple) or hasattr(models, "cv_results_")
-    ):
+    if hasattr(models, "cv_results_"):
+        raise TypeError(
+            f"A {type(models).__name__} keeps only its best candidate fitted, and the others must "
+            "not be fitted on the rows that judge them. Pass rw.ModelSet.from_estimators(search, "
+            "X_train, y_train) for all of them, or [search.best_estimator_] for that one."
+        )
+    if X is not None and isinstance(models, dict | list | tuple):
         return ModelSet.from_estimators(models, X, y)
     raise TypeError(
         f"Expected a ModelSet or a fitted search, not {type(models).__name__}. Fit the search "
         "first, or wrap your own models with rw.ModelSet.from_estimators."
     )
+
+
+def _good_models(models: ModelSet) -> ModelSet:
+    """A grid spans poor settings on purpose, and their conflicts say nothing of the good ones."""
+    tolerance = getattr(models, "good_tolerance", None)
+    if tolerance is None or (good := models.within(tolerance)).count == models.count:
+        return models
+    notify(
+        f"Auditing {good.count:,} of the {models.count:,} candidates: those within two standard "
+        f"errors ({tolerance:.2g}) of the best. For others, pass models.within(tolerance)."
+    )
+    return good
 
 
 def _read_truth(schema: Schema, y: Any, index: pd.Index) -> np.ndarray:

@@ -74,6 +74,10 @@ class Listing:
             return self.evidence.recognize(self.models)
 
     @lazy
+    def n_with_probabilities(self) -> int:
+        return sum(model.has_probabilities for model in self.members)
+
+    @lazy
     def frame(self) -> pd.DataFrame:
         return self.models.to_frame()
 

@@ -1,11 +1,13 @@
 """Recognizing the training rows when they come back to be audited."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rashowidgets.models import Origin
+from rashowidgets.models.summaries import labeled_rows
 from rashowidgets.runtime.notices import percent
 from rashowidgets.table import Rows, Table
 
@@ -14,9 +16,9 @@ _NEARLY_ALL = 0.95
 _WORTH_A_WARNING = 0.2
 
 
-def overlap_warning(origin: Origin, rows: Rows, truth: np.ndarray) -> str:
-    """Empty if the rows are new to the models."""
-    if not (share := _training_share(origin.table, rows, truth)):
+def overlap_warning(origin: Origin, share: float) -> str:
+    """What to say of a `training_share`; nothing if the rows are new to the models."""
+    if not share:
         return ""
     if not origin.is_training_table:  # the user fitted them, on rows that we never saw
         which = "These rows" if share == 1 else f"{percent(share, 0)} of these rows"
@@ -32,7 +34,13 @@ def overlap_warning(origin: Origin, rows: Rows, truth: np.ndarray) -> str:
     )
 
 
-def _training_share(table: Table, rows: Rows, truth: np.ndarray) -> float:
+def holds_training_rows(origin: Origin, X: Any, y: Any) -> bool:
+    """Whether rows that were given as held out are, in good part, those of the search."""
+    rows, truth = labeled_rows(origin.table.schema, X, y)
+    return origin.is_training_table and training_share(origin.table, rows, truth) > 0
+
+
+def training_share(table: Table, rows: Rows, truth: np.ndarray) -> float:
     """About what share of the labeled rows are training rows; 0 if that could be chance.
 
     On a coarse table, new rows repeat the values of training rows. There, only the same rows as

@@ -1,17 +1,18 @@
 """A report in plain sentences."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from rashowidgets.multiplicity.fairness import MEASURES, UNNAMED
+from rashowidgets.multiplicity.fairness import MEASURES, UNNAMED, gains
 from rashowidgets.runtime.notices import amount, name_some, percent, plural
 
 if TYPE_CHECKING:
     from rashowidgets.multiplicity.report import AuditReport
 
 _SMALL_GROUP = 100
-_NOTICEABLE = 0.02  # of the largest importance; less than that is not worth naming
 
 
 def basis(measure: str, is_exact: bool, scope: str) -> str:
@@ -25,15 +26,17 @@ def basis(measure: str, is_exact: bool, scope: str) -> str:
 
 
 def sentences(report: "AuditReport") -> list[str]:
-    topics = ambiguity, discrepancy, errors, variables, signs, gaps, coverage
-    found = [topic(report) for topic in topics] + [report.warning and f"Warning: {report.warning}"]
+    topics = ambiguity, discrepancy, errors, variables, signs, gaps, without_probabilities, coverage
+    warnings = [report.warning, *report.models.origin.notes]
+    found = [topic(report) for topic in topics] + [f"Warning: {text}" for text in warnings if text]
     return [sentence for sentence in found if sentence]
 
 
 def ambiguity(report: "AuditReport") -> str:
     onsets, is_exact = report.conflict.onsets
     count, total = int(np.isfinite(onsets).sum()), report.listing.total
-    models = f"{total:,} good model{'s' * (total != 1)}"
+    # Nothing says that estimators which the user fitted are good.
+    models = plural(total, "good model" if report.models.origin.is_training_table else "model")
     by = "" if report.margin is None else f" by more than {amount(report.margin)}"
     reference = "the best" if report.reference == report.listing.models[0] else "the reference"
     if not count and is_exact:
@@ -61,26 +64,60 @@ def errors(report: "AuditReport") -> str:
     """How equally good the models are on these rows."""
     if len(report.listing) == 1:
         return ""
-    found = report.evidence.errors(report.listing.members)
-    low, high = map(percent if report.margin is None else amount, (found.min(), found.max()))
-    extent = f"is {low}" if low == high else f"runs from {low} to {high}"
+    evidence, frame = report.evidence, report.errors
+
+    def extent(values: pd.Series, text: Callable[[float], str]) -> str:
+        low, high = text(values.min()), text(values.max())
+        return f"is {low}" if low == high else f"runs from {low} to {high}"
+
     whose = "Their" if report.listing.is_whole else "The measured models'"
-    return f"{whose} {report.evidence.error_name} on these rows {extent}."
+    rows = "on the training rows" if evidence.is_training else "on these rows"
+    plain = extent(frame["error"], percent if report.margin is None else amount)
+    if "brier" not in frame:
+        return f"{whose} {evidence.error_name} {rows} {plain}."
+    return f"{whose} Brier score {rows} {extent(frame['brier'], amount)}; the error rate {plain}."
 
 
 def variables(report: "AuditReport") -> str:
+    """Which variables the models rely on, by more than the noise in these rows."""
+    if report.evidence.is_training:
+        return usage(report)
     frame = report.reliance
-    every = "Every model" if report.listing.is_whole else "Every measured model"
-    noticeable = _NOTICEABLE * max(0, frame["high"].max())
-    always = frame.index[frame["low"] > 0]
-    sometimes = frame.index[(frame["low"] <= 0) & (frame["high"] > noticeable)]
-    if not len(always) and not len(sometimes):
-        return f"Shuffling a variable never raises the {report.evidence.loss_name} on these rows."
-    if not len(sometimes):
-        return f"{every} relies on {name_some(always, 5)}."
-    first = f"{every} relies on {name_some(always, 5)}" if len(always) else ""
-    first = first or "No variable matters to every model"
-    return f"{first}; only some rely on {name_some(sometimes, 5)}."
+    every = "every model" if report.listing.is_whole else "every measured model"
+    verdicts, in_all = frame["relied_on"], frame["in_all"]
+    claims = {
+        f"{every} relies on": verdicts == "all",
+        "at least some models rely on": (verdicts == "some") & in_all,
+        "only some models rely on": (verdicts == "some") & ~in_all,
+    }
+    rows = plural(len(report.evidence.labeled), "row")
+    if not any(chosen.any() for chosen in claims.values()):
+        return f"No variable's importance stands out from the noise in {rows}."
+    return _claims(claims)
+
+
+def usage(report: "AuditReport") -> str:
+    """Which variables the models have, which takes no rows to tell."""
+    frame = report.reliance.sort_values("share", ascending=False, kind="stable")
+    every = "every model" if report.exact["usage"] else "every measured model"
+    some = (frame["share"] > 0) & ~frame["in_all"]
+    return _claims({f"{every} uses": frame["in_all"], "only some models use": some})
+
+
+def _claims(claims: dict[str, pd.Series]) -> str:
+    named = ((claim, chosen.index[chosen]) for claim, chosen in claims.items())
+    text = "; ".join(f"{claim} {name_some(names, 5)}" for claim, names in named if len(names))
+    return text and f"{text[0].upper()}{text[1:]}."
+
+
+def without_probabilities(report: "AuditReport") -> str:
+    listing = report.listing
+    if report.margin is not None or listing.n_with_probabilities == len(listing):
+        return ""
+    if not listing.n_with_probabilities:
+        return "No model gives probabilities."
+    lacking = plural(len(listing) - listing.n_with_probabilities, "model")
+    return f"Probabilities leave out {lacking} that cannot give any."
 
 
 def signs(report: "AuditReport") -> str:
@@ -99,17 +136,22 @@ def gaps(report: "AuditReport") -> str:
     if groups is None:
         return ""
     gap, is_rate = report.fairness.iloc[0], report.margin is None
-    low, high, own = (
+    low, high, own, least = (
         f"{100 * gap[end]:.1f}" if is_rate else amount(gap[end])
-        for end in ("low", "high", "reference")
+        for end in ("low", "high", "reference", "its_gap")
     )
     both = gap["its_error"], report.evidence.errors([report.reference])[0]
     of = "" if groups.name == UNNAMED else f" of {groups.name!r}"
     fairer, reference = map(percent if is_rate else amount, both)
+    choice = (
+        f"The least disparate useful model has a gap of {least}, and its "
+        f"{report.evidence.error_name} is {fairer}, against {reference}."
+    )
+    if gains(report.evidence, report.listing.members).max() <= 0:
+        choice = "No model beats giving every row the same answer, so a small gap is no merit."
     return (
         f"The gap in {MEASURES[gap.name]} between the groups{of} runs from {low} "
-        f"to {high}{' points' * is_rate} (the reference: {own}). The least disparate model's "
-        f"{report.evidence.error_name} is {fairer}, against {reference}. {small_group(report)}"
+        f"to {high}{' points' * is_rate} (the reference: {own}). {choice} {small_group(report)}"
     ).strip()
 
 

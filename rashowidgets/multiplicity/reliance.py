@@ -5,11 +5,14 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from rashowidgets.models import Model
 from rashowidgets.multiplicity.evidence import Evidence
-from rashowidgets.multiplicity.importance import importances, variable_index
+from rashowidgets.multiplicity.importance import Importances, importances, variable_index
 from rashowidgets.multiplicity.listing import Listing
+
+_FALSE_CLAIMS = 0.05  # the chance that an audit says of any useless variable that it is relied on
 
 
 def reliance_frame(
@@ -27,6 +30,9 @@ def reliance_frame(
     np.minimum.at(low, found.columns, found.values)
     np.maximum.at(high, found.columns, found.values)
 
+    noise = np.zeros(len(names))
+    np.maximum.at(noise, found.columns, found.standard_errors)
+
     if counts is None:
         share, in_all = users / len(listing), users == len(listing)
     else:
@@ -39,12 +45,36 @@ def reliance_frame(
             "reference": np.bincount(own.columns, own.values, len(names)),
             "share": share,
             "in_all": in_all,
+            "standard_error": noise,
+            "relied_on": np.where(share > 0, _verdicts(evidence, found, in_all), "none"),
             **_telling_terms(coefficients, names),
             "exact": listing.is_whole | ((share == 0) & (counts is not None)),
         },
         index=variable_index(names),
     )
     return frame.iloc[np.lexsort((-share, -frame["low"], -frame["high"], share == 0))]
+
+
+def _verdicts(evidence: Evidence, found: Importances, in_all: np.ndarray) -> np.ndarray:
+    """For each variable, whether "all" models clearly rely on it, "some" do, or it is "unclear".
+
+    The highest of many importances is above zero by chance. So the test is of their mean over the
+    models that use the variable, whose standard error is at most the mean of theirs; or of one
+    model, allowing for their number. Each gets half the chance of a false claim.
+    """
+    n_rows, columns, values = len(evidence.labeled), found.columns, found.values
+    if evidence.is_training or n_rows < 2 or not len(columns):
+        return np.full(len(in_all), "unclear")
+
+    def total(weights: np.ndarray) -> np.ndarray:
+        return np.bincount(columns, weights, len(in_all))
+
+    def bar(n_tests: int) -> np.ndarray:
+        return -stdtrit(n_rows - 1, _FALSE_CLAIMS / 2 / n_tests) * found.standard_errors
+
+    excess = values - bar(len(np.unique(columns)))
+    some = (total(excess) > 0) | (total(values > bar(len(values))) > 0)
+    return np.select([some & in_all & (total(excess <= 0) == 0), some], ["all", "some"], "unclear")
 
 
 def coefficient_frame(evidence: Evidence, models: Sequence[Model]) -> pd.DataFrame:

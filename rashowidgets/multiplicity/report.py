@@ -98,6 +98,7 @@ class AuditReport:
 
         For classes also ``votes_<class>``, their entropy in bits, the low and high probability of
         the positive class (without one, of the reference's class), and the Rashomon capacity.
+        Those three leave out models without probabilities, and are NaN if none has any.
         For regression, the low, mean and high prediction.
         """
         frame = verdict_frame(self.conflict)
@@ -144,15 +145,28 @@ class AuditReport:
         edited, ranking = self.edit(row, changes or {}), self.reliance.index
         return dispute(self.evidence, rivals, self.edit(row, {}), edited, ranking, most)
 
+    @lazy
+    def errors(self) -> pd.DataFrame:
+        """For each of ``listing.models``: its error rate or mean squared error on these rows.
+
+        Where importance is measured in the Brier score, also that, as ``brier``.
+        """
+        frame = pd.DataFrame({"error": self.evidence.errors(self.listing.members)})
+        if self.evidence.loss == "brier":
+            frame.insert(0, "brier", self.evidence.losses(self.listing.members))
+        return frame
+
     # Variables
 
     @lazy
     def reliance(self) -> pd.DataFrame:
         """Per variable: the low, high and reference's permutation importance.
 
-        Also the share of the models that use it, whether it is in_all, the range of its
-        coefficient in the models that have one, and whether that sign_holds. A variable with
-        several terms shows the largest one that changes sign or, if none does, the largest.
+        Also the share of the models that use it, whether it is in_all, the largest standard_error
+        of an importance, and by which models it is relied_on beyond that noise: "all", "some",
+        "unclear", or "none" if it is unused. Then the range of its coefficient in the models that
+        have one, and whether that sign_holds. A variable with several terms shows the largest one
+        that changes sign or, if none does, the largest.
         """
         return reliance_frame(
             self.evidence, self.listing, self.reference, self._counts, self.coefficients
@@ -172,6 +186,8 @@ class AuditReport:
         """``listing.models`` x values: the mean prediction if every row had that value.
 
         For classes it is the probability of ``label``, by default the positive or commonest class.
+        A model without probabilities has NaN. If none has any, it is the share of the rows that
+        are predicted to be ``label``.
         """
         found = self.trace(variable, label)
         values = pd.Index(found.variable.decode(found.grid), name=variable)
@@ -183,7 +199,9 @@ class AuditReport:
         """`partial_dependence` as arrays, of the listed models or ``of`` one model."""
         (column,) = self.models.schema.columns([variable])
         models = self.listing.members if of is None else [of]
-        return dependence(self.evidence, models, column, self.watched_class(label))
+        watched = self.watched_class(label)
+        of_decisions = watched is not None and not self.listing.n_with_probabilities
+        return dependence(self.evidence, models, column, watched, of_decisions)
 
     def watched_class(self, label: Any = None) -> int | None:
         """The position of ``label``, or else of the positive class or the commonest in training."""
@@ -199,8 +217,8 @@ class AuditReport:
     ) -> bootstrap.ImportanceDistribution:
         """Repeat the search on bootstrap resamples of the training rows, and pool the importances.
 
-        Each resample's whole set counts, narrowed by `within` but not by any filter. A set of
-        more than ``max_models`` is sampled uniformly.
+        They are measured on the rows that each resample missed. Its whole set counts, narrowed by
+        `within` but not by any filter. A set of more than ``max_models`` is sampled uniformly.
         """
         require_count("n_resamples", n_resamples)
         require_count("max_models", max_models)
@@ -212,7 +230,7 @@ class AuditReport:
 
     @lazy
     def fairness(self) -> pd.DataFrame:
-        """Per gap between groups: low, high, reference, the least_disparate model and its_error.
+        """Per gap between groups: low, high, reference, least_disparate, its_gap, its_error.
 
         A gap is the highest group's rate minus the lowest's. Empty without ``sensitive``.
         """
@@ -221,7 +239,11 @@ class AuditReport:
 
     @property
     def least_disparate(self) -> Model:
-        """The model with the least gap in positive rate, or in mean prediction."""
+        """The useful model with the least gap in positive rate, or in mean prediction.
+
+        One answer for every row has no gap. So a model counts only if it gains at least half as
+        much over that as any model does. If none gains anything, this is the best model.
+        """
         checks.require_groups(self.evidence)
         return self.fairness["least_disparate"].iloc[0]
 
@@ -312,6 +334,8 @@ class AuditReport:
     def basis(self) -> pd.Series:
         """For each measure, "exact", or what kind of bound it is and from which models."""
         texts = {m: prose.basis(m, exact, self.listing.scope) for m, exact in self.exact.items()}
+        if lacking := prose.without_probabilities(self):
+            texts |= {m: f"{texts[m]}. {lacking}" for m in ("ranges", "capacity", "dependence")}
         return pd.Series(texts, name="basis")
 
     @lazy

@@ -37,8 +37,12 @@ def verdict_frame(conflict: Conflict) -> pd.DataFrame:
 def score_ranges(evidence: Evidence, models: Sequence[Model], decided: np.ndarray) -> dict:
     """The lowest and highest probability of each row's class of interest, and its capacity.
 
-    That class is the positive one or, if there is none, the one in ``decided``.
+    That class is the positive one or, if there is none, the one in ``decided``. Models without
+    probabilities have no part in these, which are NaN if no model has any.
     """
+    models = [model for model in models if model.has_probabilities]
+    if not models:
+        return dict.fromkeys(["low", "high", "capacity"], np.nan)
     assert evidence.classes is not None
     n_rows, n_classes = len(decided), len(evidence.classes)
     watched = decided if evidence.positive is None else np.full(n_rows, evidence.positive)

@@ -69,6 +69,8 @@ def explore(
             f"{unused[0]}= is for a table that has yet to be searched. To show errors on held-out "
             "rows, pass test=(X_test, y_test)."
         )
+    if (tolerance := getattr(data, "good_tolerance", None)) is not None:  # all of a grid
+        return Explorer(data, test, max_error=data[0].error + tolerance)
     return open_app(data) if test is None else open_app(data, test=test)
 
 

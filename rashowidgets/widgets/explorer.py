@@ -11,6 +11,7 @@ import pandas as pd
 
 from rashowidgets.models import Model, ModelSet
 from rashowidgets.models.summaries import held_out_errors
+from rashowidgets.multiplicity.overlap import holds_training_rows
 from rashowidgets.plots.errors import MAX_TESTED, named_test_errors
 from rashowidgets.widgets import summary
 from rashowidgets.widgets.app import App
@@ -30,6 +31,8 @@ from rashowidgets.widgets.tabs import Tabs
 
 Panels = Sequence[ipywidgets.Widget]
 Found = TypeVar("Found", bound=ipywidgets.Widget)
+
+_SEEN = "The rows of test= hold training rows, so their errors are not those to expect on new data."
 
 
 class Explorer(App):
@@ -61,6 +64,9 @@ class Explorer(App):
         super().__init__()
         self._home = models, self.link.filters
         self._warnings = summary.warnings(models)
+        self._is_test_seen = self.test is not None and holds_training_rows(
+            models.origin, *self.test
+        )
         #: The row of buttons and filters. A subclass may add to it in ``arrange``.
         self.toolbar = Controls()
         self._chips = Controls()
@@ -99,7 +105,8 @@ class Explorer(App):
     def restate(self) -> None:
         """Write the headline again."""
         notes = summary.notes(self.link.models)
-        self.say(*self.summary(), warnings=self.warnings(), notes=notes)
+        warnings = [*self.warnings(), *[_SEEN] * self._is_test_seen]
+        self.say(*self.summary(), warnings=warnings, notes=notes)
 
     @property
     def selection(self) -> ModelSet:
@@ -134,6 +141,13 @@ class Explorer(App):
     def network(self) -> NetworkView:
         """The network's view, with its ``positions``, and ``draw(ax)`` for a figure."""
         return self.find(NetworkView)
+
+    @property
+    def has_only_training_rows(self) -> bool:
+        """Whether there are no rows that could tell how the models do on new data."""
+        return self._is_test_seen or (
+            self.test is None and self.link.models.origin.is_training_table
+        )
 
     @property
     def is_narrowed(self) -> bool:
@@ -187,7 +201,8 @@ class Explorer(App):
 
             def show(errors: Any) -> None:
                 if current is self.link.current:
-                    self.link.test_errors = errors
+                    seen = str(errors.name).replace("held-out", "training")
+                    self.link.test_errors = errors.rename(seen) if self._is_test_seen else errors
 
             self.run(lambda: self.test_errors(current[:MAX_TESTED]), show, label="", key="test")
 

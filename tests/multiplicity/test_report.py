@@ -8,10 +8,12 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -89,6 +91,7 @@ def test_a_set_that_cannot_be_listed_gives_bounds_and_says_so(n_classes):
     assert "100,000,000,000,000,000,000" in repr(report)
 
 
+@pytest.mark.filterwarnings("ignore:.* copies of others")
 def test_trees_past_64_bits():
     rng = np.random.default_rng(0)
     bits = rng.integers(2, size=(200, 4))
@@ -211,7 +214,7 @@ def test_rows_that_only_ranked_the_users_models_are_not_called_training_rows():
     assert rw.audit(fitted, *TEST).warning.startswith("These rows ranked the models. If")
     models = rw.ModelSet.from_estimators(fitted, *TEST)
     assert not rw.audit(models, *TRAIN).warning
-    assert SideBySide({"own": models}).error_name == "error rate on the given rows"
+    assert SideBySide({"own": models}).error_name == "Brier score on the given rows"
 
 
 def test_rows_without_a_target_or_a_group():
@@ -258,6 +261,91 @@ def test_importance_sees_a_rare_class():
     report = rw.audit(rw.ModelSet.from_estimators(fitted, X[:1500], y[:1500]), X[1500:], y[1500:])
     assert report.reliance.loc["real", "low"] > 10 * report.reliance.loc["noise", "high"]
     assert "Every model relies on 'real'" in repr(report)
+
+
+def noisy_rows(rng, n_rows, slope):
+    X = pd.DataFrame(rng.normal(size=(n_rows, 8))).add_prefix("x")
+    return X, slope * X["x0"] + rng.logistic(size=n_rows) > 1
+
+
+def test_nothing_is_said_to_rely_on_noise():
+    claims = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        (X, y), test = noisy_rows(rng, 150, 3), noisy_rows(rng, 300, 3)
+        subsets = [["x0", *X.columns[1:][rng.random(7) < 0.5]] for _ in range(6)]
+        fitted = [LogisticRegression().fit(X[names], y) for names in subsets]
+        report = rw.audit(fitted, *test)
+        verdicts = report.reliance["relied_on"]
+        assert verdicts["x0"] == "all"
+        assert (report.reliance["high"].drop("x0") > 0).any()
+        claims += verdicts.drop("x0").isin(["all", "some"]).any()
+        assert ("some models rely" in repr(report)) == (verdicts == "some").any()
+    assert claims <= 1
+
+
+def test_only_some_rely_on_a_variable_that_has_a_stand_in():
+    X, y = noisy_rows(np.random.default_rng(0), 600, 3)
+    X = X.assign(twin=X["x0"] + X["x1"] / 5)
+    fitted = [LogisticRegression().fit(X[:300][[name, "x2"]], y[:300]) for name in ("x0", "twin")]
+    verdicts = rw.audit(fitted, X[300:], y[300:]).reliance["relied_on"]
+    assert verdicts[["x0", "twin", "x2", "x3"]].tolist() == ["some", "some", "unclear", "none"]
+
+
+def test_the_standard_error_of_an_importance_is_its_spread_over_samples():
+    rng = np.random.default_rng(0)
+    X, y = noisy_rows(rng, 200, 1)
+    models = rw.ModelSet.from_estimators([LogisticRegression().fit(X[["x0"]], y)], X, y)
+    found = pd.DataFrame(
+        rw.audit(models, *noisy_rows(rng, 200, 1), random_state=seed).reliance.loc["x0"]
+        for seed in range(60)
+    )
+    assert found["standard_error"].mean() == pytest.approx(found["high"].std(), rel=0.3)
+
+
+def test_the_least_disparate_model_is_not_one_that_says_no_to_all():
+    X, y = noisy_rows(np.random.default_rng(0), 800, 2)
+    fitted = {C: LogisticRegression(C=C).fit(X[:400], y[:400]) for C in (0.003, 0.1, 1)}
+    fitted["never"] = DummyClassifier().fit(X[:400], y[:400])
+    report = rw.audit(fitted, X[400:], y[400:], sensitive=X["x0"][400:] > 0)
+    assert report.fairness["low"].iloc[0] == 0
+    assert {model.name for model in report.fairness["least_disparate"]} <= {0.1, 1}
+    only = rw.audit([fitted["never"]], X[400:], y[400:], sensitive=X["x0"][400:] > 0)
+    assert "a small gap is no merit" in repr(only)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_model_without_probabilities_shows_none_and_spoils_none(n_classes):
+    X, y = noisy_rows(np.random.default_rng(0), 200, 1)
+    y = y + (n_classes - 2) * (X["x1"] > 0)
+    train, test = (X[:100], y[:100]), (X[100:], y[100:])
+    fitted = {C: LogisticRegression(C=C).fit(*train) for C in (0.05, 1)}
+    svm = {"svm": LinearSVC().fit(*train)}
+    plain, mixed = (rw.audit(e, *test, reference=fitted[1]) for e in (fitted, fitted | svm))
+    ranges = ["low", "high", "capacity"]
+    pd.testing.assert_frame_equal(mixed.rows[ranges], plain.rows[ranges])
+    is_svm = mixed.listing.frame["name"] == "svm"
+    curves = mixed.partial_dependence("x0")
+    assert curves[is_svm].isna().all(axis=None)
+    np.testing.assert_allclose(curves.mean(), plain.partial_dependence("x0").mean())
+    assert (plain.evidence.loss, mixed.evidence.loss) == ("brier", "error")
+    assert "leave out 1 model" in repr(mixed)
+
+    against = rw.audit(fitted, *test, reference=svm["svm"])
+    found = against.explain(int(against.rows["disagreement"].argmax()))
+    assert found.verdicts["score"].isna().tolist() == [True, False]
+    assert found.pushes[[0, 1]].isna().all().tolist() == [True, False]
+
+    alone = rw.audit(svm, *test)
+    assert alone.rows[ranges].isna().all(axis=None)
+    for value, share in alone.partial_dependence("x0", label=1).iloc[0].items():
+        assert share == pytest.approx((svm["svm"].predict(test[0].assign(x0=value)) == 1).mean())
+    for report in (mixed, against, alone):
+        app = rw.explore(report)
+        app.figure().draw_without_rendering()
+        assert not app.header.problem
+        assert (app.dispute.verdicts.frame.shape[1] == 4) == (report is alone)
+        app.close()
 
 
 def test_names_stay_text():
@@ -333,8 +421,12 @@ def test_each_resample_counts_equally_in_the_importance_distribution():
 
     models = ListedModelSet.from_models(Origin(models.origin.table, "error", refit=refit), models)
     found = rw.audit(models, X, y, n_repeats=2).importance_distribution(3, max_models=1000)
-    orders = importance.shuffles(60, 2, 0)
-    clouds = [[brute.importance(m, X, y, "x", orders) for m in own] for X, y, _, own in calls]
+    table, clouds = models.origin.table, []
+    for drawn, _, _, own in calls:
+        missed = ~table.rows().frame["x"].isin(drawn["x"]).to_numpy()
+        rest = table.rows().frame[missed], table.labels[missed]
+        orders = importance.shuffles(missed.sum(), 2, 0)
+        clouds.append([brute.importance(model, *rest, "x", orders) for model in own])
     assert len({len(cloud) for cloud in clouds}) > 1
     assert found.summary.loc["x", "mean"] == pytest.approx(np.mean([np.mean(c) for c in clouds]))
     above = np.mean([np.mean(np.array(cloud) > 1e-12) for cloud in clouds])
@@ -375,8 +467,9 @@ def test_sets_side_by_side(trees):
     stumps = rw.RashomonTreeClassifier(max_depth=1, epsilon=0.1).fit(*TRAIN).models_
     found = SideBySide({"stumps": stumps, ("deep", 3): trees[:40]}, TEST)
     for line, (name, models) in enumerate(found.sets.items()):
-        errors = [brute.loss(model, *TEST) for model in models]
-        expected = [models.count, errors[0], *np.quantile(errors, [0, 0.5, 1]), "exact"]
+        errors = [brute.loss(model, *TEST, "brier") for model in models]
+        rate = np.median([brute.loss(model, *TEST) for model in models])
+        expected = [models.count, errors[0], *np.quantile(errors, [0, 0.5, 1]), rate, "exact"]
         assert found.summary.iloc[line].tolist() == pytest.approx(expected)
         assert found.members[name] == list(models)
         assert found.shares.iloc[:, line]["rm"] == np.mean(["rm" in m.variables for m in models])

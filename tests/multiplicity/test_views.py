@@ -221,8 +221,17 @@ def test_the_panel_and_its_explorer_follow_each_other(opened, trees):
     assert gone() is None
 
 
-def test_without_held_out_rows_the_panel_warns_in_the_page(opened, trees, recwarn):
-    panel = AuditPanel(opened(trees[:5])).wait()
+@pytest.mark.parametrize("test", [None, TRAIN])
+def test_on_training_rows_the_panel_shows_conflicts_and_no_errors(opened, trees, recwarn, test):
+    panel = AuditPanel(opened(trees[:50], test=test)).wait()
+    differs = brute.conflicts(trees[:50], TRAIN[0], trees[0])
+    assert f"({differs.any(axis=0).sum()} of 253)" in panel.header.headline
+    assert not any(word in panel.header.detail for word in ("error", "Brier", " rel"))
+    assert "Groups" not in panel.tabs.strip.names
+    assert "Error" not in panel.dispute.verdicts.frame
+    assert panel.cloud.view.chart is None
+    shares = sorted(count / 50 for count in trees[:50].variable_counts().values())
+    assert sorted(panel.reliance.view.chart.marks[0].x) == shares
     assert "training rows" in panel.header.warnings[0]
     assert not [w for w in recwarn if w.category is rw.Notice]
     panel.close()
@@ -251,18 +260,29 @@ def test_sets_side_by_side(opened, trees):
     swag = rw.SwagClassifier(max_size=2).fit(*TRAIN)
     app = opened({"swag": swag, "trees": trees}, test=TEST)
     assert not app.header.warnings
-    rate = app.sets.summary["median"].mean()
+    rate = app.sets.summary["error_rate"].mean()
     mistakes = np.random.default_rng(0).binomial(len(TEST[1]), rate, 20_000) / len(TEST[1])
     noise = float(app.header.detail.split()[-1].rstrip("%.")) / 100
     assert noise == pytest.approx(mistakes.std(), abs=0.001)
     dots = [mark for mark in app.errors.chart.marks if mark.ids]
-    np.testing.assert_allclose(dots[0].x, [brute.loss(model, *TEST) for model in swag.models_])
+    np.testing.assert_allclose(dots[0].x, [brute.loss(m, *TEST, "brier") for m in swag.models_])
     app.errors.act("item", mark=app.errors.chart.marks.index(dots[1]), item=5)
     assert app.selection is trees
-    assert brute.loss(app.model, *TEST) == dots[1].x[5]
+    assert brute.loss(app.model, *TEST, "brier") == pytest.approx(dots[1].x[5])
     app.selection = "swag"
     assert app.model is swag.models_[0]
-    assert "training rows" in opened({"swag": swag}).header.warnings[0]
+
+
+@pytest.mark.parametrize("test", [None, TRAIN])
+def test_sets_are_not_compared_on_their_training_rows(opened, trees, test):
+    app = opened({"best": trees[:3], "rest": trees[3:9]}, test=test)
+    assert "training rows" in app.header.warnings[0]
+    assert app.sets.errors["error"].isna().all()
+    assert app.errors.chart.x.title == "Number of variables"
+    assert list(app.table.frame) == ["Set", "Models"]
+    assert "held-out" not in app.header.detail + app.sets.error_name
+    with pytest.raises(ValueError, match="no search has seen"):
+        rw.plots.compare_errors(app.sets.sets, test)
 
 
 def test_figures_draw_the_frames_on_the_given_axes(trees):
@@ -307,6 +327,7 @@ def test_figures_draw_the_frames_on_the_given_axes(trees):
     )
     sets = {"a": trees[:3], "b": trees[3:9]}
     np.testing.assert_allclose(
-        points(plots.compare_errors, sets, TEST)[:, 0], [brute.loss(m, *TEST) for m in trees[:3]]
+        points(plots.compare_errors, sets, TEST)[:, 0],
+        [brute.loss(m, *TEST, "brier") for m in trees[:3]],
     )
     assert drawn(plots.compare_variables, sets).patches[0].get_width() == 1

@@ -39,7 +39,10 @@ def disparity_chart(
     if brushed is not None:
         marks.append(Points(x[brushed], y[brushed]))
     fairest = report.fairness["least_disparate"][gap]
-    for model, label, color in [(fairest, "Least gap", "good"), *in_focus(report, chosen)]:
+    for model, label, color in [
+        (fairest, "Least gap, if useful", "good"),
+        *in_focus(report, chosen),
+    ]:
         own = gaps(evidence, [model])[gap].iloc[0], evidence.errors([model])[0]
         marks.append(Points.ring(*own, label, color))
     return Chart(across, up, marks)

@@ -41,6 +41,8 @@ def dispute_chart(report: AuditReport, dispute: Dispute) -> Chart:
     spec = "+.3g" if dispute.label is None else "+.0%"
     marks: list[Mark] = [Rule(0, horizontal=False, dashed=False)]
     for slot, name in enumerate(rival_names(report)[:count]):
+        if pushes[slot].isna().any():  # it has no probability to be pushed
+            continue
         tips = [
             f"{cell}\n{name}: {f'{push:{spec}}' if push else 'no effect'}"
             for cell, push in zip(cells, pushes[slot], strict=True)
@@ -49,7 +51,9 @@ def dispute_chart(report: AuditReport, dispute: Dispute) -> Chart:
         look: dict[str, Any] = {"color": _RIVAL_COLORS[slot], "tips": tips, "ids": pushes.index}
         marks.append(Bars(pushes[slot], lines, 0.38, horizontal=True, label=name, **look))
     score = "prediction" if dispute.label is None else f"probability of {dispute.label}"
-    reach = 1.08 * np.abs(pushes.drop(columns="value").to_numpy()).max(initial=0) or 0.1
+    if dispute.verdicts["score"].isna().all():
+        score = f"decision for {dispute.label}"
+    reach = 1.08 * np.abs(pushes.drop(columns="value").fillna(0).to_numpy()).max(initial=0) or 0.1
     across = Axis(f"Push on the {score}", (-reach, reach), percent=dispute.label is not None)
     spare = max(0, 4 - len(cells)) / 2  # keeps one or two bars from filling the chart
     up = Axis(categories=cells, domain=(-0.5 - spare, len(cells) - 0.5 + spare))

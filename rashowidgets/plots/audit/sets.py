@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -25,14 +25,28 @@ def _hue(position: int) -> int:
     return position + (position > 0)  # 1 marks the chosen model
 
 
+def _figures(sets: SideBySide) -> list[tuple[str, str, Callable[[float], str]]]:
+    if not sets.has_errors:
+        return []
+    if sets.is_brier:
+        return [("Brier score", "error", amount), ("Error rate", "error_rate", percent)]
+    return [("Error", "error", percent if sets.is_rate else amount)]
+
+
 def errors_chart(sets: SideBySide, chosen: tuple[Hashable, int] | None = None) -> Chart:
-    """A dot's id, like ``chosen``, is its set and its position among that set's members."""
+    """A dot's id, like ``chosen``, is its set and its position among that set's members.
+
+    Without errors to show, the dots are placed by their number of variables.
+    """
     marks: list[Mark] = []
-    text, firsts = amount if sets.is_regression else percent, []
+    frame, firsts = sets.errors, []
     for line, (name, models) in enumerate(sets.members.items()):
-        errors = sets.errors["error"][[own == name for own in sets.errors["set"]]].to_numpy()
+        own = frame[[own == name for own in frame["set"]]]
+        errors = (own["error"] if sets.has_errors else own["variables"].map(len)).to_numpy(float)
         heights = line + 0.6 * ((np.arange(len(errors)) * _GOLDEN + 0.5) % 1 - 0.5)
-        tips = [f"{describe(m)}\nError {text(e)}" for m, e in zip(models, errors, strict=True)]
+        tips = [describe(model) for model in models]
+        for title, column, text in _figures(sets):
+            tips = [f"{tip}\n{title} {text(e)}" for tip, e in zip(tips, own[column], strict=True)]
         ids = [(name, position) for position in range(len(models))]
         marks.append(Points(errors, heights, color=_hue(line), opacity=0.55, tips=tips, ids=ids))
         firsts.append(errors[0])
@@ -40,7 +54,8 @@ def errors_chart(sets: SideBySide, chosen: tuple[Hashable, int] | None = None) -
             at = ids.index(chosen)
             marks.append(replace(Points.ring(errors[at], heights[at], "Chosen"), size=8))
     best = Points.ring(firsts, range(len(firsts)), "The search's best", "ink")
-    across = Axis(capitalized(sets.error_name), percent=not sets.is_regression)
+    across = Axis(capitalized(sets.error_name), percent=sets.is_rate)
+    across = across if sets.has_errors else Axis("Number of variables", integer=True)
     return Chart(across, Axis(categories=list(map(str, sets.sets))), [*marks, best], across.title)
 
 
@@ -56,8 +71,13 @@ def variables_chart(sets: SideBySide, most: int = 12) -> Chart:
 
 
 def compare_errors(sets: Mapping[Hashable, Any], test: Any = None, ax: Axes | None = None) -> Axes:
-    """The errors of several sets' models, on held-out ``(X, y)`` or else on the training rows."""
+    """The errors of several sets' models, on held-out ``(X, y)``."""
     found = SideBySide(sets, test)
+    if not found.has_errors:
+        raise ValueError(
+            "Training rows favor the most flexible models. Pass rows that no search has seen: "
+            "test=(X_test, y_test)."
+        )
     chart = errors_chart(found)
     chart.y.categories = [
         str(name) if basis == "exact" else f"{name} (sample)"

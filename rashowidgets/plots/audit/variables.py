@@ -15,7 +15,7 @@ from rashowidgets.multiplicity.dependence import Dependence
 from rashowidgets.multiplicity.importance import importances
 from rashowidgets.plots.audit.clouds import dots, in_focus, scoped
 from rashowidgets.plots.chart import Axis, Chart
-from rashowidgets.plots.marks import Band, Line, Mark, Points, Ranges, Rule
+from rashowidgets.plots.marks import Band, Bars, Line, Mark, Points, Ranges, Rule
 from rashowidgets.plots.style import Color
 from rashowidgets.runtime.notices import amount, percent
 
@@ -39,10 +39,15 @@ def reliance_chart(report: AuditReport, most: int = 12) -> Chart:
     across = _importance_axis(report, f"Rise in {report.evidence.loss_name} when shuffled")
     frame = frame.assign(line=range(len(frame)))
     marks: list[Mark] = [Rule(0, horizontal=False, dashed=False)]
-    always = frame["low"] > 0
     every = "All rely on it" if report.listing.is_whole else "All measured rely on it"
-    for part, label, color in [(always, every, "accent"), (~always, "Some do without it", "muted")]:
-        if len(own := frame[part]):
+    unclear = "On training rows" if report.evidence.is_training else "Within noise"
+    kinds: list[tuple[str, str, Color]] = [
+        ("all", every, "accent"),
+        ("some", "Some do", "ink"),
+        ("unclear", unclear, "muted"),
+    ]
+    for verdict, label, color in kinds:
+        if len(own := frame[frame["relied_on"] == verdict]):
             tips = [_reliance_tip(name, row, across.percent) for name, row in own.iterrows()]
             look: dict[str, Any] = {"label": label, "color": color, "tips": tips, "ids": own.index}
             ends = own["low"], own["high"]
@@ -50,17 +55,32 @@ def reliance_chart(report: AuditReport, most: int = 12) -> Chart:
     return Chart(across, Axis(categories=list(frame.index)), marks, "Range of importance")
 
 
+def usage_chart(report: AuditReport, most: int = 12) -> Chart:
+    """What training rows can tell of the variables: how many models have each, with which sign."""
+    frame = report.reliance.loc[used_variables(report)]
+    frame = frame.sort_values("share", ascending=False, kind="stable")[:most]
+    tips = ["\n".join([str(name), *_usage_lines(name, row)]) for name, row in frame.iterrows()]
+    bars = Bars(frame["share"], np.arange(len(frame)), 0.6, True, tips=tips, ids=frame.index)
+    across = Axis("Models that use the variable", (0, 1), percent=True)
+    return Chart(across, Axis(categories=list(frame.index)), [bars], across.title)
+
+
 def _reliance_tip(name: Hashable, row: pd.Series, is_share: bool) -> str:
-    low, high, own = map(percent if is_share else amount, row[["low", "high", "reference"]])
-    lines = [str(name), f"From {low} to {high}; the reference {own}"]
-    lines.append(f"In {percent(row['share'])} of the models")
+    figures = row[["low", "high", "reference", "standard_error"]]
+    low, high, own, noise = map(percent if is_share else amount, figures)
+    extent = f"From {low} to {high}; the reference {own}", f"Standard error up to {noise}"
+    return "\n".join([str(name), *extent, *_usage_lines(name, row)])
+
+
+def _usage_lines(name: Hashable, row: pd.Series) -> list[str]:
+    lines = [f"In {percent(row['share'])} of the models"]
     if not pd.isna(row["sign_holds"]):
         term = "" if row["term"] == name else f" of {row['term']}"
         extent = f"{row['coefficient_low']:.3g} to {row['coefficient_high']:.3g}"
         lines.append(
             f"Coefficient{term} {extent}: its sign {'holds' if row['sign_holds'] else 'flips'}"
         )
-    return "\n".join(lines)
+    return lines
 
 
 def reliance(report: AuditReport, most: int = 12, ax: Axes | None = None) -> Axes:
@@ -111,11 +131,16 @@ def dependence_chart(
     found, classes = report.trace(variable, label), report.evidence.classes
     up = Axis("Mean prediction")
     if classes is not None:
-        up = Axis(f"Mean P({classes[report.watched_class(label)]})", percent=True)
+        watched = classes[report.watched_class(label)]
+        title = f"Rows predicted {watched}" if found.of_decisions else f"Mean P({watched})"
+        up = Axis(title, percent=True)
+    has_curve = ~np.isnan(found.curves[:, 0])
+    found = found._replace(curves=found.curves[has_curve], uses=found.uses[has_curve])
     focus = [
         (report.trace(variable, label, of=model).curves[0], name, tint)
         for model, name, tint in in_focus(report, chosen)
     ]
+    focus = [entry for entry in focus if not np.isnan(entry[0][0])]
     if found.variable.is_categorical:
         return _category_chart(found, up, focus)
     grid, across = found.grid, Axis(str(variable))

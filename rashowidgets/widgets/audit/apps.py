@@ -51,7 +51,9 @@ class AuditExplorer(AuditApp):
 
 
 class AuditPanel(AuditApp):
-    """The audit of whatever is selected in an explorer, on its held-out or else training rows.
+    """The audit of whatever is selected in an explorer, on its held-out rows.
+
+    Without any, it shows what the training rows can tell: conflicts, but no errors.
 
     Examples
     --------
@@ -66,7 +68,7 @@ class AuditPanel(AuditApp):
     """
 
     def __init__(self, explorer: Explorer) -> None:
-        super().__init__()
+        super().__init__(with_errors=not explorer.has_only_training_rows)
         self._link, self._test = explorer.link, explorer.test
         self._link.observe(self._follow_selection, "current")
         self._link.observe(self._follow_model, "model")
@@ -109,7 +111,9 @@ class AuditPanel(AuditApp):
             return self._whole.of(models)
         table = models.origin.table
         with muted():
-            return audit(models, *(self._test or (table.rows(), table.labels)))
+            report = audit(models, *(self._test or (table.rows(), table.labels)))
+        # The selection is the user's, even if it holds the poor candidates of a grid.
+        return report if report.models is models else report.of(models)
 
     def _adopt(self, measured: tuple[AuditReport, Hashable]) -> None:
         models = measured[0].models

@@ -28,6 +28,10 @@ from rashowidgets.widgets.layout import Panel, set_visible
 from rashowidgets.widgets.tabs import Tabs
 
 _PAUSE_SECONDS = 0.25
+_TRAINING_ONLY = (
+    "These are the training rows. They show where the models conflict, but errors, importance and "
+    "gaps between groups need held-out rows, and are left out."
+)
 
 
 class AuditApp(App):
@@ -35,10 +39,13 @@ class AuditApp(App):
 
     Narrowing draws at once from the models that are already measured. Where those are only part
     of the set, the worker then asks the whole set, and the views are drawn again.
+
+    Without ``with_errors``, nothing is shown that compares predictions with the target.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, with_errors: bool = True) -> None:
         super().__init__()
+        self._with_errors = with_errors
         self._whole: AuditReport | None = None
         self._level: AuditReport  # within the tolerance
         self._shown: AuditReport  # and under the brush
@@ -68,6 +75,8 @@ class AuditApp(App):
                 Panel("Size by tolerance", self.sizes, hint="Models, and distinct answers."),
             ],
         }
+        for panel in (self.cloud, self.disparity, self.rates):
+            set_visible(panel, with_errors)
         self.tabs = Tabs(pages, beside=[self.toolbar, self.chips])
         self.panels = [self.tabs]
         self._reveal(False)
@@ -263,18 +272,20 @@ class AuditApp(App):
         shown = self._shown = (
             level if brushed is None else level.of(level.listing.models[brushed], level.reference)
         )
-        detail = [prose.discrepancy(shown), prose.errors(shown), prose.variables(shown)]
-        detail += [prose.signs(shown), prose.small_group(shown)]
+        judged = [prose.errors, prose.variables] if self._with_errors else [prose.usage]
+        detail = [topic(shown) for topic in (prose.discrepancy, *judged, prose.signs)]
+        detail += [prose.small_group(shown), prose.without_probabilities(shown)]
+        warning = shown.warning if self._with_errors else _TRAINING_ONLY
         detail.append("" if shown.listing.is_whole else prose.coverage(shown))
         self.say(
             prose.ambiguity(shown).removesuffix("."),
             " ".join(filter(None, detail)),
-            warnings=filter(None, [shown.warning, *self._set_notes(shown)]),
+            warnings=filter(None, [warning, *self._set_notes(shown)]),
             notes=shown.evidence.notes,
         )
         self._offer_brush(brushed is not None)
         self.rows.show(shown, self._row)
-        self.reliance.show(shown)
+        self.reliance.show(shown, self._with_errors)
         self._draw_models()
         self.ambiguity.show(curves.ambiguity_chart(whole, self.tolerance))
         self.sizes.show(curves.size_chart(whole, self.tolerance))
@@ -293,10 +304,11 @@ class AuditApp(App):
         self.chips.chip("brush", label, clear, tint="accent", hidden=not is_brushed)
 
     def _draw_models(self) -> None:
-        self.cloud.show(self._shown, self._model)
         self.dependence.show(self._shown, self._variable, self._model)
-        self.disparity.show(self._level, self._model)
-        self.rates.show(self._shown, self._model)
+        if self._with_errors:
+            self.cloud.show(self._shown, self._model)
+            self.disparity.show(self._level, self._model)
+            self.rates.show(self._shown, self._model)
 
     def _explain(self, after_pause: bool = False) -> None:
         report, row, changes = self._shown, self.row, self._changes
@@ -308,7 +320,7 @@ class AuditApp(App):
             return report.explain(row, changes, most=6), report.outcome(row, changes)
 
         def show(found: tuple) -> None:
-            self.dispute.show(report, row, changes, *found)
+            self.dispute.show(report, row, changes, found[0], found[1], self._with_errors)
 
         self.run(work, show, label="", key="row")
 

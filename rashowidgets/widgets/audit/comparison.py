@@ -1,7 +1,7 @@
 """Several sets side by side."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,11 +19,12 @@ from rashowidgets.widgets.table import TableView
 
 MAX_VARIABLES = 12
 _TRAINING = (
-    "These errors are on the training rows, which flatters the more flexible models. "
-    "Pass test=(X_test, y_test) before you choose between the sets."
+    "No errors are shown, because training rows favor the most flexible models. To choose between "
+    "the sets, pass rows that no search has seen: test=(X_test, y_test)."
 )
 _HINTS = {
     "Its best": "The error of the model that the search itself ranks first",
+    "Error rate": "The median share of wrong decisions",
     "Errors from": "Which models the low, median and high errors come from",
 }
 
@@ -58,7 +59,12 @@ class Comparison(App):
         cut = f"The first {shown} of {len(found.shares):,}." if shown < len(found.shares) else ""
         errors = self.errors, self._detail, self.table
         self.panels = [
-            Panel("Errors", *errors, hint="A dot is a model; click one.", width=540),
+            Panel(
+                "Errors" if found.has_errors else "Sizes",
+                *errors,
+                hint="A dot is a model; click one.",
+                width=540,
+            ),
             Panel("Variables", self.variables, hint=f"Agreed ones first. {cut}", width=440),
         ]
         self._show_table()
@@ -101,12 +107,14 @@ class Comparison(App):
             self._detail.say(f"Chosen model of {name}", f"{describe(model)}. {own}")
 
     def _show_table(self) -> None:
-        titles = {"best": "Its best", "basis": "Errors from"}
+        titles = {"best": "Its best", "error_rate": "Error rate", "basis": "Errors from"}
         frame = self.sets.summary.rename(columns=lambda name: titles.get(name, name.title()))
         frame["Errors from"] = frame["Errors from"].replace("exact", "every model")
+        frame = frame if self.sets.has_errors else frame[["Models"]]
         frame.insert(0, "Set", list(map(str, frame.index)))
-        spec = "" if self.sets.is_regression else ".1%"
-        formats = dict.fromkeys(["Its best", "Low", "Median", "High"], spec) | {"Models": ","}
+        spec = ".1%" if self.sets.is_rate else ".3f" if self.sets.is_brier else ""
+        formats = dict.fromkeys(["Its best", "Low", "Median", "High"], spec)
+        formats |= {"Models": ",", "Error rate": ".1%"}
         self.table.show(frame, formats=formats, hints=_HINTS)
 
     def _state_finding(self, test: tuple[Any, Any] | None) -> None:
@@ -115,18 +123,23 @@ class Comparison(App):
         headline = f"No variable is in most models of {sets}"
         if found.agreed:
             headline = f"Most models of {sets} use {name_some(found.agreed, 5)}"
-        text = amount if found.is_regression else percent
-        medians = ", ".join(f"{text(e)} for {name}" for name, e in found.summary["median"].items())
         detail = f"They differ on {name_some(found.disputed, 5)}. " if found.disputed else ""
-        detail += f"The median {found.error_name} is {medians}."
-        if test is not None and not found.is_regression:
-            n_rows, rate = int(pd.notna(np.asarray(test[1])).sum()), found.summary["median"].mean()
-            noise = percent(math.sqrt(rate * (1 - rate) / n_rows))
-            detail += f" On {plural(n_rows, 'row')}, a rate's standard error is about {noise}."
-        is_seen = any(models.origin.is_training_table for models in found.sets.values())
-        cut_short = [f"{n}: {note}" for n, own in found.sets.items() for note in own.origin.notes]
-        self.say(
-            headline,
-            detail,
-            warnings=[*cut_short, *[_TRAINING] * (is_seen and not found.is_held_out)],
-        )
+        warnings = [f"{n}: {note}" for n, own in found.sets.items() for note in own.origin.notes]
+        if found.has_errors:
+            detail += _errors_text(found, test)
+        self.say(headline, detail.strip(), warnings=warnings + [_TRAINING] * (not found.has_errors))
+
+
+def _errors_text(found: SideBySide, test: tuple[Any, Any] | None) -> str:
+    def medians(column: str, text: Callable[[float], str]) -> str:
+        return ", ".join(f"{text(e)} for {name}" for name, e in found.summary[column].items())
+
+    figures = medians("median", percent if found.is_rate else amount)
+    rates = "error_rate" if found.is_brier else "median"
+    beside = f"; the error rate is {medians(rates, percent)}" if found.is_brier else ""
+    text = f"The median {found.error_name} is {figures}{beside}."
+    if test is None or found.is_regression:
+        return text
+    n_rows, rate = int(pd.notna(np.asarray(test[1])).sum()), found.summary[rates].mean()
+    noise = percent(math.sqrt(rate * (1 - rate) / n_rows))
+    return f"{text} On {plural(n_rows, 'row')}, a rate's standard error is about {noise}."

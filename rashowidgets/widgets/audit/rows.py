@@ -78,6 +78,7 @@ class DisputePanel(Panel):
         changes: dict[Hashable, Any],
         dispute: Dispute,
         outcome: tuple[np.ndarray, float],
+        with_errors: bool,
     ) -> None:
         self.models, self._changes, self._row = dispute.models, changes, report.edit(row, changes)
         title = f"Row {self._row.index[0]}{', edited' * bool(changes)}"
@@ -85,9 +86,10 @@ class DisputePanel(Panel):
         found, is_share = dispute.verdicts, report.margin is None
         names = rival_names(report)
         frame = pd.DataFrame({"Model": names[: len(found)], "Predicts": found["prediction"]})
-        if is_share:
+        if is_share and found["score"].notna().any():
             frame[f"P({dispute.label})"] = found["score"]
         frame = frame.assign(Error=found["error"], Size=[model.size for model in dispute.models])
+        frame = frame if with_errors else frame.drop(columns="Error")
         self.contrast.say(hint=_contrast_text(names, dispute.models))
         formats = dict.fromkeys([f"P({dispute.label})", "Error"], ".1%") if is_share else {}
         hints = {"Error": f"Its {report.evidence.error_name} on the audited rows"}
@@ -144,7 +146,8 @@ def _contrast_text(titles: tuple[str, str], models: list[Model]) -> str:
     for title, model, other in zip(titles, models, models[::-1], strict=False):
         own = [name for name in model.variables if name not in other.variables]
         if hasattr(model, "name") or len(models) == 1:
-            parts.append(f"{title}: {describe(model)}.")
+            lacks = model.schema.classes is not None and not model.has_probabilities
+            parts.append(f"{title}: {describe(model)}{', which gives no probabilities' * lacks}.")
         elif own:
             parts.append(f"Only the {title.lower()} uses {name_some(own, 3)}.")
     return " ".join(parts) or "Both use the same variables."

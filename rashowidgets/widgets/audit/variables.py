@@ -25,11 +25,15 @@ class ReliancePanel(Panel):
         self.view.on("pick", lambda id: on_variable(id))
         super().__init__("Importance", self.view, width=340)
 
-    def show(self, report: AuditReport) -> None:
+    def show(self, report: AuditReport, with_importance: bool) -> None:
         count = len(charts.used_variables(report))
         cut = f"Top {MAX_RANGES} of {count:,}." if count > MAX_RANGES else ""
-        self.explain("The dot is the reference.", cut)
-        self.view.show(charts.reliance_chart(report, MAX_RANGES) if count else None)
+        title, hint = (
+            ("Importance", "The dot is the reference.") if with_importance else ("Use", "")
+        )
+        self.heading.say(title, f"{hint} {cut}".strip())
+        chart = charts.reliance_chart if with_importance else charts.usage_chart
+        self.view.show(chart(report, MAX_RANGES) if count else None)
 
 
 class CloudPanel(Panel):
@@ -95,5 +99,9 @@ class DependencePanel(Panel):
             known = len(report.trace(variable, label).variable.categories)
             lines = f"The {noun}s' range" + f", for {shown} of {known:,} categories" * (
                 shown < known
+            )
+        if 0 < report.listing.n_with_probabilities < len(report.listing):
+            lines += (
+                " with probabilities" if lines.endswith("model") else ", if they give probabilities"
             )
         self.explain(f"{lines}.")

@@ -1,0 +1,69 @@
+"""Fitted estimators, ranked on rows that the user gives."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_regressor
+
+from rashowidgets.models.estimators.model import EstimatorModel, read_examples
+from rashowidgets.models.estimators.model_set import EstimatorSet
+from rashowidgets.models.losses import squared_error_name, squared_errors
+from rashowidgets.models.model_set import ModelSet
+from rashowidgets.models.origin import Origin
+from rashowidgets.models.summaries import mean_error, mean_error_name
+
+
+def from_fitted(estimators: Any, X: Any, y: Any) -> ModelSet:
+    estimators = _checked(estimators)
+    known = [label for e in estimators.values() for label in getattr(e, "classes_", [])]
+    table, rows = read_examples(X, y, known)
+    models = [EstimatorModel(name, e, np.nan, rows, table.y) for name, e in estimators.items()]
+    # A Brier score would count each mistake of a model without probabilities as a sure one.
+    is_brier = all(model.has_probabilities for model in models)
+    plain = [mean_error(model, rows, table.y) for model in models]
+    for model, error in zip(models, plain, strict=True):
+        model.error = (
+            float(squared_errors(model.scores(rows), table.y).mean()) if is_brier else error
+        )
+    if (classes := table.schema.classes) is not None:
+        shares = np.bincount(table.y, minlength=len(classes)) / len(table)
+        brier = squared_errors(np.broadcast_to(shares, (len(table), len(shares))), table.y).mean()
+        baseline = brier if is_brier else 1 - shares.max()
+    else:
+        baseline = table.y.var()
+    measure = squared_error_name if is_brier else mean_error_name
+    origin = Origin(
+        table,
+        error_name=f"{measure(table.schema)} on the given rows",
+        baseline_error=float(baseline),
+        refit=partial(_refit_each, models),
+        is_training_table=False,
+        has_probabilities=is_brier,
+    )
+    frame = pd.DataFrame([model.record() for model in models])
+    frame = frame.assign(error_rate=plain) if is_brier else frame
+    frame = frame.sort_values("error", kind="stable")
+    return EstimatorSet(origin, frame, list, dict(enumerate(models)))
+
+
+def _checked(estimators: Any) -> Mapping[Any, Any]:
+    if isinstance(estimators, list | tuple):
+        estimators = {f"{type(e).__name__} {i}": e for i, e in enumerate(estimators, start=1)}
+    if not isinstance(estimators, Mapping) or not estimators:
+        raise ValueError("Pass a dict of one or more fitted estimators, or a fitted GridSearchCV.")
+    regressors = [name for name, e in estimators.items() if not hasattr(e, "classes_")]
+    for name in regressors:
+        if not is_regressor(estimators[name]):
+            raise ValueError(f"Estimator {name!r} is not a fitted classifier or regressor; fit it.")
+    if 0 < len(regressors) < len(estimators):
+        raise ValueError(f"{regressors[0]!r} is a regressor among classifiers; pass one kind.")
+    return estimators
+
+
+def _refit_each(models: list[EstimatorModel], X: Any, y: Any, groups: Any) -> ModelSet:
+    rows = models[0].schema.rows(X)
+    fitted = {m.name: clone(m.estimator).fit(m.input_of(rows), np.asarray(y)) for m in models}
+    return from_fitted(fitted, rows.frame, y)

@@ -1,0 +1,188 @@
+"""The candidates of a fitted parameter search, which keeps only its best one fitted."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_regressor
+from sklearn.utils import _safe_indexing
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from rashowidgets.models.estimators.model import EstimatorModel, read_examples
+from rashowidgets.models.estimators.model_set import EstimatorSet
+from rashowidgets.models.model import Model
+from rashowidgets.models.model_set import ModelSet
+from rashowidgets.models.origin import Origin
+from rashowidgets.runtime.arrays import some_rows
+from rashowidgets.runtime.notices import name_some, notify
+from rashowidgets.runtime.parallel import parallel_map
+from rashowidgets.table import Rows
+
+_GOOD_STANDARD_ERRORS = 2
+_REFITS, _COMPARED_ROWS = 3, 2000
+_SOLVER_NOISE = 0.01  # of the spread of the outputs
+_ONLY_THE_BEST = (
+    "Only the parameter search's own fitted model is here: fitting its settings on these rows "
+    "gives another model. For the other candidates, give from_estimators the rows and the fit "
+    "parameters, such as sample_weight=, that the search was fitted with."
+)
+
+
+def from_parameter_search(search: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> ModelSet:
+    """All the candidates if they can be fitted as the search would, and else the fitted one."""
+    return _candidate_set(search, X, y, fit_params, is_verified=False)
+
+
+def _candidate_set(
+    search: Any, X: Any, y: Any, fit_params: dict[str, Any], is_verified: bool
+) -> ModelSet:
+    frame, error_name = _ranking(search)
+    known = [] if is_regressor(search.estimator) else pd.Series(y).dropna().unique().tolist()
+    known += list(getattr(search, "classes_", []))
+    table, rows = read_examples(X, y, known, fit_params.get("groups"))
+    fit_params = {name: value for name, value in fit_params.items() if name != "groups"}
+    per_row = [name for name, value in fit_params.items() if _is_per_row(value, len(table.used))]
+    fit_params |= {n: _safe_indexing(fit_params[n], np.flatnonzero(table.used)) for n in per_row}
+    candidates = _Candidates(search, frame, rows, table.y, table.labels, fit_params, per_row)
+
+    is_whole = is_verified or candidates.reproduce_the_best()
+    if not is_whole:
+        frame = frame.loc[[search.best_index_]]
+        notify(_ONLY_THE_BEST)
+    origin = Origin(
+        table,
+        error_name,
+        notes=() if is_whole else (_ONLY_THE_BEST,),
+        refit=partial(_search_again, clone(search), fit_params, per_row),
+        is_training_table=is_whole,
+        has_probabilities=all(hasattr(candidates.new(k), "predict_proba") for k in frame.index),
+    )
+    models = EstimatorSet(origin, frame[["error", "name"]], candidates.build)
+    if (noise := frame["standard_error"].iloc[0]) > 0:
+        models.good_tolerance = float(_GOOD_STANDARD_ERRORS * noise)
+    return models
+
+
+def _ranking(search: Any) -> tuple[pd.DataFrame, str]:
+    """The candidates by the score that the user searched with, and the name of that error."""
+    results = search.cv_results_
+    metric = "score" if "mean_test_score" in results else search.refit
+    if f"mean_test_{metric}" not in results:
+        raise ValueError("The search has several scores; name the one to rank by in its refit=.")
+    scores = np.asarray(results[f"mean_test_{metric}"])
+    is_negated_loss = np.nanmax(scores) <= 0 and search.scoring is not None
+    frame = pd.DataFrame(
+        {
+            "error": -scores if is_negated_loss else 1 - scores,
+            "standard_error": results[f"std_test_{metric}"] / np.sqrt(max(search.n_splits_ - 1, 1)),
+            "name": [", ".join(f"{k}={v}" for k, v in p.items()) for p in results["params"]],
+        }
+    )
+    # Successive halving scores a candidate again in each round; the last score counts. Other
+    # searches may draw a candidate twice, or hold two whose settings only print alike.
+    identity = ["name"] if "iter" in results else ["name", "error"]
+    is_best = frame.index == getattr(search, "best_index_", -1)
+    frame = pd.concat([frame[is_best], frame[~is_best][::-1]]).drop_duplicates(identity).dropna()
+    name = "cross-validated " + ("loss" if is_negated_loss else "error (1 - score)")
+    return frame.sort_index().sort_values("error", kind="stable"), name
+
+
+def _is_per_row(value: Any, n_rows: int) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | dict) and len(value) == n_rows
+
+
+@dataclass(eq=False)
+class _Candidates:
+    """Fits candidates, by their position in ``cv_results_``."""
+
+    search: Any
+    ranking: pd.DataFrame
+    rows: Rows
+    truth: np.ndarray
+    labels: np.ndarray
+    fit_params: dict[str, Any]
+    per_row: list[str]
+
+    def new(self, key: int) -> Any:
+        settings = clone(self.search.cv_results_["params"][key], safe=False)
+        return clone(self.search.estimator).set_params(**settings)
+
+    def fit(self, key: int, order: np.ndarray | None = None) -> Any:
+        order = np.arange(len(self.rows)) if order is None else order
+        given = self.fit_params
+        given = given | {name: _safe_indexing(given[name], order) for name in self.per_row}
+        return self.new(key).fit(self._input(order), self.labels[order], **given)
+
+    def build(self, keys: list[int]) -> list[Model]:
+        def model(key: int) -> Model:
+            is_fitted = hasattr(self.search, "best_estimator_") and key == self.search.best_index_
+            fitted = self.search.best_estimator_ if is_fitted else self.fit(key)
+            name, error = self.ranking.loc[key, ["name", "error"]]
+            return EstimatorModel(name, fitted, error, self.rows, self.truth)
+
+        return parallel_map(model, keys, local=True, units=lambda key: 0)
+
+    def reproduce_the_best(self) -> bool:
+        """Whether these are the search's rows and fit parameters, neither of which it keeps.
+
+        If so, its best model is no further from a new fit than new fits are from each other.
+        """
+        if not hasattr(self.search, "best_estimator_"):
+            return True
+        compared = self._input(some_rows(len(self.rows), _COMPARED_ROWS))
+        best, rng = _outputs(self.search.best_estimator_, compared), np.random.default_rng(0)
+        fits: list[np.ndarray] = []
+        for attempt in range(_REFITS):
+            order = rng.permutation(len(self.rows)) if attempt else None
+            fits.append(_outputs(self.fit(self.search.best_index_, order), compared))
+            if fits[-1].shape != best.shape:  # other classes
+                return False
+            chance = max((_distance(*pair) for pair in combinations(fits, 2)), default=0.0)
+            noise = _SOLVER_NOISE * _distance(best, best.mean(axis=0)) + 1e-9 * np.abs(best).max()
+            if min(_distance(best, fit) for fit in fits) <= 1.5 * chance + noise:
+                return True
+        return False
+
+    def _input(self, positions: np.ndarray) -> Any:
+        """The rows in the form that the search was given."""
+        frame = self.rows.frame.iloc[positions]
+        if hasattr(self.search, "feature_names_in_"):
+            return frame[list(self.search.feature_names_in_)]
+        is_array = isinstance(frame.columns, pd.RangeIndex) or hasattr(
+            self.search, "n_features_in_"
+        )
+        is_numeric = all(variable.kind == "numeric" for variable in self.rows.schema.variables)
+        return frame.to_numpy() if is_array and is_numeric else frame
+
+
+def _outputs(estimator: Any, X: Any) -> np.ndarray:
+    for method in ("predict_proba", "decision_function"):
+        if hasattr(estimator, method):
+            return np.asarray(getattr(estimator, method)(X), dtype=float)
+    predicted = np.asarray(estimator.predict(X))
+    return 1.0 * (
+        predicted if is_regressor(estimator) else predicted[:, None] == estimator.classes_
+    )
+
+
+def _distance(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.sqrt(np.square(first - second).mean()))
+
+
+def _search_again(
+    search: Any, fit_params: dict[str, Any], per_row: list[str], X: Any, y: Any, groups: Any
+) -> ModelSet:
+    if per_row:
+        raise ValueError(
+            f"The search was fitted with {name_some(per_row)}, which other rows lack. Fit it on "
+            "them yourself, and pass it to rw.ModelSet.from_estimators."
+        )
+    is_grouped = hasattr(search.cv, "split") and get_routing_for_object(search.cv).consumes(
+        "split", ["groups"]
+    )
+    fit_params = fit_params | ({"groups": groups} if is_grouped else {})
+    fitted = clone(search).fit(X, y, **fit_params)
+    return _candidate_set(fitted, X, y, fit_params, is_verified=True)
