@@ -17,6 +17,7 @@ def explore(
     *,
     test: Any = None,
     groups: Any = None,
+    hold_out: bool = True,
     method: str | None = None,
     **settings: Any,
 ) -> Any:
@@ -35,6 +36,9 @@ def explore(
         it may be another table that holds the target.
     groups : column name or array, optional
         For a table: rows that belong together, such as a patient's, and must share a fold.
+    hold_out : bool
+        For a table without ``test``: whether to keep a fifth of the rows from the search, to test
+        and audit the models on, if the table can spare them. ``refit()`` then searches them all.
     method : {"swag", "trees", "projection"}, optional
         For a table: the search to start with. The default is SWAG.
     **settings
@@ -61,7 +65,7 @@ def explore(
         from rashowidgets.widgets.launcher import Launcher
 
         table = read_table(data) if isinstance(data, str | PathLike) else data
-        return Launcher(explore, table, target, test, groups, method or "swag", settings)
+        return Launcher(explore, table, target, test, groups, hold_out, method or "swag", settings)
 
     given = {"target": target, "groups": groups, "method": method} | settings
     if unused := [name for name, value in given.items() if value is not None]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
-from sklearn.utils.validation import has_fit_parameter
 
 from rashowidgets.datasets import DEMOS
 from rashowidgets.models import Model, ModelSet
@@ -22,8 +22,9 @@ from rashowidgets.widgets import leaks
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.layout import Panel
 from rashowidgets.widgets.methods import search_class
-from rashowidgets.widgets.search_form import SearchForm
+from rashowidgets.widgets.search_form import SearchForm, looks_like_classes
 from rashowidgets.widgets.table import TableView
+from rashowidgets.widgets.table_search import TableSearch
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 6, 100
 
@@ -41,6 +42,7 @@ class Launcher(App):
         target: Any,
         test: Any,
         groups: Any,
+        hold_out: bool,
         method: str,
         settings: dict[str, Any],
     ) -> None:
@@ -50,13 +52,14 @@ class Launcher(App):
         if frame is not None:
             frame, target = _with_column(frame, target, "target")
             frame, groups = _with_column(frame, groups, "groups")
-        classify = frame is None or target is None or not looks_continuous(frame[target])
+        classify = frame is None or target is None or looks_like_classes(frame[target])
         search_class(method, classify)(**settings)  # refuses unknown names in the cell
 
         super().__init__()
         self._explore, self._test = explore, test
+        self._may_hold_out = hold_out and test is None
         self._explorer: Any = None
-        self._search: Any = None
+        self._shown: Any = None  # the TableSearch behind the explorer
         self._form = SearchForm(method, settings, groups, self._review_columns, self.start)
         self.source, self.settings = self._form.source, self._form.settings
         self.panels = [self._form]
@@ -85,7 +88,12 @@ class Launcher(App):
     @property
     def search(self) -> Any:
         """The fitted estimator that the explorer shows."""
-        return self.explorer and self._search
+        return self.explorer and self._shown.search
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """The positions in the table of the rows that the search has not seen."""
+        return self.explorer and self._shown.held_out.copy()
 
     @property
     def left_out(self) -> tuple[Hashable, ...]:
@@ -129,6 +137,7 @@ class Launcher(App):
         with self.acting():
             self._worker.cancel(supersede=True)
             self._explorer = None
+            self._form.show_rows()
             self.fail("")
             cut = f"The first {_PREVIEW_COLUMNS} columns." * (frame.shape[1] > _PREVIEW_COLUMNS)
             preview = TableView(label="The first rows of the table")
@@ -140,36 +149,72 @@ class Launcher(App):
 
     def start(self) -> None:
         """Run the search with the settings that are shown, as the Search button does."""
+        with self.acting():
+            form, test = self._form, self._test
+            if form.target is None:
+                raise ValueError("Choose a table and the column to predict first.")
+            if test is not None and not isinstance(test, tuple | list):
+                test = _split(as_frame(test), form.target)
+            frame = form.frame
+            X = frame.loc[:, ~frame.columns.isin([form.target, form.groups])]
+            groups = None if form.groups is None else frame[form.groups]
+            y, none = self._training_rows(frame)[1], np.empty(0, np.int64)
+            planned = TableSearch(form.estimator(), X, y, form.variables, groups, none)
+            form.urge(False)
+            self._state(f"Looking for good models of {form.target}")
+            self._search_with(
+                lambda: planned.split(self._may_hold_out).fit(), partial(self._show, test=test)
+            )
 
+    def refit(self) -> Self:
+        """Run the search that is shown on every row, as the button "Refit on all rows" does.
+
+        Do it last, for the models to use: no rows are then left to test them on. Required and
+        banned variables stay so, and the model with the chosen one's variables is chosen, if any.
+
+        Returns
+        -------
+        Launcher
+            This app. Its ``selection`` and ``model`` wait for the search.
+        """
+        self._worker.wait()
+        with self.acting():
+            if self._explorer is None:
+                raise RuntimeError("No search has finished, so there is nothing to refit.")
+            self._refit()
+        return self
+
+    def _refit(self) -> None:
+        filters, chosen = self._explorer.filters, self._explorer.model
+
+        def show(found: TableSearch) -> None:
+            self._show(found, None)
+            _carry_over(self._explorer, filters, chosen)
+
+        if len(self._shown.held_out):
+            self._search_with(self._shown.on_all_rows().fit, show)
+
+    def _search_with(self, work: Callable[[], TableSearch], show: Callable[..., None]) -> None:
         def after() -> None:
-            if self._search is not search:
-                form.urge()
+            if self._shown is before:
+                self._form.urge()
             if self._explorer is None:
                 self._state("The search did not finish", "Change its settings, and press Search.")
 
-        with self.acting():
-            form, test, fit = self._form, self._test, {}
-            if form.target is None:
-                raise ValueError("Choose a table and the column to predict first.")
-            search, (X, y) = form.estimator(), self._training_rows(form.frame)
-            if form.groups is not None and has_fit_parameter(search, "groups"):  # trees do not
-                fit["groups"] = form.frame[form.groups]
-            if test is not None and not isinstance(test, tuple | list):
-                test = _split(as_frame(test), form.target)
-            form.urge(False)
-            self._state(f"Looking for good models of {form.target}")
-            work, show = partial(search.fit, X, y, **fit), partial(self._show, test=test)
-            self.run(work, show, label="Searching", key="search", after=after)
+        before = self._shown
+        self.run(work, show, label="Searching", key="search", after=after)
 
     @property
     def _subject(self) -> App:
         return self._explorer or self
 
-    def _show(self, search: Any, test: Any) -> None:
-        self._explorer, self._search = self._explore(search, test=test), search
-        self.panels = [self._form, self._explorer]
+    def _show(self, found: TableSearch, test: Any) -> None:
+        explorer = self._explore(found.search, test=found.test if test is None else test)
+        self._explorer, self._shown = explorer, found
+        self.panels = [self._form, explorer]
         self.say("")
-        self._form.show_used(search)
+        self._form.show_used(found.search)
+        self._form.show_rows(found.note, self._refit if len(found.held_out) else None)
 
     def _state(self, headline: str, advice: str = "") -> None:
         """Say where things stand, until an explorer has a headline of its own."""
@@ -212,6 +257,18 @@ class Launcher(App):
         if name is not None:
             X, y = DEMOS[name]()
             self.load(pd.concat([X, y], axis=1), y.name)
+
+
+def _carry_over(explorer: Any, filters: dict[str, Any], chosen: Model | None) -> None:
+    """Make in a new explorer the choices of an old one that are about variables."""
+    names = set(explorer.selection.schema.names)
+    roles = {role: [n for n in filters.get(role, ()) if n in names] for role in ("uses", "avoids")}
+    if any(roles.values()):
+        explorer.filter(**roles)
+    if chosen is not None and names.issuperset(chosen.variables):
+        others = names.difference(chosen.variables)
+        if alike := explorer.selection.filter(uses=chosen.variables, avoids=others):
+            explorer.model = alike[0]
 
 
 def _suspects(X: pd.DataFrame, y: pd.Series, task: Task, groups: Any) -> list[Hashable]:

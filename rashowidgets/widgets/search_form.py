@@ -4,16 +4,18 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
+import ipywidgets
 import pandas as pd
 
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.table.target import looks_continuous
 from rashowidgets.widgets.controls import Controls
-from rashowidgets.widgets.layout import Panel
+from rashowidgets.widgets.layout import Panel, Text, set_visible
 from rashowidgets.widgets.methods import METHODS, offered_settings, search_class
 
 _TASKS = {"classes": True, "a quantity": False}
 _SHORT_ADVICE = 50  # letters
+_MOST_NUMBERED_CLASSES = 10  # as many as there are digits
 
 
 class SearchForm(Panel):
@@ -37,7 +39,10 @@ class SearchForm(Panel):
         self.left_out: tuple[Hashable, ...] = ()
         self._method, self._given = method, {method: given}
         self._on_columns, self._on_search = on_columns, on_search
-        super().__init__("", self.source, self.settings, width=None)
+        self.rows_note, self.rows = Text(), Controls()
+        self._rows_line = ipywidgets.Box([self.rows_note, self.rows], _dom_classes=["rw-toolbar"])
+        self.show_rows()
+        super().__init__("", self.source, self.settings, self._rows_line, width=None)
         self.add_class("rw-form")
 
     @property
@@ -108,6 +113,13 @@ class SearchForm(Panel):
                 text = f"{used:.5g}" if used > 1 else f"{used:.2g}"
                 self.settings.configure(name, placeholder=text)
 
+    def show_rows(self, note: str = "", on_refit: Callable[[], None] | None = None) -> None:
+        """Say which rows the search saw, and offer the rest if there is an ``on_refit``."""
+        self.rows_note.say(hint=note)
+        hint = "Search again with the held-out rows too. Do it last: nothing is left to test on"
+        self.rows.button("refit", "Refit on all rows", on_refit, hint=hint, hidden=not on_refit)
+        set_visible(self._rows_line, bool(note))
+
     def _add(self, name: Hashable) -> None:
         if name is not None:
             self.leave_out([*self.left_out, name])
@@ -118,7 +130,7 @@ class SearchForm(Panel):
             self.source.remove(*(key for key in self.source.fields if key not in kept))
             self.settings.remove(*self.settings.fields)
             return self._on_columns()
-        classify = not looks_continuous(self.frame[target])
+        classify = looks_like_classes(self.frame[target])
         self.source.choice("task", "as", _TASKS, self._choose_task, value=classify)
         self._choose_task(classify)
 
@@ -150,6 +162,13 @@ class SearchForm(Panel):
             form.button("search", "Search", self._on_search, primary=True)
         if "upload" in self.source.fields:
             self.source.configure("upload", primary=False)
+
+
+def looks_like_classes(target: pd.Series) -> bool:
+    """The first guess at a target. Whole numbers of many values are counts or scores."""
+    if pd.api.types.is_numeric_dtype(target) and target.nunique() > _MOST_NUMBERED_CLASSES:
+        return False
+    return not looks_continuous(target)
 
 
 def _menu(names: Iterable[Hashable]) -> dict[str, Hashable]:

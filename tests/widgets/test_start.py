@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
 import rashowidgets as rw
+from rashowidgets.widgets.audit import AuditPanel
 
 
 @pytest.fixture
@@ -92,6 +94,67 @@ def test_columns_are_left_out_and_brought_back(start, boston):
     assert app.left_out == ()
     with pytest.raises(ValueError, match="no column 'price'"):
         app.left_out = "price"
+
+
+def long_table(n_rows=700):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(n_rows, 3)), columns=list("abc"))
+    return table.assign(y=np.where(table["a"] + rng.normal(size=n_rows) > 0, "yes", "no"))
+
+
+@pytest.mark.parametrize("method", ["swag", "trees", "projection"])
+def test_rows_are_held_out_for_the_audit_until_the_final_refit(start, method):
+    table = long_table().set_axis(np.arange(700) % 9)
+    table.iloc[:10, -1] = None
+    app = start(table, target="y", method=method)
+    test, trained = table.iloc[app.held_out], app.selection.origin.table
+    assert (len(test), len(trained)) == (138, 552)
+    assert not test["a"].isin(trained.values[:, 0]).any()
+    app.explorer.toggle_audit()
+    report = app.explorer.find(AuditPanel).wait().report
+    assert report.errors["error"][0] == (report.reference.predict(test) != test["y"]).mean()
+
+    app.filter(avoids=["c"])
+    chosen = app.model.variables
+    assert len(app.refit().selection.origin.table) == 690
+    assert (len(app.held_out), app.explorer.test, app.header.problem) == (0, None, "")
+    assert (app.model.variables, list(app.explorer.filters["avoids"])) == (chosen, ["c"])
+    app.start()
+    assert table.iloc[app.held_out].equals(test)
+
+
+@pytest.mark.parametrize("tie", ["groups", "subjects", "left-out subjects", "copies"])
+def test_rows_that_belong_together_stay_on_one_side(start, tie):
+    table = long_table(200).loc[np.arange(800) % 200]
+    who = table.index.to_numpy()
+    if tie != "copies":
+        table = table.assign(b=np.random.default_rng(1).normal(size=800), patient_id=who)
+    app = start(table, target="y", groups="patient_id" if tie == "groups" else None, max_size=1)
+    if tie == "left-out subjects":
+        app.left_out = ["patient_id"]
+        app.start()
+    assert 120 <= len(app.held_out) <= 200
+    assert not set(who[app.held_out]) & set(np.delete(who, app.held_out))
+    assert len(set(app.selection.origin.table.groups)) == 200 - len(app.held_out) / 4
+
+
+def test_a_table_that_cannot_spare_rows_keeps_them(start):
+    table, folds = long_table(), [(np.arange(600), np.arange(600, 700))]
+    rare = table.assign(y=table["a"] > 1.6)
+    for data, options in [
+        (table[:599], {}),
+        (rare, {}),
+        (table, {"hold_out": False}),
+        (table, {"cv": folds}),
+    ]:
+        app = start(data, target="y", max_size=1, **options)
+        assert (len(app.selection.origin.table), app.explorer.test) == (len(data), None)
+
+
+def test_a_count_of_many_values_is_taken_for_a_quantity(start):
+    table = long_table(300)
+    app = start(table.assign(y=(4 * table["a"]).round().astype(int)), target="y", max_size=1)
+    assert isinstance(app.search, rw.SwagRegressor)
 
 
 def test_a_demo_runs_and_a_bad_upload_says_why(start):
