@@ -27,7 +27,7 @@ def bootstrap_difference(
 
     This is the Bayesian bootstrap (Rubin 1981). A long table is resampled in random blocks.
     """
-    gaps = projector.evaluate(columns).scores - projector.evaluate(baseline).scores
+    gaps = projector.difference(*(projector.evaluate(each).scores for each in (columns, baseline)))
     units, rng = projector.units(statistic, gaps), np.random.default_rng(0)
     blocks = rng.permutation(len(units)) % _MOST_BLOCKS
     sums, sizes = np.bincount(blocks, units), np.bincount(blocks)

@@ -15,11 +15,13 @@ from rashowidgets.models.listed import ListedModelSet
 from rashowidgets.models.origin import Origin, refit_with
 from rashowidgets.models.search import Search, SearchClassifier, SearchRegressor
 from rashowidgets.projection import settings, sources
+from rashowidgets.projection.dominance import describe_dominating
 from rashowidgets.projection.families import FAMILIES, Family
 from rashowidgets.projection.holdout import ELPD, PREDICTION
 from rashowidgets.projection.model import ProjectedModel
 from rashowidgets.projection.path import Path, search_path
-from rashowidgets.projection.projector import Projector
+from rashowidgets.projection.projector import GAIN_TO_KEEP, Projector
+from rashowidgets.projection.suggestion import suggest
 from rashowidgets.projection.swaps import close_swaps, stand_ins
 from rashowidgets.projection.validation import validate
 from rashowidgets.runtime.blas import one_blas_thread
@@ -111,11 +113,15 @@ class ProjectionSearch(Search):
             self._describe(projector, path, size)
             self.keep_ = tuple(table.schema.names[column] for column in keep)
             self.convergence_ = source.convergence
-            notices = [*_doubt_the_reference(path), *validation.notes, *size_notes]
+            notices = describe_dominating(table, reference, validation.rows[projector.dominating])
+            notices += [*_doubt_the_reference(path), *validation.notes, *size_notes]
             for notice in notices:
                 notify(notice)
             notes = [*self._warn_unless_converged(), *notices, *swap_notes]
-            sizes = [s for s, is_close in enumerate(path.is_close) if is_close or s == size]
+            sizes = [
+                size,
+                *(s for s, is_close in enumerate(path.is_close) if is_close and s > size),
+            ]
             subsets = [*(tuple(path.order[:s]) for s in sizes), *swaps]
             self.models_ = self._collect(subsets, notes, can_refit=draws is None)
         return self
@@ -174,6 +180,7 @@ class ProjectionSearch(Search):
         self.draws_ = reference.draws()
         scores = np.full((3, len(table)), np.nan)
         scores[:, validation.rows] = validation.reference_scores
+        self.dominating_rows_ = table.index[validation.rows[projector.dominating]]
         self.loo_ = pd.DataFrame(
             {
                 "elpd_loo": scores[ELPD],
@@ -226,16 +233,19 @@ def _doubt_the_reference(path: Path) -> list[str]:
 
 
 def _suggest_size(path: Path, least: int) -> tuple[int, list[str]]:
-    """The smallest size within one standard error of the reference, or else the best."""
+    """The smallest size that is as good as the reference, or else the best."""
     last, notes = len(path.order), []
     if path.ran_out_of_time:
         notes.append(f"The search stopped at size {last} to keep the time limit.")
-    if any(path.is_close):
-        return path.is_close.index(True), notes
+    if path.ran_out_of_sizes:
+        notes.append(f"The search stopped at size {last}, still gaining. Set max_size to go on.")
+    if (size := suggest(path.is_close, path.frame["mismatch"].tolist())) is not None:
+        return size, notes
     best = int(path.frame["elpd_diff"][least:].idxmax())
     notes.append(
         f"No model of up to {plural(last, 'variable')} is within one standard error of the "
-        f"reference; the suggestion is the best of them, with {best}."
+        f"reference and keeps {GAIN_TO_KEEP:.0%} of its gain; the suggestion is the best of them, "
+        f"with {best}."
     )
     return best, notes
 
@@ -256,7 +266,7 @@ class ProjectionRegressor(ProjectionSearch, SearchRegressor):
         Add the variable that helps most, or follow the order of the lasso.
     max_size : int, optional
         By default the search takes up to 20 variables to the end. With more, it stops 5 sizes
-        past the suggested one, or at 50.
+        past the suggested one, once it stops gaining, or at 200.
     keep : sequence of names
         Variables that come first, and are in every model of ``models_``.
     reference : scikit-learn estimator, optional
@@ -278,16 +288,22 @@ class ProjectionRegressor(ProjectionSearch, SearchRegressor):
     path_ : DataFrame
         A row per size from 0: the ``variable`` that enters; validated ``elpd`` and ``mse`` (or
         ``accuracy``), each with ``_se``, and against the reference as ``_diff`` and ``_diff_se``;
-        ``lost_power``; ``agreement``, the share of folds that chose the same variables; and
+        ``gain_kept``, its share of the reference's gain in elpd over no variable; ``mismatch``,
+        how far its held-out predictions are from the reference's; ``lost_power``;
+        ``agreement``, the share of folds that chose the same variables; and
         ``_diff_unvalidated``, which holds the variables fixed.
     suggested_size_ : int
-        The smallest size within one standard error of the reference, or else the best.
+        The smallest size that is close to the reference and has a ``mismatch`` of at most 2%, or
+        about the least there is. If none is close, the best.
     suggested_ : ProjectedModel
         The model of that size, which ``predict`` uses.
     is_close_ : bool
-        Whether it is within one standard error.
+        Whether it is within one standard error of the reference, and keeps 95% of its gain.
     models_ : ModelSet
-        That model, and those on the path or one swap from it that are within one standard error.
+        That model, and the close ones that are larger on the path or one swap from it.
+    dominating_rows_ : Index
+        Rows that each outweigh all the ordinary ones in validation. They are fitted and scored,
+        but no difference between models counts them.
     draws_ : DataFrame
         The reference's draws in the data's units. For a reference that has no coefficients,
         those of its projection onto all variables.

@@ -16,6 +16,7 @@ from rashowidgets.projection.terms import Terms
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.table import Rows, Schema
 from rashowidgets.table.design import Design
+from rashowidgets.table.variable import UNSEEN
 
 _DRAWS_OF_AN_INTERVAL = 500
 _LARGEST_CURVATURE = 0.1  # of the logistic function
@@ -59,6 +60,11 @@ class ProjectedModel(LinearModel):
         self.draws = terms.to_frame(projection.terms, projection.coefficients, projection.sigma)
         self._values = self.draws.to_numpy()[:, : len(projection.terms)].T.copy()
         self._sigma = projection.sigma * terms.y_scale
+        self._commonest = {
+            slot: terms.design.terms[terms.commonest[column] - 1].level
+            for slot, column in enumerate(columns)
+            if column in terms.commonest
+        }
         mean = self._values.mean(axis=1)
         super().__init__(
             schema,
@@ -67,7 +73,7 @@ class ProjectedModel(LinearModel):
             fill=terms.fill[list(columns)],
             coef=mean[1:],
             intercept=mean[0],
-            spread=terms.scale[projection.terms[1:]],
+            spread=terms.spread[projection.terms[1:] - 1],
             link=self.family.link_name,
         )
 
@@ -83,7 +89,7 @@ class ProjectedModel(LinearModel):
             return self.scores(rows)
         # The mean probability decides. It differs from that of the mean predictor by less than a
         # multiple of the predictor's variance, which settles most rows without the draws.
-        x = self.design.expand(rows.values(self.columns), self.fill)
+        x = self._expand(rows)
         center = x @ self.coef[0] + self.intercept
         deviations = x @ self._scatter[1:] + self._scatter[0]
         doubt = _LARGEST_CURVATURE / 2 * np.vecdot(deviations, deviations)
@@ -95,6 +101,23 @@ class ProjectedModel(LinearModel):
     def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
         kind = LinearModel if self.family.is_gaussian else Model
         return kind.decide_swapped(self, rows, swapped)
+
+    def _expand(self, rows: Rows) -> np.ndarray:
+        """Rows x terms. A level, or a gap, that training did not have counts as the commonest."""
+        values = rows.values(self.columns)
+        for slot, level in self._commonest.items():
+            cells, had_gaps = values[:, slot], self.schema.variables[self.columns[slot]].n_missing
+            cells[(cells == UNSEEN) | (np.isnan(cells) & (not had_gaps))] = level
+        return self.design.expand(values, self.fill)
+
+    @cached_property
+    def _category_effects(self) -> dict[int, np.ndarray]:
+        """As in `_expand`."""
+        effects = super()._category_effects
+        for slot, level in self._commonest.items():
+            n_unknown = 1 if self.schema.variables[self.columns[slot]].n_missing else 2
+            effects[slot][:, -n_unknown:] = effects[slot][:, [-2 if np.isnan(level) else level]]
+        return effects
 
     @cached_property
     def _scatter(self) -> np.ndarray:
@@ -135,6 +158,6 @@ class ProjectedModel(LinearModel):
 
     def _predictors(self, rows: Rows, draws: Any = slice(None)) -> Iterator[np.ndarray]:
         """Blocks of rows x draws."""
-        x, values = self.design.expand(rows.values(self.columns), self.fill), self._values[:, draws]
+        x, values = self._expand(rows), self._values[:, draws]
         for part in row_blocks(len(x), values.shape[1]):
             yield x[part] @ values[1:] + values[0]

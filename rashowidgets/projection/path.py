@@ -3,6 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ import pandas as pd
 from rashowidgets.projection.forward import ForwardSearch
 from rashowidgets.projection.l1 import l1_orders
 from rashowidgets.projection.projector import Projector
+from rashowidgets.projection.suggestion import is_settled
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.parallel import parallel_map
 
-# Without max_size, a narrow table is searched to its end, and a wide one a little past the first
-# size that is good enough.
-_NARROW, _SHORTEST, _LONGEST, _SIZES_PAST = 20, 10, 50, 5
+# Without max_size, a narrow table is searched to its end, and a wide one until it has settled.
+_NARROW, _LONGEST = 20, 200
+_FIRST_L1_SIZES = 50
 
 
 class Path(NamedTuple):
@@ -28,6 +30,7 @@ class Path(NamedTuple):
     scores: list[np.ndarray]
     is_close: list[bool]
     ran_out_of_time: bool
+    ran_out_of_sizes: bool
 
 
 class _Searches:
@@ -49,14 +52,18 @@ class _Searches:
         self.orders = np.zeros((len(weights), size), dtype=np.int64)
         self.orders[:, : len(keep)] = keep
         self._known = len(keep)
-        if method == "l1" and size > len(keep):
-            self.orders, self._known = l1_orders(reference, keep, weights, size, n_jobs), size
+        self._l1_orders = partial(l1_orders, reference, keep, weights) if method == "l1" else None
         self.by_subset: dict[tuple[int, ...], np.ndarray] = {(): np.arange(len(self.orders))}
 
     def grow(self, size: int) -> None:
         """Go from ``size - 1`` variables to ``size``."""
         groups = list(self.by_subset.items())
-        if size > self._known:
+        if size > self._known and self._l1_orders:
+            self._known = min(2 * self._known + _FIRST_L1_SIZES, self.orders.shape[1])
+            self.orders[:, size - 1 : self._known] = self._l1_orders(self._known, self._n_jobs)[
+                :, size - 1 :
+            ]
+        elif size > self._known:
             for (_, folds), chosen in zip(groups, self._choose(groups), strict=True):
                 self.orders[folds, size - 1] = chosen
         joined = defaultdict(list)
@@ -106,6 +113,7 @@ def search_path(
         for each in holdouts
     ]
     records, inclusion, validated, is_close, ran_out_of_time = [], [], [], [], False
+    mismatch, has_settled = [], False
     for size in range(max_size + 1):
         if size > max(1, len(keep)) and time.monotonic() > deadline:
             ran_out_of_time = True
@@ -116,11 +124,13 @@ def search_path(
         scores, shares = _validate_size(projector, subset, searches, n_jobs)
         fixed = projector.evaluate(subset)
         held = projector.summary(fixed.scores)
+        mismatch.append(projector.mismatch(scores))
         records.append(
             {"size": size, "variable": None}
             | projector.summary(scores)
             | {
                 "lost_power": projector.lost_power(fixed.projection),
+                "mismatch": mismatch[-1],
                 "agreement": shares[subset],
             }
             | {f"{name}_diff_unvalidated": held[f"{name}_diff"] for name in projector.statistics}
@@ -131,12 +141,15 @@ def search_path(
         validated.append(scores)
         is_close.append(size >= len(keep) and projector.is_close(scores))
         job.advance()
-        if stops_early and size >= _SHORTEST and any(is_close[:-_SIZES_PAST]):
+        if has_settled := stops_early and is_settled(is_close, mismatch):
             break
     order = main.orders[0, : len(records) - 1].tolist()
     frame = pd.DataFrame(records)
     frame["variable"] = pd.Series([None, *(names[column] for column in order)], dtype=object)
-    return Path(order, frame, np.array(inclusion).round(12), validated, is_close, ran_out_of_time)
+    frame["gain_kept"] = 1 + frame["elpd_diff"] / projector.gain
+    is_capped = stops_early and not has_settled and len(order) == len(keep) + _LONGEST < len(names)
+    included = np.array(inclusion).round(12)
+    return Path(order, frame, included, validated, is_close, ran_out_of_time, is_capped)
 
 
 def _validate_size(

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rashowidgets.projection.dominance import find_dominating
 from rashowidgets.projection.families import LOGISTIC
 from rashowidgets.projection.forward import ForwardSearch
-from rashowidgets.projection.holdout import ELPD, FIT
+from rashowidgets.projection.holdout import ELPD, FIT, PREDICTION
 from rashowidgets.projection.model import ProjectedModel
 from rashowidgets.projection.reference import Projection, Reference
 from rashowidgets.projection.validation import Estimate, Validation, mean_with_error
@@ -17,6 +18,7 @@ from rashowidgets.table import Table
 
 _ROUNDING = 1e-7  # of a row's elpd: a model that equals the reference must count as doing so
 _CACHE_BYTES = 100e6
+GAIN_TO_KEEP = 0.95
 
 
 class Evaluation(NamedTuple):
@@ -28,13 +30,26 @@ class Evaluation(NamedTuple):
 
 
 class Projector:
-    """The reference on the whole table together with its validation. Subsets are *columns*."""
+    """The reference on the whole table together with its validation. Subsets are *columns*.
+
+    Attributes
+    ----------
+    dominating : ndarray
+        Positions among the validated rows of those that no `difference` counts.
+    gain : float
+        The reference's elpd less that of no variable; NaN unless that is over a standard error.
+    """
 
     def __init__(self, table: Table, reference: Reference, validation: Validation) -> None:
         self.table, self.reference, self.validation = table, reference, validation
         self.statistics = {"elpd": ELPD, "accuracy" if self.has_classes else "mse": FIT}
         self._null_divergence = reference.project([]).divergence
         self._evaluated: dict[frozenset[int], Evaluation] = {}
+        null, own = self.evaluate(()).scores, validation.reference_scores
+        self.dominating = find_dominating(own[ELPD], null[ELPD])
+        gain, se = self.estimate("elpd", self.difference(own, null))
+        self.gain = gain if gain > se + _ROUNDING * len(table) else np.nan
+        self._null_distance = self._distance(null)
 
     @property
     def has_classes(self) -> bool:
@@ -104,19 +119,42 @@ class Projector:
     def estimate(self, statistic: str, scores: np.ndarray) -> Estimate:
         return mean_with_error(self.units(statistic, scores))
 
+    def difference(self, scores: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
+        """Row by row, from ``others`` or the reference's scores; 0 where a row dominates."""
+        gaps = scores - (self.validation.reference_scores if others is None else others)
+        gaps[:, self.dominating] = 0
+        return gaps
+
     def summary(self, scores: np.ndarray) -> dict[str, float]:
         """Each statistic and its difference from the reference's, with standard errors."""
         found = {}
-        for suffix, values in (("_diff", scores - self.validation.reference_scores), ("", scores)):
+        for suffix, values in (("_diff", self.difference(scores)), ("", scores)):
             for statistic in self.statistics:
                 name = statistic + suffix
                 found[name], found[f"{name}_se"] = self.estimate(statistic, values)
         return found
 
     def is_close(self, scores: np.ndarray) -> bool:
-        """Whether the elpd is within one standard error of the reference's, or better."""
-        difference, se = self.estimate("elpd", scores - self.validation.reference_scores)
-        return difference + se >= -_ROUNDING * len(self.table)
+        """Whether the elpd is within a standard error of the reference's, and keeps its gain."""
+        difference, se = self.estimate("elpd", self.difference(scores))
+        allowed = np.fmin(se, (1 - GAIN_TO_KEEP) * self.gain)
+        return bool(difference + allowed >= -_ROUNDING * len(self.table))
+
+    def mismatch(self, scores: np.ndarray) -> float:
+        """How far held-out predictions are from the reference's: 1 with no variable, 0 at best.
+
+        It estimates the share of the gain that is lost, free of the noise in the outcomes.
+        """
+        return np.nan if np.isnan(self.gain) else self._distance(scores) / self._null_distance
+
+    def _distance(self, scores: np.ndarray) -> float:
+        """The KL divergence at unit noise, summed over the rows."""
+        terms, family = self.reference.terms, self.reference.family
+        means = np.array([self.validation.reference_scores[PREDICTION], scores[PREDICTION]])
+        means = family.inside((means - terms.y_center) / terms.y_scale, 10**12)
+        own, other = family.link(means)
+        divergences = family.cumulant(other) - family.cumulant(own) - means[0] * (other - own)
+        return max(float(np.delete(divergences, self.dominating).sum()), 1e-300)
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_evaluated": {}}

@@ -6,7 +6,7 @@ All rows are smoothed at once: ArviZ takes them one by one, which would nearly d
 import numpy as np
 from scipy.special import exprel, softmax
 
-MAX_PARETO_K = 0.7
+_LARGEST_PARETO_K = 0.7
 _SHORTEST_TAIL = 5
 # Weights within this factor of their mean are reliable whatever the shape of their tail.
 _EVEN_WEIGHTS = 3
@@ -45,5 +45,11 @@ def _fit_pareto(excesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (count * shape + 0.5 * _PRIOR_DRAWS) / (count + _PRIOR_DRAWS), shape / rate
 
 
+def max_pareto_k(n_draws: int) -> float:
+    """The heaviest tail that this many draws can be trusted on (Vehtari et al. 2024)."""
+    return min(1 - 1 / float(np.log10(n_draws)), _LARGEST_PARETO_K)
+
+
 def is_reliable(weights: np.ndarray, pareto_k: np.ndarray) -> np.ndarray:
-    return (pareto_k <= MAX_PARETO_K) | (weights.max(axis=1) * weights.shape[1] <= _EVEN_WEIGHTS)
+    n_draws = weights.shape[1]
+    return (pareto_k <= max_pareto_k(n_draws)) | (weights.max(axis=1) * n_draws <= _EVEN_WEIGHTS)

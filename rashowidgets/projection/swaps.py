@@ -47,7 +47,8 @@ def stand_ins(
 
     def describe(swap: Swap) -> list[object]:
         projection, _, scores = projector.evaluate(swap.apply(columns))
-        changes = [projector.estimate(name, scores - before) for name in projector.statistics]
+        gaps = projector.difference(scores, before)
+        changes = [projector.estimate(name, gaps) for name in projector.statistics]
         return [names[swap.into], *np.ravel(changes), projector.lost_power(projection)]
 
     rows = parallel_map(describe, rank_swaps(projector, columns, out, k), n_jobs=n_jobs, local=True)
@@ -64,7 +65,7 @@ def close_swaps(
     deadline: float,
     n_jobs: int | None,
 ) -> tuple[list[tuple[int, ...]], list[str]]:
-    """The subsets one swap away that are within a standard error of the reference, and notes.
+    """The subsets one swap away that are close to the reference, and notes.
 
     A swap inherits the luck of the search that chose ``columns``. So it must also be close once
     that is taken off: the gap between their ``validated`` scores and those with them held fixed.
@@ -79,16 +80,15 @@ def close_swaps(
     ]
     screened = sorted(swaps, key=lambda swap: swap.cost)[: _screenable(projector, columns)]
     luck = projector.evaluate(columns).scores - validated
-    gap = validated - projector.validation.reference_scores
     start = _fitted_density(projector, columns)
 
     def hope(swap: Swap) -> float:
         """Below 0 if the swap cannot be close, by a quick estimate of its elpd."""
         if time.monotonic() > deadline:
             return np.nan
-        guess = gap.copy()
+        guess = validated.copy()
         guess[ELPD] += _fitted_density(projector, swap.apply(columns)) - start
-        difference, se = projector.estimate("elpd", guess)
+        difference, se = projector.estimate("elpd", projector.difference(guess))
         return difference + 2 * se + _SCREENING_MARGIN + n_terms[swap.out]
 
     def is_close(subset: tuple[int, ...]) -> bool | None:

@@ -6,28 +6,45 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.projection.families import Family
+from rashowidgets.runtime.notices import name_some
 from rashowidgets.table import Table
 from rashowidgets.table.design import Design, medians
+
+# A level's indicator is never scaled up further than that of one in about 15 rows. Else the prior
+# would let a level of one row have an effect of any size.
+_LEAST_LEVEL_SCALE = 0.25
+_LARGEST_OUTCOME = 1e150  # its square is reported
+_LARGEST_SLOPE = 1e300
 
 
 class Terms:
     """How one set of training rows is imputed, expanded and standardized.
 
-    Term 0 is the intercept. The first level of a category is its baseline, and has no term.
-    A gaussian outcome is standardized too.
+    Term 0 is the intercept. A gaussian outcome is standardized too.
+
+    In the data's units, a category's coefficients are against its first level. Standardized, they
+    are against its commonest, whose term stands for the first level instead. So the prior shrinks
+    each level toward the bulk of the rows, however the levels are named.
     """
 
     def __init__(self, table: Table, family: Family) -> None:
         self.family = family
         self.design = Design(table.schema, range(len(table.schema.names)), drop_first=True)
         self.fill = medians(table.values)
-        center, scale = _center_and_scale(self.design.expand(table.values, self.fill))
+        self.bounds = 1 + np.searchsorted(self.design.slots, np.arange(len(self.fill) + 1))
+        self.widths = np.diff(self.bounds)
+        is_level = np.array([term.level is not None for term in self.design.terms], dtype=bool)
+        expanded = self.design.expand(table.values, self.fill)
+        self.commonest = self._find_commonest(expanded, is_level)
+        center, self.spread = _center_and_scale(expanded)
+        scale, swapped = self.spread.copy(), [term - 1 for term in self.commonest.values()]
+        center[swapped], scale[swapped] = _center_and_scale(self._rebase(expanded)[:, swapped])
+        scale[is_level] = np.maximum(scale[is_level], _LEAST_LEVEL_SCALE)
         self.center, self.scale = np.r_[0.0, center], np.r_[1.0, scale]
         self.y_center, self.y_scale = 0.0, 1.0
         if family.is_gaussian:
             self.y_center, self.y_scale = map(float, _center_and_scale(table.y))
-        self.bounds = 1 + np.searchsorted(self.design.slots, np.arange(len(self.fill) + 1))
-        self.widths = np.diff(self.bounds)
+        self._check_scales()
         taken = set(self.design.names)
         self.intercept_name, self.sigma_name = (
             f"({name})" if name in taken else name for name in ("intercept", "sigma")
@@ -46,7 +63,7 @@ class Terms:
     def matrix(self, table: Table) -> np.ndarray:
         """Rows x terms."""
         x = np.ones((len(table), len(self)), order="F")
-        x[:, 1:] = self.design.expand(table.values, self.fill)
+        x[:, 1:] = self._rebase(self.design.expand(table.values, self.fill))
         x -= self.center
         x /= self.scale
         return x
@@ -60,6 +77,7 @@ class Terms:
         """Standardized coefficients (terms x draws) as draws in the data's own units."""
         values = coefficients.T * (self.y_scale / self.scale[terms])
         values[:, 0] += self.y_center - values @ self.center[terms]
+        self._switch_baselines(values, terms)
         known = self.design.terms
         names: list[Hashable] = [self.intercept_name, *(known[t - 1].name for t in terms[1:])]
         if self.family.is_gaussian:
@@ -68,13 +86,61 @@ class Terms:
 
     def from_units(self, values: np.ndarray) -> np.ndarray:
         """Standardized coefficients (terms x draws) from draws x terms in the data's units."""
+        values = values.copy()
+        self._switch_baselines(values, np.arange(len(self)))
         coefficients = (values * (self.scale / self.y_scale)).T.copy()
         coefficients[0] += (values @ self.center - self.y_center) / self.y_scale
         return coefficients
 
+    def _find_commonest(self, expanded: np.ndarray, is_level: np.ndarray) -> dict[int, int]:
+        """By column, the term of the commonest level, unless that is the first."""
+        found = {}
+        for column in np.unique(self.design.slots[is_level]).tolist():
+            counts = expanded[:, self._levels(column)].sum(axis=0)
+            if counts.max() > len(expanded) - counts.sum():
+                found[column] = int(self.bounds[column] + counts.argmax())
+        return found
+
+    def _levels(self, column: int) -> slice:
+        """A category's columns in the design, which has no intercept."""
+        return slice(self.bounds[column] - 1, self.bounds[column + 1] - 1)
+
+    def _rebase(self, expanded: np.ndarray) -> np.ndarray:
+        """In place, put the indicator of each first level where that of the commonest is."""
+        for column, term in self.commonest.items():
+            expanded[:, term - 1] = 1 - expanded[:, self._levels(column)].sum(axis=1)
+        return expanded
+
+    def _switch_baselines(self, values: np.ndarray, terms: np.ndarray) -> None:
+        """In place, take draws x ``terms`` from either baseline to the other."""
+        for column, term in self.commonest.items():
+            for at in np.flatnonzero(terms == term):
+                first, shift = at - (term - self.bounds[column]), values[:, at].copy()
+                values[:, first : first + self.widths[column]] -= shift[:, None]
+                values[:, at] = -shift
+                values[:, 0] += shift
+
+    def _check_scales(self) -> None:
+        if self.y_scale > _LARGEST_OUTCOME:
+            raise ValueError(
+                f"y varies by about {self.y_scale:.0e}, so its squared errors are past the largest "
+                "number. Give it in larger units."
+            )
+        ratios = np.abs(np.log(self.y_scale) - np.log(self.spread))
+        if len(beyond := np.flatnonzero(ratios > np.log(_LARGEST_SLOPE))):
+            names = name_some(self.design.terms[term].name for term in beyond)
+            raise ValueError(
+                f"The scale of {names} is so far from that of y that no number can hold a "
+                "coefficient. Give it in other units."
+            )
+
 
 def _center_and_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    varies = np.ptp(values, axis=0) > 0
-    center = np.where(varies, values.mean(axis=0), values[0])
-    squares = ((values - center) ** 2).sum(axis=0)
-    return center, np.where(varies, np.sqrt(squares / max(1, len(values) - 1)), 1.0)
+    """In units of a power of two near the largest value, where no square is 0 or infinite."""
+    low, high = values.min(axis=0), values.max(axis=0)
+    unit = np.ldexp(0.5, np.frexp(np.maximum(-low, high))[1])
+    deviations = values / unit
+    center = deviations.mean(axis=0)
+    deviations -= center
+    scale = np.sqrt(np.vecdot(deviations, deviations, axis=0) / max(1, len(values) - 1))
+    return np.where(low < high, center * unit, low), np.where(low < high, scale * unit, 1.0)

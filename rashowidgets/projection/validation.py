@@ -142,7 +142,7 @@ def _leave_one_out(
         remedy = "Raise time_limit" if source.can_refit else "Pass refit beside draws"
         notes.append(
             f"Leave-one-out is unreliable for {plural(len(doubtful), 'row')} (Pareto k above "
-            f"{psis.MAX_PARETO_K}), so the curve may be too hopeful. {remedy} to let K-fold "
+            f"{psis.max_pareto_k(len(reference.sigma)):.2f}), so the curve may be too hopeful. {remedy} to let K-fold "
             "validation take over."
         )
     if len(holdout.rows):

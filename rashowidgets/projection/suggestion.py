@@ -1,0 +1,35 @@
+"""Which size to suggest, and how far the search must go to know."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+# Two small models can score alike by luck, so a suggestion must also predict as the reference does.
+_MISMATCH = 0.02
+# A fall in the mismatch that is worth more variables, and the sizes in which it must come.
+_PROGRESS, _PATIENCE = 0.01, 10
+_SHORTEST, _SIZES_PAST, _LONG = 10, 5, 50
+
+
+def suggest(is_close: Sequence[bool], mismatch: Sequence[float]) -> int | None:
+    """The smallest close size that matches the reference, or nearly as well as any close one.
+
+    ``mismatch`` is NaN if the reference has no gain, and so nothing to match.
+    """
+    if not len(close := np.flatnonzero(is_close)):
+        return None
+    own = np.nan_to_num(np.take(mismatch, close))
+    enough = _MISMATCH if own.min() <= _MISMATCH else own.min() + _PROGRESS
+    return int(close[np.argmax(own <= enough)])
+
+
+def is_settled(is_close: Sequence[bool], mismatch: Sequence[float]) -> bool:
+    """Whether the search has gone far enough past its suggestion, or has stopped gaining."""
+    size, last = suggest(is_close, mismatch), len(is_close) - 1
+    if last < _SHORTEST:
+        return False
+    least = np.minimum.accumulate(np.nan_to_num(mismatch))
+    has_stalled = least[last - _PATIENCE] - least[last] < _PROGRESS
+    if size is None:
+        return bool(has_stalled and last >= _LONG)
+    return last >= size + _SIZES_PAST and bool(has_stalled or not mismatch[size] > _MISMATCH)
