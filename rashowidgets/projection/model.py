@@ -59,7 +59,7 @@ class ProjectedModel(LinearModel):
         self.family, self.lost_power = terms.family, lost_power
         self.draws = terms.to_frame(projection.terms, projection.coefficients, projection.sigma)
         self._values = self.draws.to_numpy()[:, : len(projection.terms)].T.copy()
-        self._sigma = projection.sigma * terms.y_scale
+        self._sigma, self._unit = projection.sigma * terms.y_scale, terms.y_scale
         self._commonest = {
             slot: terms.design.terms[terms.commonest[column] - 1].level
             for slot, column in enumerate(columns)
@@ -134,8 +134,9 @@ class ProjectedModel(LinearModel):
             raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
         rows, draws = self.schema.rows(X), evenly(len(self._sigma), _DRAWS_OF_AN_INTERVAL)
         shares = (1 - level) / 2, (1 + level) / 2
+        unit, sigma = self._unit, self._sigma[draws]
         bounds = [
-            [self.family.quantile(share, part, self._sigma[draws]) for share in shares]
+            [unit * self.family.quantile(share, part / unit, sigma / unit) for share in shares]
             for part in self._predictors(rows, draws)
         ]
         lower, upper = np.concatenate([np.empty((2, 0)), *bounds], axis=1)

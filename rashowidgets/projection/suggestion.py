@@ -19,8 +19,9 @@ def suggest(is_close: Sequence[bool], mismatch: Sequence[float]) -> int | None:
     if not len(close := np.flatnonzero(is_close)):
         return None
     own = np.nan_to_num(np.take(mismatch, close))
-    enough = _MISMATCH if own.min() <= _MISMATCH else own.min() + _PROGRESS
-    return int(close[np.argmax(own <= enough)])
+    # No small linear model matches a forest, or a reference that spreads over a wide table.
+    floor = own.min() if own.min() > _MISMATCH else 0
+    return int(close[np.argmax(own <= floor + _MISMATCH)])
 
 
 def is_settled(is_close: Sequence[bool], mismatch: Sequence[float]) -> bool:

@@ -1,10 +1,11 @@
 """Cross-validation of a reference: by importance sampling where it holds, else by refits."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import norm
 
 from rashowidgets.projection import psis
 from rashowidgets.projection.holdout import Holdout
@@ -31,7 +32,8 @@ class Estimate(NamedTuple):
 
 
 def mean_with_error(values: np.ndarray) -> Estimate:
-    spread = values.std(ddof=1) if len(values) > 1 else 0.0
+    # BLAS takes the norm without squaring, so squared errors of any size have a spread.
+    spread = norm(values - values.mean(), check_finite=False) / np.sqrt(max(1, len(values) - 1))
     return Estimate(float(values.mean()), float(spread / np.sqrt(len(values))))
 
 
@@ -132,9 +134,9 @@ def _leave_one_out(
     if len(doubtful) and source.can_refit:
         # Up to a hundredth of the rows can go together without changing the fit much.
         n_folds = min(_FOLDS_OF_DOUBTFUL_ROWS, -(-len(doubtful) // max(1, len(table) // 100)))
-        everything = np.arange(len(table))
+        units = np.arange(len(table)) if table.groups is None else table.groups
         tests = deal(table, doubtful, n_folds, rng)
-        folds = [(np.delete(everything, test), test) for test in tests]
+        folds = [(np.flatnonzero(~np.isin(units, units[test])), test) for test in tests]
         scored = _refit(source, table, folds, deadline, at_least=0)
         refitted = [row for each, _ in scored for row in each.rows]
         holdout, doubtful = holdout.take(~np.isin(rows, refitted)), np.setdiff1d(doubtful, refitted)
@@ -142,34 +144,57 @@ def _leave_one_out(
         remedy = "Raise time_limit" if source.can_refit else "Pass refit beside draws"
         notes.append(
             f"Leave-one-out is unreliable for {plural(len(doubtful), 'row')} (Pareto k above "
-            f"{psis.max_pareto_k(len(reference.sigma)):.2f}), so the curve may be too hopeful. {remedy} to let K-fold "
-            "validation take over."
+            f"{psis.max_pareto_k(len(reference.sigma)):.2f}), so the curve may be too hopeful. "
+            f"{remedy} to let K-fold validation take over."
         )
     if len(holdout.rows):
         scores = holdout.score(
             lambda part: reference.predictor(holdout.rows[part]), reference.sigma
         )
         scored.insert(0, (holdout, scores))
-    return Validation("leave-one-out", scored, pareto_k, notes=notes)
+    return Validation("leave-one-out", scored, pareto_k, table.groups, notes)
 
 
 def _reweight(
     reference: Reference, table: Table, rng: np.random.Generator, deadline: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows in random order, so that however many there is time for are a fair sample."""
+    """Rows in random order, so that however many there is time for are a fair sample.
+
+    A row is left out together with its group, such as its copies.
+    """
     rows, y = rng.permutation(len(table))[:MAX_LOO_ROWS], reference.terms.outcome(table)
     weights, pareto_k = np.empty((len(rows), len(reference.sigma))), np.full(len(table), np.nan)
     job = current_job()
     job.stage("Leaving out each row", len(rows))
+
+    def log_density(some: np.ndarray) -> np.ndarray:
+        return reference.family.log_density(y[some], reference.predictor(some), reference.sigma)
+
+    places, of_groups = _sum_by_group(table, log_density, len(reference.sigma))
     for part in row_blocks(*weights.shape):
         job.check()
         if part.start >= _FEWEST_LOO_ROWS and time.monotonic() > deadline:
             return rows[: part.start], weights[: part.start], pareto_k
         some = rows[part]
-        density = reference.family.log_density(y[some], reference.predictor(some), reference.sigma)
+        density, place = log_density(some), places[some]
+        density[place >= 0] = of_groups[place[place >= 0]]
         weights[part], pareto_k[some] = psis.leave_one_out(density)
         job.advance(len(some))
     return rows, weights, pareto_k
+
+
+def _sum_by_group(
+    table: Table, values_of: Callable[[np.ndarray], np.ndarray], width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's place among the groups of several rows (-1 if it is alone), and their sums."""
+    places, grouped = np.full(len(table), -1), table.grouped_rows
+    if table.groups is not None:
+        places[grouped] = np.unique_inverse(table.groups[grouped])[1]
+    sums = np.zeros((places.max() + 1, width))
+    for part in row_blocks(len(grouped), width):
+        current_job().check()
+        np.add.at(sums, places[grouped[part]], values_of(grouped[part]))
+    return places, sums
 
 
 def _refit(

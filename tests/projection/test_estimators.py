@@ -68,7 +68,7 @@ def test_limits_and_a_constant_outcome():
         rw.ProjectionRegressor(n_draws=10**7).fit(X, y)
     levels = pd.DataFrame({"kind": pd.Categorical(np.arange(1500) % 500)})
     with pytest.raises(LimitError, match="n_draws"):  # more terms than rows or columns
-        rw.ProjectionRegressor(n_draws=150_000).fit(
+        rw.ProjectionRegressor(n_draws=150_000, keep=["kind", *"abc"]).fit(
             levels.assign(**dict.fromkeys("abc", levels["kind"])), np.arange(1500) ** 0.5
         )
     with pytest.raises(ValueError, match="same value"):

@@ -206,6 +206,7 @@ def test_groups_are_held_out_whole_and_counted_once():
     X, y = simulate("gaussian", 30, [1, *[0] * 11])
     rows = np.arange(30).repeat(6)
     copies = X.iloc[rows], y.iloc[rows]
-    leaky, fair = (rw.ProjectionRegressor().fit(*copies, groups=g).path_ for g in (None, rows))
+    alone = np.arange(len(rows))
+    leaky, fair = (rw.ProjectionRegressor().fit(*copies, groups=g).path_ for g in (alone, rows))
     assert fair["mse"].iloc[-1] > 1.5 * leaky["mse"].iloc[-1]
     assert fair["mse_se"][0] > 2 * leaky["mse_se"][0]

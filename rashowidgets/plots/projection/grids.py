@@ -46,7 +46,8 @@ def histograms(
     """The histograms that there is room for, and a sentence on the others."""
     terms, columns = model.design.terms, focus.few(MAX_HISTOGRAMS)
     slots, draws = model.design.slots, model.draws[model.design.names].to_numpy()
-    strength = np.abs(draws.mean(axis=0)) / (draws.std(axis=0) + 1e-300)
+    unitless = draws * model.spread / (np.abs(draws * model.spread).max(initial=0) or 1)
+    strength = np.abs(unitless.mean(axis=0)) / (unitless.std(axis=0) + 1e-300)
     # Every variable gets its clearest term before any gets a second, unless that one is pinned.
     ranked = np.lexsort((-strength, slots))
     turns = np.arange(len(slots)) - np.searchsorted(slots, slots)
@@ -120,7 +121,8 @@ def pairs(table: Table, focus: Focus) -> tuple[Pairs, str]:
     columns, rng = focus.few(MAX_PAIRED), np.random.default_rng(0)
     rows = some_rows(len(table), MAX_PAIRED_ROWS)
     values = np.c_[table.values[:, columns], table.y]
-    correlations = pd.DataFrame(values - np.fmin.reduce(values, axis=0)).corr().to_numpy()
+    rises = values - np.fmin.reduce(values, axis=0)
+    correlations = pd.DataFrame(rises / np.fmax.reduce(rises, initial=1e-300)).corr().to_numpy()
     variables = [table.schema.variables[column] for column in columns]
     has_order = [*(len(variable.categories) <= 2 for variable in variables), True]
     texts = [
