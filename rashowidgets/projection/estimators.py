@@ -212,7 +212,7 @@ class ProjectionSearch(Search):
         projector = self.projector_
         origin = Origin(
             projector.table,
-            error_name=f"{projector.validation.method} log loss",
+            error_name=projector.error_name,
             baseline_error=projector.record(())["error"],
             notes=tuple(notes),
             refit=refit_with(self) if can_refit else None,
@@ -302,8 +302,8 @@ class ProjectionRegressor(ProjectionSearch, SearchRegressor):
     models_ : ModelSet
         That model, and the close ones that are larger on the path or one swap from it.
     dominating_rows_ : Index
-        Rows that each outweigh all the ordinary ones in validation. They are fitted and scored,
-        but no difference between models counts them.
+        Rows that each outweigh all the ordinary ones in validation. They are fitted, and count
+        in ``elpd`` and ``mse``, but not in differences between models or a model's ``error``.
     draws_ : DataFrame
         The reference's draws in the data's units. For a reference that has no coefficients,
         those of its projection onto all variables.

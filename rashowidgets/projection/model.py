@@ -32,6 +32,7 @@ class ProjectedModel(LinearModel):
         Row s is the projection of the reference's draw s.
     error : float
         Minus the cross-validated log predictive density per row, with the variables held fixed.
+        The search's ``dominating_rows_`` do not count.
     lost_power : float
         The KL divergence from the reference, as a share of that of the model with no variable.
 

@@ -14,6 +14,7 @@ from rashowidgets.projection.model import ProjectedModel
 from rashowidgets.projection.reference import Projection, Reference
 from rashowidgets.projection.validation import Estimate, Validation, mean_with_error
 from rashowidgets.runtime.blas import one_blas_thread
+from rashowidgets.runtime.notices import plural
 from rashowidgets.table import Table
 
 _ROUNDING = 1e-7  # of a row's elpd: a model that equals the reference must count as doing so
@@ -90,7 +91,7 @@ class Projector:
             columns,
             self.reference.terms,
             projection._replace(terms=terms, coefficients=ordered),
-            error=-scores[ELPD].mean(),
+            error=self._error(scores),
             lost_power=lost_power,
         )
 
@@ -103,9 +104,18 @@ class Projector:
         return {
             "variables": tuple(self.table.schema.names[column] for column in columns),
             "size": len(columns),
-            "error": -scores[ELPD].mean(),
+            "error": self._error(scores),
             "lost_power": self.lost_power(projection),
         }
+
+    @property
+    def error_name(self) -> str:
+        without = f" without {plural(len(self.dominating), 'dominating row')}"
+        return f"{self.validation.method} log loss" + without * bool(len(self.dominating))
+
+    def _error(self, scores: np.ndarray) -> float:
+        """It ranks the models, which a dominating row would do alone."""
+        return float(-np.delete(scores[ELPD], self.dominating).mean())
 
     def lost_power(self, projection: Projection) -> float:
         """The lost explanatory power of Dupuis and Robert (2003)."""

@@ -142,5 +142,5 @@ def _center_and_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     deviations = values / unit
     center = deviations.mean(axis=0)
     deviations -= center
-    scale = np.sqrt(np.vecdot(deviations, deviations, axis=0) / max(1, len(values) - 1))
+    scale = np.sqrt(np.vecdot(deviations.T, deviations.T) / max(1, len(values) - 1))
     return np.where(low < high, center * unit, low), np.where(low < high, scale * unit, 1.0)

@@ -38,6 +38,10 @@ def test_a_mistyped_cell_is_named_and_hides_no_signal(rows):
     assert proj.is_close_
     assert proj.score(X, y) > RidgeCV().fit(typed, y).score(X, y) - 0.03
     assert "dominate" in repr(proj)
+    explorer = rw.explore(proj)
+    assert "dominate" in " ".join(explorer.warnings())
+    assert proj.suggested_.error < proj.models_.origin.baseline_error
+    explorer.close()
     # Differences leave the row out. The figures themselves do not, so they cannot flatter.
     whole = proj.path_.iloc[-1]
     assert whole["mse"] == pytest.approx(((proj.loo_["mu_loo"] - y) ** 2).mean())
@@ -66,13 +70,18 @@ def test_rows_cannot_hide_each_other_and_a_good_prediction_is_no_fault():
     assert find_dominating(elpd, null).tolist() == [4, 5, 3]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_many_small_effects_are_kept(seed):
-    X, y = simulate("gaussian", 3150, 0.5 * 0.85 ** np.arange(14), seed=seed)
-    proj = rw.ProjectionRegressor(**QUICK).fit(X[:150], y[:150])
-    whole = r2_score(y[150:], proj.project(X).predict(X[150:]))
-    assert proj.score(X[150:], y[150:]) > whole - 0.02
-    assert proj.path_["gain_kept"][proj.suggested_size_] >= 0.95
+def test_many_small_effects_are_kept():
+    scores = []
+    for seed in range(5):
+        X, y = simulate("gaussian", 3150, [0.5, *[0.2] * 7], seed=seed, correlation=0)
+        proj = rw.ProjectionRegressor(**QUICK).fit(X[:150], y[:150])
+        assert proj.path_["gain_kept"][proj.suggested_size_] >= 0.95
+        first = proj.path_.query("elpd_diff + elpd_diff_se > -1e-6")["size"].min()
+        models = proj.project(X), proj, proj.project(proj.path_["variable"][1 : first + 1])
+        scores.append([r2_score(y[150:], each.predict(X[150:])) for each in models])
+    whole, suggested, within_one_se = np.mean(scores, axis=0)
+    assert suggested > whole - 0.01
+    assert suggested > within_one_se + 0.01
 
 
 def test_mismatch_is_the_divergence_of_held_out_predictions():

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from rashowidgets.models.summaries import mean_error_name
 from rashowidgets.plots.errors import error_format
 from rashowidgets.plots.projection.path import STATISTICS
@@ -49,12 +51,19 @@ def detail(search: ProjectionSearch, snapshot: Snapshot) -> str:
 
 
 def notes(search: ProjectionSearch) -> list[str]:
-    """How the reference was sampled and validated."""
+    """How the reference was sampled and validated, and why no smaller size is suggested."""
     found, validation = [], search.projector_.validation
     if (convergence := search.convergence_) is not None and convergence.converged:
         found.append(
             f"The reference converged: R-hat {convergence.r_hat:.3f}, effective sample size "
             f"{convergence.ess:,.0f}."
+        )
+    rival = search.path_.iloc[len(search.keep_) : search.suggested_size_]
+    rival = rival[rival["elpd_diff"] + rival["elpd_diff_se"] >= 0]
+    if search.is_close_ and len(rival) and not np.isnan(search.projector_.gain):
+        found.append(
+            f"Size {rival['size'].min()} is within one standard error too, but it loses more of "
+            "the reference's gain or predicts less like it."
         )
     if validation.method == "leave-one-out" and len(validation.refitted):
         found.append(
