@@ -199,7 +199,8 @@ def _read_reference(reference: Any, models: ModelSet, rows: Rows, y: Any) -> Mod
             )
         if hasattr(reference, "classes_") != (models.schema.classes is not None):
             raise ValueError("The reference must be fitted, and to the same target as the set.")
-        reference = ModelSet.from_estimators({"reference": reference}, rows.frame, y)[0]
+        named = {type(reference).__name__: reference}
+        reference = ModelSet.from_estimators(named, rows.frame, y)[0]
     return reference if reference.schema is models.schema else _Outsider(models.schema, reference)
 
 
@@ -218,6 +219,8 @@ class _Outsider(Model):
         shared = [name for name in model.variables if name in schema.names]
         super().__init__(schema, schema.columns(shared), model.error)
         self.model = model
+        if hasattr(model, "name"):
+            self.name = model.name
 
     def scores(self, rows: Rows) -> np.ndarray:
         return self.model.scores(self.model.schema.rows(rows.frame))

@@ -93,7 +93,9 @@ def variables(report: "AuditReport") -> str:
     rows = plural(len(report.evidence.labeled), "row")
     if not any(chosen.any() for chosen in claims.values()):
         return f"No variable's importance stands out from the noise in {rows}."
-    return _claims(claims)
+    unclear = plural(int((verdicts == "unclear").sum()), "other variable")
+    rest = f" For {unclear}, {rows} cannot tell." if (verdicts == "unclear").any() else ""
+    return _claims(claims) + rest
 
 
 def usage(report: "AuditReport") -> str:

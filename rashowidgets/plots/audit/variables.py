@@ -43,7 +43,7 @@ def reliance_chart(report: AuditReport, most: int = 12) -> Chart:
     unclear = "On training rows" if report.evidence.is_training else "Within noise"
     kinds: list[tuple[str, str, Color]] = [
         ("all", every, "accent"),
-        ("some", "Some do", "ink"),
+        ("some", "Some do", 2),
         ("unclear", unclear, "muted"),
     ]
     for verdict, label, color in kinds:
