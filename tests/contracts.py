@@ -18,6 +18,8 @@ from rashowidgets.models.losses import squared_errors
 class ModelSetContract:
     """Give a ``fitted`` fixture: (a set of 5 to 2,000 models, a raw DataFrame of new rows)."""
 
+    rise_tolerance = 1e-9
+
     def test_lists_its_models_best_first(self, fitted):
         models, _ = fitted
         frame, listed = models.to_frame(), list(models)
@@ -95,7 +97,7 @@ class ModelSetContract:
                 ):
                     after = squared_errors(model.scores(swapped[column]), np.tile(truth, 2))
                     np.testing.assert_allclose(
-                        rises, after.reshape(2, -1).mean(0) - before, atol=1e-9
+                        rises, after.reshape(2, -1).mean(0) - before, atol=self.rise_tolerance
                     )
 
     def test_filters(self, fitted):

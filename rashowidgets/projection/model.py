@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models.linear import LinearModel
+from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.models.model import Model
 from rashowidgets.projection.families import LOGISTIC
 from rashowidgets.projection.linalg import evenly, fewer_rows, row_blocks
@@ -20,6 +21,7 @@ from rashowidgets.table.variable import UNSEEN
 
 _DRAWS_OF_AN_INTERVAL = 500
 _LARGEST_CURVATURE = 0.1  # of the logistic function
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 
 
 class ProjectedModel(LinearModel):
@@ -90,10 +92,8 @@ class ProjectedModel(LinearModel):
             return self.scores(rows)
         # The mean probability decides. It differs from that of the mean predictor by less than a
         # multiple of the predictor's variance, which settles most rows without the draws.
-        x = self._expand(rows)
-        center = x @ self.coef[0] + self.intercept
-        deviations = x @ self._scatter[1:] + self._scatter[0]
-        doubt = _LARGEST_CURVATURE / 2 * np.vecdot(deviations, deviations)
+        center, variance = self._moments(rows)
+        doubt = _LARGEST_CURVATURE / 2 * variance
         decided = (center > 0).astype(np.int64)
         if len(close := np.flatnonzero(abs(self.family.mean(center) - 0.5) <= doubt)):
             decided[close] = self.scores(rows.take(close)).argmax(axis=1)
@@ -102,6 +102,25 @@ class ProjectedModel(LinearModel):
     def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
         kind = LinearModel if self.family.is_gaussian else Model
         return kind.decide_swapped(self, rows, swapped)
+
+    def brier_rises(
+        self, rows: Rows, swapped: Mapping[int, Rows], truth: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """With a normal predictor in place of the draws, which take far longer."""
+
+        def scores(rows: Rows) -> np.ndarray:
+            center, variance = self._moments(rows)
+            mean = _WEIGHTS @ self.family.mean(center + _NODES[:, None] * np.sqrt(variance))
+            return mean / _WEIGHTS.sum()
+
+        before = squared_errors(scores(rows), truth)
+        return (mean_over_copies(scores(swapped[c]), truth) - before for c in self.columns)
+
+    def _moments(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the variance of each row's predictor, over the draws."""
+        x = self._expand(rows)
+        deviations = x @ self._scatter[1:] + self._scatter[0]
+        return x @ self.coef[0] + self.intercept, np.vecdot(deviations, deviations)
 
     def _expand(self, rows: Rows) -> np.ndarray:
         """Rows x terms. A level, or a gap, that training did not have counts as the commonest."""

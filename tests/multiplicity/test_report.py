@@ -126,7 +126,8 @@ def test_searches_on_text_and_missing_cells(search):
     assert report.ambiguity == brute.conflicts(models, X, models[0]).any(axis=0).mean()
     for name in models[-1].variables:
         expected = brute.importance(models[-1], X, y, name, importance.shuffles(100, 1, 0))
-        assert report.cloud[name].iloc[-1] == pytest.approx(expected)
+        tolerance = 2e-4 if isinstance(search, rw.ProjectionClassifier) else 1e-9
+        assert report.cloud[name].iloc[-1] == pytest.approx(expected, abs=tolerance)
     assert (
         report.by_group().loc["no, married", "rows"] == (X.Records + X.Marital == "nomarried").sum()
     )

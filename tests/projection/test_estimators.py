@@ -31,6 +31,8 @@ class TestClassifier(ClassifierContract):
 
 
 class TestModels(ModelSetContract):
+    rise_tolerance = 0.03  # in one row, since its predictor is taken to be normal
+
     @pytest.fixture(scope="class", params=FAMILIES)
     @classmethod
     def fitted(cls, request):
