@@ -101,7 +101,7 @@ def fresh_cases() -> Iterator[Case]:
         return Case(name, X, codes, depth, Fraction(penalty), Fraction(margin))
 
     def binary(X: Any, y: Any, n_splits: int) -> tuple[pd.DataFrame, Any]:
-        trees = rw.RashomonTreeClassifier(epsilon=0, max_depth=2, max_splits=n_splits).fit(X, y)
+        trees = rw.RashomonTreeClassifier(0.01, 0, max_depth=2, max_splits=n_splits).fit(X, y)
         return pd.DataFrame(trees.splits_.answers(trees.models_.schema.rows(X)).astype(int)), y
 
     yield case("htru2", *load("trees/htru2"), 4, 18, 18)
@@ -257,7 +257,7 @@ def longest_wait_to_cancel() -> float:
         with Job() as job, suppress(Stopped):
             threading.Timer(delay, job.cancel).start()
             due = time.perf_counter() + delay
-            rw.RashomonTreeClassifier(epsilon=0.1).fit(X, X.sum(axis=1) > 0)
+            rw.RashomonTreeClassifier(0.01, 0.1).fit(X, X.sum(axis=1) > 0)
         waits.append(time.perf_counter() - due)
     return max(waits)
 

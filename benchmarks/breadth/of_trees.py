@@ -19,8 +19,12 @@ LOOPED = 200
 def calls(data: Data) -> Iterator[Call]:
     search = rw.RashomonTreeClassifier()
     yield Call("fit", lambda: search.fit(data.X, data.labels).models_.count)
-    balanced = rw.RashomonTreeClassifier(class_weight="balanced")
-    yield Call("fit, balanced classes", lambda: balanced.fit(data.X, data.labels).models_.count)
+    counting = rw.RashomonTreeClassifier(loss="error")
+    yield Call('fit, loss="error"', lambda: counting.fit(data.X, data.labels).models_.count)
+    balanced = rw.RashomonTreeClassifier(loss="error", class_weight="balanced")
+    yield Call(
+        "the same, balanced classes", lambda: balanced.fit(data.X, data.labels).models_.count
+    )
 
     models = search.models_
     best, new = models[0], models.schema.rows(data.new)
@@ -52,7 +56,10 @@ def calls(data: Data) -> Iterator[Call]:
     yield beside_loop("limits", models.limits, lambda tree: (tree.depth, tree.leaf_counts))
     yield beside_loop("network", models.network, lambda t: Counter(combinations(t.variables, 2)))
     yield beside_loop("split_overview", models.split_overview, lambda tree: tree.shape)
-    yield beside_loop("predict_proba (votes)", lambda: search.predict_proba(data.new), predict)
+    yield beside_loop("votes", lambda: models.votes(data.new), predict)
+    yield beside_loop(
+        "predict_proba", lambda: search.predict_proba(data.new), lambda tree: tree.scores(new)
+    )
     yield beside_loop("least_tolerances", lambda: models.least_tolerances(data.new), predict)
     yield beside_loop(
         "largest_disagreement",

@@ -66,7 +66,7 @@ def groups(count: int) -> Check:
 
 def samples() -> Check:
     data = make(Shape(3_000, 25, categories=60))
-    trees = rw.RashomonTreeClassifier(epsilon=0.03).fit(data.X, data.labels)
+    trees = rw.RashomonTreeClassifier(0.01, 0.03).fit(data.X, data.labels)
 
     def check() -> None:
         report = rw.audit(trees, data.new, data.new_labels)

@@ -57,7 +57,7 @@ def csv_file() -> Work:
 
 def trees() -> tuple[rw.ModelSet, pd.DataFrame]:
     X, y = rw.datasets.load_boston()
-    models = rw.RashomonTreeClassifier(epsilon=0.05).fit(X, y).models_
+    models = rw.RashomonTreeClassifier(0.01, 0.05).fit(X, y).models_
     assert models.count > 1_000_000
     return models, X
 

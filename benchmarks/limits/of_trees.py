@@ -29,7 +29,7 @@ def fit(shape: Shape, holds: Callable[[Any], bool] = bool, **settings: Any) -> C
         trees = Trees(**settings).fit(X, y)
         best = trees.models_[0]
         assert holds(trees)
-        assert math.isclose(best.error, (best.predict(X) != y).mean())
+        assert math.isclose(best.error_rate, (best.predict(X) != y).mean())
 
     return check
 
@@ -39,7 +39,7 @@ def more_variables_than_splits() -> Check:
 
     def check() -> None:
         with warnings.catch_warnings(record=True, action="always") as notices:
-            assert len(Trees().fit(X, y).splits_) == 128
+            assert len(Trees(0.01).fit(X, y).splits_) == 128
         assert any("leaves out" in str(notice.message) for notice in notices)
 
     return check
@@ -51,7 +51,7 @@ def many_categories(n_columns: int) -> Check:
     X = pd.DataFrame(codes).astype("category")
 
     def check() -> None:
-        best = Trees().fit(X, codes[:, 0] == 7).models_[0]
+        best = Trees(0.01).fit(X, codes[:, 0] == 7).models_[0]
         assert (best.size, best.error) == (2, 0)
 
     return check
@@ -104,6 +104,7 @@ def ask(models: Any, X: pd.DataFrame) -> list[Callable[[], Any]]:
         lambda: models.filter(min_leaf=3).count,
         models.next_splits,
         lambda: models.votes(X[-8:]),
+        lambda: models.predict_proba(X[-8:]),
         lambda: models.unique(X, 20),
         lambda: models.largest_disagreement(X, np.zeros(len(X), int)),
     ]

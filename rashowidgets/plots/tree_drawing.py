@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
 from rashowidgets.plots import style
-from rashowidgets.runtime.notices import plural
+from rashowidgets.runtime.notices import percent, plural
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # In pixels, for text of 11 pixels.
 LETTER, PADDING, GAP, LEVEL, THICKEST = 6.4, 12, 8, 62, 16
-MOST_LETTERS = 24
+MOST_LETTERS, MOST_BESIDE_RISK = 24, 12
 
 
 @dataclass
@@ -77,6 +77,13 @@ def lay_out(tree: Tree, row: Any = None, classes: Sequence[Any] | None = None) -
         if "rule" not in part:
             node.color = palette.index(part["prediction"])
             node.note = f"{part['counts'][own.index(part['prediction'])]:,} of {part['rows']:,}"
+            if tree.loss == "brier":
+                label, chance = tree.risk_at(part)
+                node.lines = [
+                    f"{style.shorten(str(label), MOST_BESIDE_RISK)}: {percent(chance, 0)}"
+                ]
+                node.note = plural(part["rows"], "row")
+                tip.insert(1, f"Estimated chance of {label}: {percent(chance)}")
             return [(-node.reach, node.reach)]
         yes = place(part["yes"], at, "yes", depth + 1)
         middle = len(nodes)
@@ -175,7 +182,8 @@ def draw_trees(drawings: Sequence[Drawing], titles: Sequence[str], ax: Axes | No
 def tree(model: Tree, row: Any = None, ax: Axes | None = None) -> Axes:
     """Draw a decision tree, with branches as wide as their share of the training rows.
 
-    Beneath each leaf stands how many of its rows it gets right. Given ``row``, a table of one
-    row, that row's path stands out.
+    A leaf has the color of the class that it predicts, and shows its risk and its rows; with
+    ``loss="error"``, that class and how many of its rows it gets right. Given ``row``, a table of
+    one row, that row's path stands out.
     """
     return draw_trees([lay_out(model, row)], [""], ax)

@@ -59,19 +59,20 @@ def set_size(models: ModelSet, epsilon: float | None = None, ax: Axes | None = N
 
 
 def pattern_groups(models: ModelSet, k: int = GROUPS) -> pd.DataFrame:
-    """The ``k`` best patterns of predictions on the training rows, by error.
+    """The ``k`` best patterns of predictions on the training rows, by error rate.
 
-    The columns are tree (the best with that pattern), error, count (exact) and pattern (as bytes).
+    The columns are tree (the best with that pattern), error (the share of rows that it gets
+    wrong), count (exact) and pattern (as bytes).
     """
     rows = models.origin.table.rows()
-    trees = list(models.unique(rows, k)) if models else []
+    trees: list[Any] = list(models.unique(rows, k)) if models else []
     patterns = [tree.decide(rows).tobytes() for tree in trees]
     if trees and isinstance(models, TreeSet):
         counts = models.pattern_counts(rows, trees)
     else:
         listed = [model.decide(rows).tobytes() for model in models]
         counts = [listed.count(pattern) for pattern in patterns]
-    records = zip(trees, [tree.error for tree in trees], counts, patterns, strict=True)
+    records = zip(trees, [tree.error_rate for tree in trees], counts, patterns, strict=True)
     frame = pd.DataFrame(records, columns=["tree", "error", "count", "pattern"], dtype=object)
     return frame.sort_values("error", kind="stable", ignore_index=True)
 
@@ -97,7 +98,8 @@ def pattern_chart(groups: pd.DataFrame, chosen: int | None = None) -> Chart:
     if chosen is not None:
         marks.append(Points.ring(middle[chosen], errors[chosen]))
     tips = [
-        f"Group {at + 1}: {plural(count, 'tree')}\n{percent(tree.error, 2)} wrong in training\n"
+        f"Group {at + 1}: {plural(count, 'tree')}\n"
+        f"{percent(tree.error_rate, 2)} wrong in training\n"
         f"Its best tree uses {', '.join(map(str, tree.variables)) or 'no variable'}"
         for at, (tree, count) in enumerate(zip(groups["tree"], groups["count"], strict=True))
     ]
@@ -105,7 +107,7 @@ def pattern_chart(groups: pd.DataFrame, chosen: int | None = None) -> Chart:
     marks.append(Ranges(middle, errors, first, last, horizontal=True, **targets))
     across = Axis("Trees, in order of error", integer=True)
     description = "Trees in order of error, grouped by identical predictions"
-    return Chart(across, Axis("Training error", percent=True), marks, description)
+    return Chart(across, Axis("Training error rate", percent=True), marks, description)
 
 
 def patterns(models: ModelSet, k: int = GROUPS, ax: Axes | None = None) -> Axes:

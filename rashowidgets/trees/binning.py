@@ -22,6 +22,8 @@ _MOST_GIVEN_SPLITS = 200  # where the table or the user, not we, chose them
 _DEFAULT_CUTS = {"thresholds": 4, "quantiles": 2}
 # By depth: how many splits a search handles at ease. Only the essential ones may go beyond.
 _EASY_SPLITS = (128, 128, 128, 128, 80, 48, 32)
+# By depth: the most splits under squared error, whose search can skip few subsets.
+_MOST_FOR_SQUARES = (200, 200, 200, 200, 96, 56, 36, 28, 24, 22, 20)
 _FINEST_BINS = 254
 _SAMPLED_ROWS = 20_000
 _NOISE = 6.0  # a gain that the best cut of a useless column seldom reaches
@@ -44,6 +46,7 @@ def choose_splits(
     max_depth: int = 4,
     class_weights: np.ndarray | None = None,
     random_state: int | None = 0,
+    loss: str = "error",
 ) -> Splits:
     """The splits that trees on this table may use; see `RashomonTreeClassifier` for the settings.
 
@@ -68,6 +71,12 @@ def choose_splits(
     splits = _splits_of(table, cuts_of, binning, own)
     most = max_splits or (max(_EASY_SPLITS) if to_cut else _MOST_GIVEN_SPLITS)
     easy = max_splits or _EASY_SPLITS[min(max_depth, len(_EASY_SPLITS) - 1)]
+    if loss == "brier" and not max_splits:
+        assert table.schema.classes is not None
+        # At depth 4, the time grows with the classes and with the splits to the fourth power.
+        share = min(4 / len(table.schema.classes), 1) ** 0.25 if max_depth > 3 else 1
+        most = min(most, round(share * _MOST_FOR_SQUARES[max_depth]))
+        easy = min(easy, round(share * _MOST_FOR_SQUARES[max_depth] * 5 / 6))
     is_spare = _spare(table, splits)
     if not to_cut and len(splits) <= (easy if any(is_spare) else most):
         return Splits(splits)

@@ -59,6 +59,26 @@ def widen(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def as_floats(typing: Any, vector: Any) -> Any:
+    """A vector of integers as one of doubles."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sitofp(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.float64)(vector), emit
+
+
+@intrinsic
+def truncate(typing: Any, vector: Any) -> Any:
+    """The whole parts of a vector of floats, which must fit 32 bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fptosi(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.int32)(vector), emit
+
+
+@intrinsic
 def mirror_tile(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Copy the square tile at ``matrix[row, column]``, transposed, to ``matrix[column, row]``."""
 

@@ -35,6 +35,7 @@ from rashowidgets.trees.pairs import (
     sum_with,
 )
 from rashowidgets.trees.problem import CLASSES, IDEAL, ITEMS, SWING, Problem
+from rashowidgets.trees.squared import least_split_cost, side_losses, whole_loss
 
 LIMIT, BEST, SPLIT, SIDE, WORDS, KEY, KEY_TOO = range(7)
 LOWER, UPPER, LEAF, STUMP = range(4)
@@ -107,13 +108,26 @@ def _count_subset(problem: Problem, frames: Frames, level: int, depth: int) -> N
         sum_pairs(packed, weights[CLASSES + label], n_words, problem.n_splits, pairs[label])
 
 
+@inner_kernel
+def _losses(
+    problem: Problem, sums: np.ndarray, pairs: np.ndarray, n_seconds: int, first: int
+) -> tuple:
+    """For a block of splits, the losses by side: those of a leaf, and of the best two leaves."""
+    if problem.is_squared:
+        return side_losses(problem, sums, pairs, n_seconds, first)
+    no, yes = load(sums, (0, IDEAL, first)), load(sums, (1, IDEAL, first))
+    stumps = stump_scores(sums, pairs, n_seconds, first)
+    leaves = no - leaf_scores(sums, 0, first), yes - leaf_scores(sums, 1, first)
+    return leaves, (no - stumps[0], yes - stumps[1])
+
+
 @entry_kernel
 def open_frame(problem: Problem, frames: Frames, level: int, depth: int, limit: int) -> None:
     """Bound both sides of every split of the frame's subset by what two levels can tell."""
     _count_subset(problem, frames, level, depth)
     packed, weights = frames.packed[level], frames.weights[level]
     sums, costs, state = frames.sums[level], frames.costs[level], frames.state[level]
-    n_splits, per_mistake, per_leaf = problem.n_splits, problem.per_mistake, problem.per_leaf
+    n_splits, per_loss, per_leaf = problem.n_splits, problem.per_loss, problem.per_leaf
     score = 0
     for kind in range(len(weights)):
         total = frames.totals[kind]
@@ -123,18 +137,21 @@ def open_frame(problem: Problem, frames: Frames, level: int, depth: int, limit: 
             store(sums, (0, kind, first), total - yes)
         if kind >= CLASSES:
             score = max(score, total)
-    best = splat((frames.totals[IDEAL] - score) * per_mistake + per_leaf)
+    loss = (
+        whole_loss(problem, frames.totals) if problem.is_squared else frames.totals[IDEAL] - score
+    )
+    best, n_seconds = splat(loss * per_loss + per_leaf), n_splits if depth > 1 else 0
     for first in range(0, n_splits, WIDTH):
-        stumps = stump_scores(sums, frames.pairs[level], n_splits if depth > 1 else 0, first)
+        leaves, stumps = _losses(problem, sums, frames.pairs[level], n_seconds, first)
         fewest = minimum(load(sums, (0, ITEMS, first)), load(sums, (1, ITEMS, first)))
+        is_allowed = (fewest > 0) & (widen(maximum(leaves[0], leaves[1])) < problem.too_dear)
         for side in range(2):
-            ideal = load(sums, (side, IDEAL, first))
-            leaf = widen(ideal - leaf_scores(sums, side, first)) * per_mistake + per_leaf
-            stump = widen(ideal - stumps[side]) * per_mistake + 2 * per_leaf
+            leaf = widen(leaves[side]) * per_loss + per_leaf
+            stump = widen(stumps[side]) * per_loss + 2 * per_leaf
             upper = minimum(leaf, stump) if depth > 1 else leaf
             lower = minimum(upper, 3 * per_leaf) if depth > 2 else upper
-            store(costs, (LOWER, side, first), where(fewest > 0, lower, NEVER))
-            store(costs, (UPPER, side, first), where(fewest > 0, upper, NEVER))
+            store(costs, (LOWER, side, first), where(is_allowed, lower, NEVER))
+            store(costs, (UPPER, side, first), where(is_allowed, upper, NEVER))
             store(costs, (LEAF, side, first), leaf)
             store(costs, (STUMP, side, first), stump)
         best = minimum(best, load(costs, (UPPER, 0, first)) + load(costs, (UPPER, 1, first)))
@@ -155,6 +172,9 @@ def _two_level_cost(problem: Problem, frames: Frames, level: int, split: int, si
                 yes = load(parent, (1, kind, first)) - yes
             store(sums, (1, kind, first), yes)
             store(sums, (0, kind, first), total - yes)
+    if problem.is_squared:
+        leaf = frames.costs[level, LEAF, side, split]
+        return min(leaf, least_split_cost(problem, sums, frames.pairs[level + 1]))
     two = three = four = splat(int32(0))
     for first in range(0, n_splits, WIDTH):
         no_leaf, yes_leaf = leaf_scores(sums, 0, first), leaf_scores(sums, 1, first)
@@ -162,11 +182,11 @@ def _two_level_cost(problem: Problem, frames: Frames, level: int, split: int, si
         two = maximum(two, no_leaf + yes_leaf)
         three = maximum(three, maximum(no_stump + yes_leaf, no_leaf + yes_stump))
         four = maximum(four, no_stump + yes_stump)
-    per_mistake, per_leaf = problem.per_mistake, problem.per_leaf
-    gain = max(score * per_mistake, largest(two) * per_mistake - per_leaf)
-    gain = max(gain, largest(three) * per_mistake - 2 * per_leaf)
-    gain = max(gain, largest(four) * per_mistake - 3 * per_leaf)
-    return parent[side, IDEAL, split] * per_mistake + per_leaf - gain
+    per_loss, per_leaf = problem.per_loss, problem.per_leaf
+    gain = max(score * per_loss, largest(two) * per_loss - per_leaf)
+    gain = max(gain, largest(three) * per_loss - 2 * per_leaf)
+    gain = max(gain, largest(four) * per_loss - 3 * per_leaf)
+    return parent[side, IDEAL, split] * per_loss + per_leaf - gain
 
 
 @step_kernel
@@ -177,6 +197,9 @@ def _learn(problem: Problem, frames: Frames, level: int, split: int, side: int, 
         costs[UPPER, side, split] = bound
     if bound <= costs[LOWER, side, split]:
         return
+    if problem.is_squared:  # a row swings it too far to be of use, and a leaf may get too small
+        costs[LOWER, side, split] = bound
+        return
     packed, swings = frames.packed[level], frames.weights[level, SWING]
     for first in range(0, problem.n_splits, WIDTH):
         shared = sum_with(packed, swings, frames.state[level, WORDS], split, first)
@@ -185,8 +208,8 @@ def _learn(problem: Problem, frames: Frames, level: int, split: int, side: int, 
         # Whatever lies on one side of another split is lost to its other side.
         lost_to_no, lost_to_yes = widen(shared), widen(sums[side, SWING, split] - shared)
         no, yes = load(costs, (LOWER, 0, first)), load(costs, (LOWER, 1, first))
-        store(costs, (LOWER, 0, first), maximum(no, bound - lost_to_no * problem.per_mistake))
-        store(costs, (LOWER, 1, first), maximum(yes, bound - lost_to_yes * problem.per_mistake))
+        store(costs, (LOWER, 0, first), maximum(no, bound - lost_to_no * problem.per_loss))
+        store(costs, (LOWER, 1, first), maximum(yes, bound - lost_to_yes * problem.per_loss))
 
 
 @inner_kernel

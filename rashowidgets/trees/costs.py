@@ -32,52 +32,71 @@ def as_fraction(number: Any) -> Fraction:
     return exact
 
 
+def grid_size(regularization: float, depth: int) -> int:
+    """Into how many units the squared error of a single leaf is cut.
+
+    Rounding every leaf moves an objective by at most 0.0008. A leaf costs ten units or more, as
+    far as the finest grid allows. Finer grids than needed would only slow the counting.
+    """
+    size = 625 << max(depth, 4)
+    while 0 < size * regularization < 10 and size < 625 << MAX_DEPTH:
+        size *= 2
+    return size
+
+
 @dataclass(frozen=True)
 class Costs:
-    """Converts between costs and the objective, mistakes / rows + regularization * leaves.
+    """Converts between costs and the objective, loss / scale + regularization * leaves.
 
-    With class weights, "mistakes" and "rows" are sums of whole weights. A cost leaves out the
-    ``unavoidable`` mistakes, those among rows that no split tells apart.
+    A loss is a whole number: mistakes, on the scale of all rows, both by weight; or units of
+    squared error, on the scale of a single leaf's. A cost leaves out the ``unavoidable`` loss.
     """
 
-    rows: int
+    scale: int
     unavoidable: int
     penalty: Fraction
-    """What a leaf costs, in mistakes."""
+    """What a leaf costs, as a loss."""
+    full_error: float = 1.0
+    """The error to show for a loss as large as the scale."""
 
     @classmethod
-    def of(cls, regularization: float, rows: int, unavoidable: int) -> "Costs":
-        dearest_tree = math.ceil(rows * (1 + regularization * 2**MAX_DEPTH))
+    def of(
+        cls, regularization: float, scale: int, unavoidable: int, full_error: float = 1.0
+    ) -> "Costs":
+        dearest_tree = math.ceil(scale * (1 + regularization * 2**MAX_DEPTH))
         finest = (NEVER >> LEAF_BITS + 3) // dearest_tree
-        penalty = (as_fraction(regularization) * rows).limit_denominator(finest)
-        return cls(rows, unavoidable, penalty)
+        penalty = (as_fraction(regularization) * scale).limit_denominator(finest)
+        return cls(scale, unavoidable, penalty, full_error)
 
     @cached_property
-    def per_mistake(self) -> int:
+    def per_loss(self) -> int:
         return self.penalty.denominator << LEAF_BITS
 
     @cached_property
     def per_leaf(self) -> int:
         return (self.penalty.numerator << LEAF_BITS) + 1
 
-    def of_leaf(self, mistakes: int) -> int:
+    def of_leaf(self, loss: int) -> int:
         """The cost of the tree that is one leaf."""
-        return (mistakes - self.unavoidable) * self.per_mistake + self.per_leaf
+        return (loss - self.unavoidable) * self.per_loss + self.per_leaf
 
-    def mistakes(self, cost: Any) -> Any:
-        return (cost - (cost & LEAVES) * self.per_leaf) // self.per_mistake + self.unavoidable
+    def loss(self, cost: Any) -> Any:
+        return (cost - (cost & LEAVES) * self.per_leaf) // self.per_loss + self.unavoidable
+
+    def error(self, cost: Any) -> Any:
+        return self.loss(cost) / self.scale * self.full_error
 
     def objective(self, cost: Any) -> Any:
         unit = self.penalty.denominator
-        return ((cost >> LEAF_BITS) + self.unavoidable * unit) / (self.rows * unit)
+        return ((cost >> LEAF_BITS) + self.unavoidable * unit) / (self.scale * unit)
 
     def bound(self, best: int, epsilon: float, relative: bool) -> int:
         """The largest cost within ``epsilon`` of the best."""
         unit = self.penalty.denominator
-        scale = (best >> LEAF_BITS) + self.unavoidable * unit if relative else self.rows * unit
-        margin = math.floor(as_fraction(epsilon) * scale)
+        whole = (best >> LEAF_BITS) + self.unavoidable * unit if relative else self.scale * unit
+        margin = math.floor(as_fraction(epsilon) * whole)
         return min((best + (margin << LEAF_BITS)) | LEAVES, NEVER // 2 - 1)
 
     def gap(self, best: int, cost: Any) -> Any:
         """How far the objective of a cost lies above that of the best."""
-        return ((cost >> LEAF_BITS) - (best >> LEAF_BITS)) / (self.rows * self.penalty.denominator)
+        return ((cost >> LEAF_BITS) - (best >> LEAF_BITS)) / (self.scale * self.penalty.denominator)

@@ -8,6 +8,7 @@ from rashowidgets.trees.bounds import LEAF, LOWER, STUMP, Frames, open_frame, se
 from rashowidgets.trees.costs import NEVER
 from rashowidgets.trees.graph import BRANCH, BUDGET, N_EDGES, NO, SPLIT, find_rows, reach
 from rashowidgets.trees.problem import CLASSES, Problem
+from rashowidgets.trees.squared import likeliest
 
 # A found edge is two lines, one for each child. A SOURCE is a leaf's cost, with its label in
 # place of the count of leaves. Children that can only be that leaf are shared, and have no branch.
@@ -16,7 +17,9 @@ NO_BRANCH = -1
 
 
 @inner_kernel
-def _majority(sums: np.ndarray, side: int, split: int) -> int:
+def _label(problem: Problem, sums: np.ndarray, side: int, split: int) -> int:
+    if problem.is_squared:
+        return likeliest(problem, sums, side, split)
     if sums.shape[1] == CLASSES + 1:
         return int(sums[side, CLASSES, split] > 0)
     label = 0
@@ -52,7 +55,7 @@ def find_edges(
     flag: np.ndarray,
 ) -> int:
     """List the edges within the budgets of some nodes of one level. Gives their number."""
-    costs, subset = frames.costs[0], frames.subset[0]
+    costs, subset, sums = frames.costs[0], frames.subset[0], frames.sums[0]
     n_found = 0
     for node in range(start, stop):
         if nodes[node, BRANCH] == NO_BRANCH:
@@ -67,7 +70,7 @@ def find_edges(
             spare = nodes[node, BUDGET] - costs[LOWER, 0, split] - costs[LOWER, 1, split]
             if spare < 0:
                 continue
-            labels = (_majority(frames.sums[0], 0, split), _majority(frames.sums[0], 1, split))
+            labels = _label(problem, sums, 0, split), _label(problem, sums, 1, split)
             n_leaves = 0
             for side in range(2):
                 child, branch = found[n_found, side], 2 * split + side

@@ -6,7 +6,7 @@ digit form a *segment*, in which all weigh the same.
 
 A leaf's mistakes are its *ideal* score, which splits could at best reach, minus its score: the
 weight of its heaviest class. Two classes need only one sum, the weight of the second minus that
-of the first, and score its positive part.
+of the first, and score its positive part. Squared error needs only the rows of each class.
 """
 
 from typing import NamedTuple
@@ -17,11 +17,13 @@ from rashowidgets.runtime.jit import entry_kernel
 from rashowidgets.runtime.job import current_job
 from rashowidgets.solvers.simd import WIDTH
 from rashowidgets.trees.bits import as_words, branch_rows, salts_for, scramble
-from rashowidgets.trees.costs import Costs
+from rashowidgets.trees.costs import Costs, grid_size
+from rashowidgets.trees.objective import Objective
 
 # What is summed over the items of a subset. Taking rows out of a subset lowers its best cost by
 # no more than their SWING. The sums that leaves are scored on start at CLASSES.
 ITEMS, IDEAL, SWING, CLASSES = range(4)
+SHARE, WEIGHT = range(2)
 
 
 class Problem(NamedTuple):
@@ -35,9 +37,28 @@ class Problem(NamedTuple):
     """Segments by sums: what an item adds to each."""
     salts: np.ndarray
     n_splits: int
-    per_mistake: int
+    per_loss: int
     per_leaf: int
     keep_trivial: bool
+    is_squared: bool
+    """Whether the loss is squared error, which alone reads the fields below."""
+    classes: np.ndarray
+    """Each class's SHARE of the rows, and its WEIGHT."""
+    purity: float
+    """The sum of the squared shares."""
+    shrinkage: float
+    min_leaf: float
+    units_per_error: float
+    too_dear: int
+    """A loss above that of any leaf."""
+
+
+class Arranged(NamedTuple):
+    problem: Problem
+    costs: Costs
+    leaf_cost: int
+    """That of the tree that is a single leaf, as is the label."""
+    label: int
 
 
 @entry_kernel
@@ -98,7 +119,7 @@ def _item_weights(label: int, majority: int, class_weights: np.ndarray) -> list[
     return [ideal, ideal, *(weight * (label == each) for each in range(len(class_weights)))]
 
 
-def _segments(counts: np.ndarray, class_weights: np.ndarray, depth: int) -> list[tuple]:
+def _error_segments(counts: np.ndarray, class_weights: np.ndarray, depth: int) -> list[tuple]:
     """Each segment's items, as kinds of rows, with the weights of one item."""
     n_classes = len(class_weights)
     majority = (counts * class_weights).argmax(axis=1)
@@ -119,15 +140,21 @@ def _segments(counts: np.ndarray, class_weights: np.ndarray, depth: int) -> list
     return [segment for segment in segments if len(segment[0])]
 
 
+def _class_segments(counts: np.ndarray, depth: int) -> list[tuple]:
+    """Like ``_error_segments``, for sums that count the rows of each class."""
+    segments = []
+    for label, unit in enumerate(np.eye(counts.shape[1], dtype=int)):
+        if len(kinds := np.flatnonzero(counts[:, label])):
+            for place, digits in _digits(counts[kinds, label], depth):
+                segments.append((kinds.repeat(digits), [1, 0, 0, *place * unit]))
+    return [segment for segment in segments if len(segment[0])]
+
+
 def arrange(
-    answers: np.ndarray,
-    y: np.ndarray,
-    class_weights: np.ndarray,
-    regularization: float,
-    depth: int,
-    keep_trivial: bool,
-) -> tuple[Problem, Costs]:
+    answers: np.ndarray, y: np.ndarray, objective: Objective, depth: int, keep_trivial: bool
+) -> Arranged:
     """Arrange a boolean matrix of rows by splits, with its class codes, for the search."""
+    class_weights, regularization = objective.class_weights, objective.regularization
     n_splits, n_classes = answers.shape[1], len(class_weights)
     job, rows = current_job(), as_words(answers)
     job.check()
@@ -135,11 +162,20 @@ def arrange(
     job.check()
     counts = np.bincount(kind * n_classes + y, minlength=len(firsts) * n_classes)
     counts = counts.reshape(-1, n_classes)
-    weighted = counts * class_weights
-    total = int(weighted.sum())
-    costs = Costs.of(regularization, total, total - int(weighted.max(axis=1).sum()))
+    sizes = np.bincount(y, minlength=n_classes)
+    shares, by_class = sizes / len(y), sizes * class_weights
+    impurity = int(sizes @ (len(y) - sizes)) / len(y) ** 2
+    if objective.is_squared:
+        # As in scikit-learn, the Brier score of two classes counts one column.
+        brier = impurity / 2 if n_classes == 2 else impurity
+        costs = Costs.of(regularization, grid_size(regularization, depth), 0, brier)
+        leaf_loss, segments = costs.scale if impurity else 0, _class_segments(counts, depth)
+    else:
+        total, ideal = int(by_class.sum()), int((counts * class_weights).max(axis=1).sum())
+        costs = Costs.of(regularization, total, total - ideal)
+        leaf_loss = total - int(by_class.max())
+        segments = _error_segments(counts, class_weights, depth)
 
-    segments = _segments(counts, class_weights, depth)
     starts = np.cumsum([0] + [-(-len(kinds) // 64) for kinds, _ in segments])
     items = np.full(starts[-1] * 64, -1)
     for start, (kinds, _) in zip(starts, segments, strict=False):
@@ -153,8 +189,15 @@ def arrange(
         segment_weights=np.array([weights for _, weights in segments], np.int32),
         salts=salts_for(starts[-1]),
         n_splits=n_splits,
-        per_mistake=costs.per_mistake,
+        per_loss=costs.per_loss,
         per_leaf=costs.per_leaf,
-        keep_trivial=bool(keep_trivial),
+        keep_trivial=bool(keep_trivial or objective.is_squared),
+        is_squared=objective.is_squared,
+        classes=np.array([shares, class_weights]),
+        purity=1 - impurity,
+        shrinkage=float(objective.shrinkage),
+        min_leaf=float(min(objective.min_leaf, len(y))),
+        units_per_error=costs.scale / (impurity * len(y) or 1.0),
+        too_dear=costs.scale + 1,
     )
-    return problem, costs
+    return Arranged(problem, costs, costs.of_leaf(leaf_loss), int(by_class.argmax()))

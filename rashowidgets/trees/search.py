@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rashowidgets.runtime.job import Job
+from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.parallel import parallel_map, worker_count
 from rashowidgets.trees.bounds import BEST, LOWER, SPLIT, Frames, frames_for, open_frame, settle
 from rashowidgets.trees.costs import LEAVES, NEVER
@@ -38,13 +38,13 @@ class GraphSearch:
         depth: int,
         max_bytes: float,
         n_jobs: int | None,
-        job: Job,
     ) -> None:
-        self.problem, self.depth, self.job = problem, depth, job
+        self.problem, self.depth = problem, depth
         self.root_leaf, self.best, self.is_new = leaf_cost - 1 + label, leaf_cost, True
         self.n_workers = worker_count(n_jobs, local=True)
         # The memo only saves work, so it can be of any size, and forgets when full.
-        n_slots = min(self._subsets(depth) / 2 + 64, _LARGEST_MEMO, max_bytes / 8 / 24)
+        visited = self._subsets(depth) / (1 if problem.is_squared else 2)  # little is pruned there
+        n_slots = min(visited + 64, _LARGEST_MEMO, max_bytes / 8 / 24)
         self.memo = np.zeros((1 << int(n_slots).bit_length(), 3), np.int64)
         self.idle = [frames_for(problem, depth)]
         frame_bytes = sum(array.nbytes for array in self.idle[0])
@@ -73,8 +73,8 @@ class GraphSearch:
             if self.n_workers > 1 and pace * (len(parts) - len(results)) > _WORTH_THREADS:
                 break
             results.append(task(part := parts[len(results)]))
-            self.job.check()
-            self.job.advance(len(part))
+            current_job().check()
+            current_job().advance(len(part))
         if rest := parts[len(results) :]:
             results += parallel_map(task, rest, n_jobs=self.n_workers, local=True, units=len)
         return results
@@ -113,10 +113,10 @@ class GraphSearch:
                     np.maximum(lower, other.costs[0, LOWER], out=lower)
                 state[SPLIT], state[BEST] = splits.start, min(state[BEST], *bests)
                 margin = slack(int(state[BEST]))
-                settle(problem, frames, self.memo, depth, margin, splits.stop, self.job.flag)
+                settle(problem, frames, self.memo, depth, margin, splits.stop, current_job().flag)
                 bests.append(int(state[BEST]))
 
-        self.job.stage(f"Searching trees of depth {depth}", problem.n_splits)
+        current_job().stage(f"Searching trees of depth {depth}", problem.n_splits)
         n_parts = math.ceil(seconds / _WORTH_A_TASK) if depth > 2 else 1
         step = max(problem.n_splits // n_parts, 1)
         parts = _parts(0, problem.n_splits, step) or [range(0)]
@@ -130,7 +130,7 @@ class GraphSearch:
         start = 0
         for depth in range(self.depth, 0, -1):
             level, start = range(start, builder.count), builder.count
-            self.job.stage(f"Collecting splits at level {self.depth - depth + 1}", len(level))
+            current_job().stage(f"Collecting splits at level {self.depth - depth + 1}", len(level))
             self._expand_level(builder, level, depth)
         source = builder.nodes[:, SOURCE]
         return builder.graph((source & ~LEAVES) + 1, source & LEAVES, self.problem.keep_trivial)
@@ -143,7 +143,7 @@ class GraphSearch:
             with self._frames() as frames:
                 span = nodes.start, nodes.stop, depth
                 n_found = find_edges(
-                    problem, frames, self.memo, builder.records, *span, found, self.job.flag
+                    problem, frames, self.memo, builder.records, *span, found, current_job().flag
                 )
             return found[:n_found].copy()
 

@@ -106,6 +106,11 @@ def _count_upward(
     return node
 
 
+def _count_on(*arguments: Any) -> int:
+    """On a thread, an interrupt reaches only the job that is current there."""
+    return _count_upward(*arguments, current_job().flag)
+
+
 @inner_kernel
 def first_at_least(costs: np.ndarray, start: int, stop: int, cost: int) -> int:
     length = stop - start
@@ -202,14 +207,10 @@ class Tally:
                 raise TooLarge
             costs, counts = grown(costs, used, int(length)), grown(counts, used, int(length))
             slots = np.full(n_slots, -1, np.int32)
-            arguments = graph, Entries(ends, costs, counts), slots, node, patience, job.flag
+            arguments = graph, Entries(ends, costs, counts), slots, node, patience
             if is_long := patience[0] < 0:  # worth a thread, so that an interrupt is heard
                 patience[0] = NEVER
-            node = (
-                run_interruptibly(_count_upward, *arguments)
-                if is_long
-                else _count_upward(*arguments)
-            )
+            node = run_interruptibly(_count_on, *arguments) if is_long else _count_on(*arguments)
             job.check()
             if patience[0] >= 0 <= node and ends[node + 1] + n_slots // 2 <= len(costs):
                 n_slots *= 4

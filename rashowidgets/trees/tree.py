@@ -4,18 +4,24 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from operator import mul
 from typing import Any
 
 import numpy as np
 
 from rashowidgets.models import Model
+from rashowidgets.models.losses import squared_errors
+from rashowidgets.runtime.notices import percent, plural
 from rashowidgets.table import Rows, Schema
 from rashowidgets.trees.bits import as_words, both_branches
 from rashowidgets.trees.costs import LEAVES, Costs
+from rashowidgets.trees.objective import Objective
 from rashowidgets.trees.splits import Splits
 
 # A leaf's class code, or (split, the shape on no, the shape on yes).
 Shape = Any
+
+_REMEMBERED_LEAVES = 1 << 14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +31,7 @@ class Training:
     schema: Schema
     splits: Splits
     costs: Costs
-    class_weights: np.ndarray
+    objective: Objective
     says_yes: np.ndarray
     in_class: np.ndarray
     n_jobs: int | None
@@ -36,13 +42,13 @@ class Training:
         schema: Schema,
         splits: Splits,
         costs: Costs,
-        class_weights: np.ndarray,
+        objective: Objective,
         answers: np.ndarray,
         y: np.ndarray,
         n_jobs: int | None = 1,
     ) -> "Training":
-        in_class = as_words(y == np.arange(len(class_weights))[:, None])
-        return cls(schema, splits, costs, class_weights, as_words(answers.T), in_class, n_jobs)
+        in_class = as_words(y == np.arange(len(objective.class_weights))[:, None])
+        return cls(schema, splits, costs, objective, as_words(answers.T), in_class, n_jobs)
 
     @property
     def classes(self) -> list[Any]:
@@ -55,7 +61,25 @@ class Training:
 
     def probabilities(self, counts: np.ndarray) -> np.ndarray:
         """Those of leaves with these rows of each class. Class weights play no part."""
-        return counts / counts.sum(axis=-1, keepdims=True)
+        sizes = self.counts_on(())
+        pooled = counts + self.objective.shrinkage * (sizes / sizes.sum())
+        return pooled / pooled.sum(axis=-1, keepdims=True)
+
+    @cached_property
+    def _known_counts(self) -> dict[tuple[int, ...], np.ndarray]:
+        return {}
+
+    def counts_on(self, path: tuple[int, ...]) -> np.ndarray:
+        """The rows of each class that take these branches. A set's trees share most leaves."""
+        if (counts := self._known_counts.get(path)) is None:
+            rows = self.in_class
+            for branch in path:
+                says_yes = self.says_yes[branch >> 1]
+                rows = rows & (says_yes if branch & 1 else ~says_yes)
+            if len(self._known_counts) >= _REMEMBERED_LEAVES:
+                self._known_counts.clear()
+            counts = self._known_counts[path] = np.bitwise_count(rows).sum(axis=1, dtype=np.int64)
+        return counts
 
 
 def _add_columns(shape: Shape, splits: Splits, columns: set[int]) -> set[int]:
@@ -68,6 +92,22 @@ def _add_columns(shape: Shape, splits: Splits, columns: set[int]) -> set[int]:
 
 def _depth(shape: Shape) -> int:
     return 1 + max(_depth(shape[1]), _depth(shape[2])) if type(shape) is tuple else 0
+
+
+def _leaves(shape: Shape, path: tuple[int, ...] = ()) -> list[tuple[tuple[int, ...], int]]:
+    """Each leaf's branches and label, in rule order. A branch is 2 * split + its answer."""
+    if type(shape) is not tuple:
+        return [(path, shape)]
+    return _leaves(shape[2], (*path, 2 * shape[0] + 1)) + _leaves(shape[1], (*path, 2 * shape[0]))
+
+
+def _ends(node: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], dict]]:
+    """The leaves beneath a node of `Tree.to_dict`, each with the conditions that lead to it."""
+    if "rule" not in node:
+        yield path, node
+        return
+    yield from _ends(node["yes"], (*path, node["rule"]))
+    yield from _ends(node["no"], (*path, node["negation"]))
 
 
 def _route(shape: Shape, ask: Callable[[int], np.ndarray], at_leaf: Callable[[int], Any]) -> Any:
@@ -85,27 +125,33 @@ class Tree(Model):
     ----------
     size, depth : int
         The number of leaves, and of splits on the longest path.
+    error : float
+        What the search measured on the training rows: the Brier score or, with ``loss="error"``,
+        the share of mistakes by weight.
+    objective : float
+        What the set is ordered by; see `RashomonTreeClassifier`.
+    error_rate : float
+        The share of the training rows that it gets wrong, whatever their weights.
     mistakes : int
         The training rows that it gets wrong, or their summed weight under class weights.
-    error, objective : float
-        Mistakes / rows, and that plus regularization * leaves.
 
     Examples
     --------
     >>> import pandas as pd
     >>> from rashowidgets import RashomonTreeClassifier
     >>> X = pd.DataFrame({"age": [22, 25, 31, 32, 47, 52]})
-    >>> tree = RashomonTreeClassifier().fit(X, ["rent"] * 3 + ["own"] * 3).models_[0]
+    >>> tree = RashomonTreeClassifier(0.01).fit(X, ["rent"] * 3 + ["own"] * 3).models_[0]
     >>> tree.rules()
     ['if age <= 31.5 then rent', 'if age > 31.5 then own']
     """
 
     def __init__(self, training: Training, shape: Shape, cost: int) -> None:
         self._training, self.shape, self._cost = training, shape, cost
-        self.mistakes = training.costs.mistakes(cost)
+        if not training.objective.is_squared:
+            self.mistakes = training.costs.loss(cost)
         self.objective = training.costs.objective(cost)
         columns = sorted(_add_columns(shape, training.splits, set()))
-        super().__init__(training.schema, columns, self.mistakes / training.costs.rows)
+        super().__init__(training.schema, columns, training.costs.error(cost))
 
     @property
     def size(self) -> int:
@@ -115,22 +161,54 @@ class Tree(Model):
     def depth(self) -> int:
         return _depth(self.shape)
 
-    def record(self) -> dict[str, Any]:
-        extra = {"objective": self.objective, "mistakes": self.mistakes, "depth": self.depth}
-        return super().record() | extra
+    @property
+    def loss(self) -> str:
+        """That of its search: "brier" or "error"."""
+        return self._training.objective.loss
 
-    def _leaves(self, shape: Shape, rows: np.ndarray) -> Iterator[np.ndarray]:
-        if type(shape) is not tuple:
-            yield np.bitwise_count(rows).sum(axis=1, dtype=np.int64)
-            return
-        says_yes = self._training.says_yes[shape[0]]
-        yield from self._leaves(shape[2], rows & says_yes)
-        yield from self._leaves(shape[1], rows & ~says_yes)
+    @property
+    def error_name(self) -> str:
+        """What `error` is: "Brier score", "error rate" or "weighted error rate"."""
+        return self._training.objective.error_name
+
+    @cached_property
+    def _missed(self) -> list[int]:
+        """The training rows of each class that it gets wrong."""
+        counts_on = self._training.counts_on
+        missed = counts_on(()).tolist()
+        for path, label in _leaves(self.shape):
+            missed[label] -= counts_on(path).item(label)
+        return missed
+
+    @cached_property
+    def mistakes(self) -> int:
+        return sum(map(mul, self._missed, self._training.objective.class_weights.tolist()))
+
+    @property
+    def error_rate(self) -> float:
+        return sum(self._missed) / sum(self._training.counts_on(()).tolist())
+
+    def error_on(self, rows: Rows, truth: np.ndarray) -> float:
+        """The same measure as `error`, on other rows and their class codes."""
+        if self.loss == "brier":
+            return float(squared_errors(self.scores(rows), truth).mean())
+        weights = self._training.objective.class_weights[truth.astype(np.intp)]
+        return float(np.average(self.decide(rows) != truth, weights=weights))
+
+    def record(self) -> dict[str, Any]:
+        rate = {} if self.error_name == "error rate" else {"error_rate": self.error_rate}
+        extra = {"objective": self.objective, "mistakes": self.mistakes, "depth": self.depth}
+        return super().record() | rate | extra
 
     @cached_property
     def leaf_counts(self) -> np.ndarray:
         """Leaves by classes: the training rows in each leaf, in the order of `rules`."""
-        return np.array(list(self._leaves(self.shape, self._training.in_class)))
+        return np.array([self._training.counts_on(path) for path, _ in _leaves(self.shape)])
+
+    @property
+    def leaf_probabilities(self) -> np.ndarray:
+        """Leaves by classes: what `predict_proba` gives in each leaf, in the order of `rules`."""
+        return self._training.probabilities(self.leaf_counts)
 
     def _asker(self, rows: Rows) -> Callable[[int], np.ndarray]:
         splits = self._training.splits
@@ -157,31 +235,37 @@ class Tree(Model):
         return (_route(self.shape, partial(ask, c), np.int8).ravel() for c in self.columns)
 
     def scores(self, rows: Rows) -> np.ndarray:
-        return self._training.probabilities(self.leaf_counts).take(self.leaf_of(rows), axis=0)
+        return self.leaf_probabilities.take(self.leaf_of(rows), axis=0)
 
-    def _paths(self, shape: Shape, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], int]]:
-        if type(shape) is not tuple:
-            yield path, shape
-            return
-        split = self._training.splits[shape[0]]
-        yield from self._paths(shape[2], (*path, split.rule))
-        yield from self._paths(shape[1], (*path, split.negation))
+    def risk_at(self, node: Mapping[str, Any]) -> tuple[Any, float]:
+        """A class and its chance at a node of `to_dict`: the rarer of two, else the predicted."""
+        classes, sizes = self._training.classes, self._training.counts_on(())
+        at = int(sizes[1] <= sizes[0]) if len(classes) == 2 else classes.index(node["prediction"])
+        return classes[at], self._training.probabilities(np.array(node["counts"])).item(at)
 
     def rules(self) -> list[str]:
-        """A sentence for each leaf, the yes branch of every split first."""
-        classes, rules = self._training.classes, []
-        for path, label in self._paths(self.shape, ()):
+        """A sentence for each leaf, the yes branch of every split first.
+
+        Under the Brier score, each ends with the leaf's risk and its training rows.
+        """
+        rules = []
+        for path, leaf in _ends(self.to_dict(), ()):
             tests = (f"({test})" if " or " in test and len(path) > 1 else test for test in path)
             condition = f"if {' and '.join(tests)} then" if path else "always"
-            rules.append(f"{condition} {classes[label]}")
+            rules.append(f"{condition} {leaf['prediction']}")
+            if self.loss == "brier":
+                label, chance = self.risk_at(leaf)
+                rules[-1] += f" ({label}: {percent(chance, 0)}, {plural(leaf['rows'], 'row')})"
         return rules
 
     def to_dict(self) -> dict[str, Any]:
         """Nested nodes: rows, counts (by class, in sorted order), prediction.
 
-        A node that splits also has split, variable, rule, negation, and the nodes yes and no.
+        Under the Brier score, a node also has probabilities. One that splits also has split,
+        variable, rule, negation, and the nodes yes and no.
         """
         training, leaf_counts = self._training, iter(self.leaf_counts)
+        weights = training.objective.class_weights
 
         def describe(shape: Shape) -> dict[str, Any]:
             inner: dict[str, Any] = {}
@@ -195,8 +279,12 @@ class Tree(Model):
                 if inner
                 else next(leaf_counts)
             )
-            prediction = training.classes[(counts * training.class_weights).argmax()]
-            node = {"rows": int(counts.sum()), "counts": counts.tolist(), "prediction": prediction}
+            chances = training.probabilities(counts)
+            # Rounded, so that a tie goes to the first class.
+            weighted = np.round(chances * weights / (chances @ weights), 12)
+            node = {"rows": int(counts.sum()), "counts": counts.tolist()}
+            node |= {"probabilities": chances.tolist()} if self.loss == "brier" else {}
+            node |= {"prediction": training.classes[weighted.argmax() if inner else shape]}
             return node | inner
 
         return describe(self.shape)
@@ -212,8 +300,14 @@ class Tree(Model):
         root = self.to_dict()
         lines, nodes = ["digraph tree {", "  node [shape=box];"], [root]
         for number, node in enumerate(nodes):
-            text = str(node.get("rule", node["prediction"]))
-            text = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+            words = [str(node.get("rule", node["prediction"]))]
+            if "rule" not in node and self.loss == "brier":
+                label, chance = self.risk_at(node)
+                words.append(f"{label}: {percent(chance, 0)}")
+            text = "\\n".join(
+                word.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+                for word in words
+            )
             style = "" if "rule" in node else ", style=rounded"
             lines.append(f'  {number} [label="{text}\\n{node["rows"]:,} rows"{style}];')
             for answer in ("yes", "no") if "rule" in node else ():

@@ -21,6 +21,7 @@ from rashowidgets.trees import restrict
 from rashowidgets.trees.bits import as_flags, as_words, branch_rows
 from rashowidgets.trees.costs import LEAVES, NEVER
 from rashowidgets.trees.graph import SPLIT, Graph, TooLarge
+from rashowidgets.trees.objective import Objective
 from rashowidgets.trees.patterns import first_patterns
 from rashowidgets.trees.predictions import Routed
 from rashowidgets.trees.prefixes import Overview, as_prefix, read_prefix
@@ -46,7 +47,7 @@ class TreeSet(ModelSet):
     >>> from sklearn.datasets import load_iris
     >>> from rashowidgets import RashomonTreeClassifier
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
-    >>> models = RashomonTreeClassifier().fit(X, y).models_
+    >>> models = RashomonTreeClassifier(loss="error").fit(X, y).models_
     >>> simple = models.filter(max_depth=2, avoids=["petal width (cm)"])
     >>> simple[0].variables
     ('petal length (cm)',)
@@ -62,7 +63,7 @@ class TreeSet(ModelSet):
         """The trees of ``tally``, or those of them whose cost is among ``costs``."""
         super().__init__(origin)
         self._training, self._tally = training, tally
-        self._n_classes = len(training.class_weights)
+        self._n_classes = len(training.classes)
         self._roots = tally.roots(costs)
         self._costs = tally.entries.costs[self._roots]
 
@@ -73,6 +74,11 @@ class TreeSet(ModelSet):
     def splits(self) -> Splits:
         """The splits that the search chose from. A prefix names them by position."""
         return self._training.splits
+
+    @property
+    def objective(self) -> Objective:
+        """What the search minimized: its ``loss``, ``regularization`` and so on."""
+        return self._training.objective
 
     @property
     def best_objective(self) -> float:
@@ -247,14 +253,15 @@ class TreeSet(ModelSet):
         """Rows x classes: the share of the whole set that predicts each class.
 
         A tree's vote weighs ``exp(-sharpness * objective)``, times ``weights(mistakes, leaves)``
-        if that function of two arrays is given.
+        if that function of two arrays is given. Under the Brier score, the squared error summed
+        over the rows stands for the mistakes.
         """
         self._require_models()
         if not 0 <= sharpness < math.inf:
             raise ValueError(f"sharpness must be a finite number, 0 or more, not {sharpness!r}.")
         values = np.exp(-sharpness * self._tolerances(self._costs))
         if weights is not None:
-            values *= weights(self._training.costs.mistakes(self._costs), self._costs & LEAVES)
+            values *= weights(self._mistakes, self._costs & LEAVES)
             if not (np.isfinite(values).all() and values.min() >= 0 < values.max()):
                 raise ValueError("weights must give finite numbers, 0 or more, and not all 0.")
             values /= values.max()
@@ -313,13 +320,19 @@ class TreeSet(ModelSet):
 
     # Counting
 
+    @property
+    def _mistakes(self) -> np.ndarray:
+        if self.objective.is_squared:
+            return self._training.costs.error(self._costs) * len(self.origin.table)
+        return self._training.costs.loss(self._costs)
+
     @cached_property
     def _by_cost(self) -> pd.DataFrame:
-        costs, mistakes = self._training.costs, self._training.costs.mistakes(self._costs)
+        costs = self._training.costs
         columns = {
             "size": self._costs & LEAVES,
-            "mistakes": mistakes,
-            "error": mistakes / costs.rows,
+            **({} if self.objective.is_squared else {"mistakes": self._mistakes}),
+            "error": costs.error(self._costs),
             "objective": costs.objective(self._costs),
             "count": self._count_column(self._counts),
         }
@@ -329,8 +342,11 @@ class TreeSet(ModelSet):
         return np.array(counts, np.int64 if self.count < 2**63 else object)
 
     def error_counts(self) -> pd.DataFrame:
-        """How many trees have each size and error: size, mistakes, error, objective, count."""
-        return self._by_cost.sort_values(["size", "mistakes"], ignore_index=True)
+        """How many trees have each size and error: size, error, objective, count.
+
+        With ``loss="error"`` there is also a column of mistakes.
+        """
+        return self._by_cost.sort_values(["size", "error"], ignore_index=True)
 
     def size_curve(self) -> pd.DataFrame:
         """The size of ``within(tolerance)`` wherever it grows: tolerance, count, objective."""

@@ -39,12 +39,26 @@ def search_class(method: str, classify: bool) -> Any:
     return RashomonTreeClassifier
 
 
+def starting_values(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """What the form's fields hold at first, beside the estimator's own defaults.
+
+    The trees' loss is spelled out, so that typing a regularization does not change it.
+    """
+    if method != "trees" or given.get("loss") is not None:
+        return dict(given)
+    return {**given, "loss": "brier" if given.get("regularization") is None else "error"}
+
+
 def offered_settings(method: str, classify: bool) -> dict[str, Setting]:
     if method == "trees":
+        losses = {"Brier score": "brier", "Mistakes": "error"}
         return {
+            "loss": Setting(
+                "Judge by", "loss: the error of the risks, or of the decisions", losses
+            ),
             "max_depth": Setting("Depth", "max_depth: the most questions on the way to a leaf"),
             "regularization": Setting(
-                "Cost of a leaf", "regularization: the share of rows that a leaf must put right"
+                "Cost of a leaf", "regularization: how much of the loss a leaf must remove"
             ),
             "epsilon": Setting("Epsilon", "epsilon: how much worse than the best a tree may be"),
         }

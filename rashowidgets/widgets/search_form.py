@@ -11,7 +11,7 @@ from rashowidgets.runtime.notices import name_some
 from rashowidgets.table.target import looks_continuous
 from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.layout import Panel, Text, set_visible
-from rashowidgets.widgets.methods import METHODS, offered_settings, search_class
+from rashowidgets.widgets.methods import METHODS, offered_settings, search_class, starting_values
 
 _TASKS = {"classes": True, "a quantity": False}
 _SHORT_ADVICE = 50  # letters
@@ -144,7 +144,7 @@ class SearchForm(Panel):
     def _choose_method(self, method: str) -> None:
         self._method, classify, form = method, self.source["task"], self.settings
         defaults = search_class(method, classify)().get_params()
-        given = self._given.get(method, {})
+        given = starting_values(method, self._given.get(method, {}))
 
         def edited(_: Any) -> None:
             self.urge()

@@ -33,7 +33,7 @@ TRAIN, TEST = (X[::2], Y[::2]), (X[1::2], Y[1::2])
 
 @pytest.fixture(scope="module")
 def trees():
-    return rw.RashomonTreeClassifier(max_depth=3, epsilon=0.012).fit(*TRAIN).models_
+    return rw.RashomonTreeClassifier(0.01, 0.012, max_depth=3).fit(*TRAIN).models_
 
 
 def test_trees_are_exact_on_the_graph_and_bounded_elsewhere(trees):
@@ -92,6 +92,7 @@ def test_a_set_that_cannot_be_listed_gives_bounds_and_says_so(n_classes):
 
 
 @pytest.mark.filterwarnings("ignore:.* copies of others")
+@pytest.mark.filterwarnings("ignore:.*are copies")
 def test_trees_past_64_bits():
     rng = np.random.default_rng(0)
     bits = rng.integers(2, size=(200, 4))

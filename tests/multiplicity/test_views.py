@@ -21,7 +21,7 @@ TRAIN, TEST = (X[::2], Y[::2]), (X[1::2], Y[1::2])
 
 @pytest.fixture(scope="module")
 def trees():
-    return rw.RashomonTreeClassifier(max_depth=3, epsilon=0.012).fit(*TRAIN).models_
+    return rw.RashomonTreeClassifier(0.01, 0.012, max_depth=3).fit(*TRAIN).models_
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """The Rashomon set by its definition, with fractions and no shortcuts."""
 
+import math
 from fractions import Fraction
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,26 +10,73 @@ import numpy as np
 
 class Plain(NamedTuple):
     shape: Any
+    loss: int
     mistakes: int
     leaves: int
     depth: int
     smallest_leaf: int
 
 
-def every_tree(answers, y, weights, depth, keep_trivial):
-    by_class = np.bincount(y, minlength=len(weights)) * weights
-    trees = [Plain(int(by_class.argmax()), int(by_class.sum() - by_class.max()), 1, 0, len(y))]
-    for split in range(answers.shape[1] if depth else 0):
-        says_yes = answers[:, split]
-        if says_yes.all() or not says_yes.any():
-            continue
-        noes, yeses = (
-            every_tree(answers[side], y[side], weights, depth - 1, keep_trivial)
-            for side in (~says_yes, says_yes)
-        )
+class Mistakes:
+    """Leaves that predict their majority by weight. A loss of ``scale`` is an objective of 1."""
+
+    min_leaf = 1
+
+    def __init__(self, y, weights):
+        self.weights, self.scale = weights, int(weights[y].sum())
+
+    def chances(self, counts):
+        return [Fraction(count, sum(counts)) for count in counts]
+
+    def loss(self, counts, mistakes):
+        return mistakes
+
+    def leaf(self, y):
+        counts, weights = np.bincount(y, minlength=len(self.weights)).tolist(), self.weights
+        merits = [p * w for p, w in zip(self.chances(counts), weights.tolist(), strict=True)]
+        label = merits.index(max(merits))
+        mistakes = int(weights[y[y != label]].sum())
+        return Plain(label, self.loss(tuple(counts), mistakes), mistakes, 1, 0, len(y))
+
+
+class SquaredError(Mistakes):
+    """Leaves whose squared error, over that of a single leaf, is rounded to ``scale`` units."""
+
+    def __init__(self, y, weights, scale, min_leaf, shrinkage):
+        self.weights, self.scale, self.min_leaf = weights, scale, min_leaf
+        sizes = tuple(np.bincount(y).tolist())
+        self.added = [Fraction(shrinkage) * size / len(y) for size in sizes]
+        self.squared_error = cache(self.squared_error)
+        self.whole = self.squared_error(sizes)
+
+    def chances(self, counts):
+        pooled = [count + added for count, added in zip(counts, self.added, strict=True)]
+        return [part / sum(pooled) for part in pooled]
+
+    def squared_error(self, counts):
+        columns = zip(counts, self.chances(counts), strict=True)
+        return sum(ones * (1 - p) ** 2 + (sum(counts) - ones) * p**2 for ones, p in columns)
+
+    def loss(self, counts, mistakes):
+        units = self.squared_error(counts) / self.whole * self.scale
+        return math.floor(units + Fraction(1, 2) + Fraction(1, 10**6))
+
+
+def _sides(answers, rule):
+    """Each split that leaves enough rows on both sides, with the rows on no and on yes."""
+    for split, says_yes in enumerate(answers.T):
+        if min(says_yes.sum(), (~says_yes).sum()) >= rule.min_leaf:
+            yield split, (~says_yes, says_yes)
+
+
+def every_tree(answers, y, rule, depth, keep_trivial):
+    trees = [rule.leaf(y)]
+    for split, sides in _sides(answers, rule) if depth else ():
+        noes, yeses = (every_tree(answers[s], y[s], rule, depth - 1, keep_trivial) for s in sides)
         trees += [
             Plain(
                 (split, no.shape, yes.shape),
+                no.loss + yes.loss,
                 no.mistakes + yes.mistakes,
                 no.leaves + yes.leaves,
                 1 + max(no.depth, yes.depth),
@@ -40,16 +89,15 @@ def every_tree(answers, y, weights, depth, keep_trivial):
     return trees
 
 
-def rashomon_set(answers, y, weights, regularization, epsilon, relative, depth, keep_trivial):
+def rashomon_set(answers, y, rule, regularization, epsilon, relative, depth, keep_trivial):
     """Each tree within the bound, with its objective."""
-    trees = every_tree(answers, y, weights, depth, keep_trivial)
-    rows = int(weights[y].sum())
-    sizes = {(tree.mistakes, tree.leaves) for tree in trees}
-    objectives = {size: Fraction(size[0], rows) + regularization * size[1] for size in sizes}
+    trees = every_tree(answers, y, rule, depth, keep_trivial or isinstance(rule, SquaredError))
+    sizes = {(tree.loss, tree.leaves) for tree in trees}
+    objectives = {size: Fraction(size[0], rule.scale) + regularization * size[1] for size in sizes}
     best = min(objectives.values())
     bound = best * (1 + epsilon) if relative else best + epsilon
     inside = {size: objective for size, objective in objectives.items() if objective <= bound}
-    return {t: inside[t.mistakes, t.leaves] for t in trees if (t.mistakes, t.leaves) in inside}
+    return {t: inside[t.loss, t.leaves] for t in trees if (t.loss, t.leaves) in inside}
 
 
 def predict(shape, row):
@@ -64,7 +112,7 @@ def leaf_counts(shape, row, answers, y, n_classes):
     while isinstance(shape, tuple):
         inside &= answers[:, shape[0]] == row[shape[0]]
         shape = shape[1 + row[shape[0]]]
-    return np.bincount(y[inside], minlength=n_classes)
+    return np.bincount(y[inside], minlength=n_classes).tolist()
 
 
 def reading_order(shape):
@@ -77,12 +125,16 @@ def reading_order(shape):
     return tuple(steps)
 
 
-def best_objective(answers, y, penalty, depth):
-    """The least mistakes + penalty * leaves, for tables with too many trees to list."""
-    best = len(y) - np.bincount(y).max() + penalty
-    if depth and best > 2 * penalty:
-        for yes in answers.T:
-            if yes.any() and not yes.all():
-                sides = (best_objective(answers[s], y[s], penalty, depth - 1) for s in (yes, ~yes))
-                best = min(best, sum(sides))
-    return best
+def best_objective(answers, y, rule, regularization, depth):
+    """The least objective, for tables with too many trees to list."""
+    known = {}
+
+    def least(rows, depth):
+        if (key := (rows.tobytes(), depth)) not in known:
+            best = Fraction(rule.leaf(y[rows]).loss, rule.scale) + regularization
+            for _, sides in _sides(answers[rows], rule) if depth else ():
+                best = min(best, sum(least(rows[side], depth - 1) for side in sides))
+            known[key] = best
+        return known[key]
+
+    return least(np.arange(len(y)), depth)

@@ -6,10 +6,10 @@ from tests.contracts import ClassifierContract, ModelSetContract
 
 
 class TestTreeSet(ModelSetContract):
-    @pytest.fixture
-    def fitted(self):
+    @pytest.fixture(params=[{"regularization": 0.005, "epsilon": 0.01}, {"epsilon": 0.02}])
+    def fitted(self, request):
         X, y = load_credit()
-        trees = RashomonTreeClassifier(0.005, 0.01, max_depth=3).fit(X[:400], y[:400])
+        trees = RashomonTreeClassifier(max_depth=3, **request.param).fit(X[:400], y[:400])
         return trees.models_, X[400:600]
 
 

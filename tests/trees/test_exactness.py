@@ -10,10 +10,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.metrics import brier_score_loss, zero_one_loss
 
 from rashowidgets import RashomonTreeClassifier
 from rashowidgets.trees import TreeSet, search, tally, tree_set
-from rashowidgets.trees.costs import as_fraction
+from rashowidgets.trees.costs import as_fraction, grid_size
 from tests.trees import brute_force
 
 pytestmark = pytest.mark.filterwarnings("ignore::rashowidgets.Notice")
@@ -23,6 +24,7 @@ class Case(NamedTuple):
     models: TreeSet
     expected: dict
     new: pd.DataFrame
+    rule: brute_force.Mistakes
 
     def __repr__(self):
         return f"<{self.models.count} trees on a table of {self.models.origin.table.values.shape}>"
@@ -56,11 +58,18 @@ def cases(draw):
     options = regularization, epsilon, relative, depth, keep_trivial
     trees = RashomonTreeClassifier(
         float(regularization), float(epsilon), *options[2:], class_weight=dict(enumerate(weights))
-    ).fit(pd.DataFrame(X), y)
+    )
     weights = weights // np.gcd.reduce(weights)
-    expected = brute_force.rashomon_set(X.astype(bool), y, weights, *options)
+    rule = brute_force.Mistakes(y, weights)
+    if draw(st.booleans()):
+        min_leaf, shrinkage = int(rng.choice([1, 1, 2, 6])), float(rng.choice([0, 0, 1, 7.5]))
+        trees.set_params(loss="brier", min_leaf=min_leaf, shrinkage=shrinkage)
+        scale = grid_size(float(regularization), depth)
+        rule = brute_force.SquaredError(y, weights, scale, min_leaf, shrinkage)
+    trees.fit(pd.DataFrame(X), y)
+    expected = brute_force.rashomon_set(X.astype(bool), y, rule, *options)
     new = pd.DataFrame(rng.integers(0, 2, (rng.choice([1, 4, 70]), n_columns)))
-    return Case(trees.models_, expected, new)
+    return Case(trees.models_, expected, new, rule)
 
 
 def shapes(trees):
@@ -68,7 +77,7 @@ def shapes(trees):
 
 
 @given(cases())
-@settings(max_examples=120)
+@settings(max_examples=160)
 def test_the_set_is_the_one_defined_and_in_order(case):
     listed = list(case.models)
     assert shapes(listed) == shapes(case.expected)
@@ -81,8 +90,9 @@ def test_the_set_is_the_one_defined_and_in_order(case):
 @given(cases())
 def test_counts(case):
     models, expected = case.models, case.expected
-    by_size = models.error_counts().set_index(["size", "mistakes"])["count"].to_dict()
-    assert by_size == Counter((tree.leaves, tree.mistakes) for tree in expected)
+    by_size = sorted(Counter((tree.leaves, float(o)) for tree, o in expected.items()).items())
+    counts = models.error_counts().set_index(["size", "objective"])["count"]
+    assert list(counts.items()) == by_size
     used = [sorted(case.variables(tree)) for tree in expected]
     assert models.variable_counts() == Counter(name for names in used for name in names)
     assert models.pair_counts() == Counter(p for names in used for p in combinations(names, 2))
@@ -103,8 +113,8 @@ def narrow(case, draw):
         "avoids": (avoids, lambda t: not avoids & case.variables(t)),
         "max_size": (some.leaves, lambda t: t.leaves <= some.leaves),
         "min_size": (some.leaves, lambda t: t.leaves >= some.leaves),
-        "max_error": (error, lambda t: t.mistakes <= some.mistakes),
-        "min_error": (error, lambda t: t.mistakes >= some.mistakes),
+        "max_error": (error, lambda t: t.loss <= some.loss),
+        "min_error": (error, lambda t: t.loss >= some.loss),
         "max_depth": (some.depth, lambda t: t.depth <= some.depth),
         "min_leaf": (some.smallest_leaf, lambda t: t.smallest_leaf >= some.smallest_leaf),
         "prefix": (
@@ -117,7 +127,7 @@ def narrow(case, draw):
     for group in [chosen] if draw(st.booleans()) else [[name] for name in chosen]:
         models = models.filter(**{name: tests[name][0] for name in group})
     expected = {t: o for t, o in case.expected.items() if all(tests[n][1](t) for n in chosen)}
-    return Case(models, expected, case.new)
+    return case._replace(models=models, expected=expected)
 
 
 @st.composite
@@ -144,7 +154,9 @@ def check_predictions(case):
     gaps = np.array([tree.objective - listed[0].objective for tree in listed])
     np.testing.assert_array_equal(models.votes(case.new), says.mean(axis=0))
     np.testing.assert_array_equal(models.possible(case.new), says.any(axis=0))
-    weights = np.exp(-30 * gaps) / [tree.size + tree.mistakes for tree in listed]
+    n_rows, is_brier = len(models.origin.table), listed[0].loss == "brier"
+    sums = [tree.size + (tree.error * n_rows if is_brier else tree.mistakes) for tree in listed]
+    weights = np.exp(-30 * gaps) / sums
     weighted = models.votes(case.new, 30, lambda mistakes, leaves: 1 / (mistakes + leaves))
     np.testing.assert_allclose(weighted, np.average(says, axis=0, weights=weights))
     least = np.where(says, gaps[:, None, None], np.inf).min(axis=0)
@@ -171,8 +183,8 @@ def check_probabilities(case):
     new = case.new[:6]
     rows = new[list(table.schema.names)].to_numpy().tolist()
     some = list(models.sample(20))
-    counts = np.array([[brute_force.leaf_counts(t.shape, r, *about) for r in rows] for t in some])
-    expected = counts / counts.sum(axis=2, keepdims=True)
+    counts = [[brute_force.leaf_counts(tree.shape, row, *about) for row in rows] for tree in some]
+    expected = np.array([list(map(case.rule.chances, each)) for each in counts], float)
     np.testing.assert_allclose([tree.predict_proba(new) for tree in some], expected)
     rows = table.schema.rows(case.new)
     mean = np.mean([tree.scores(rows) for tree in models], axis=0)
@@ -217,16 +229,36 @@ def test_small_batches_threads_and_a_forgetful_memo_change_nothing(data):
         check_probabilities(case)
 
 
+@given(cases())
+def test_errors_are_those_of_scikit_learn(case):
+    table = case.models.origin.table
+    X, y, weights = table.rows(), table.y, case.rule.weights[table.y]
+    for tree in case.models.sample(3):
+        assert tree.error_rate == pytest.approx(zero_one_loss(y, tree.predict(X)))
+        if tree.loss == "error":
+            exact, slack = zero_one_loss(y, tree.predict(X), sample_weight=weights), 1e-12
+        else:
+            exact = brier_score_loss(y, tree.predict_proba(X))
+            slack = 0.0008 * case.models.origin.baseline_error
+        assert tree.error == pytest.approx(exact, abs=slack)
+        assert tree.error_on(X, y) == pytest.approx(exact)
+
+
+@pytest.mark.parametrize("loss", ["error", "brier"])
 @pytest.mark.parametrize(("n_classes", "n_columns", "depth"), [(2, 7, 5), (3, 6, 5), (2, 19, 3)])
-def test_bounds_never_lose_the_best_tree(n_classes, n_columns, depth):
+def test_bounds_never_lose_the_best_tree(n_classes, n_columns, depth, loss):
     rng = np.random.default_rng(depth)
     values = rng.normal(size=(200, 3))
     X = values[:, np.arange(n_columns) % 3] < rng.normal(scale=0.6, size=n_columns)
-    y = (
-        (values[:, 0] * values[:, 1] > 0) + (values[:, 2] > 0.3) + (rng.random(200) < 0.1)
-    ) % n_classes
-    trees = RashomonTreeClassifier(0.005, 0, max_depth=depth).fit(X, y)
-    assert trees.best_objective_ == brute_force.best_objective(X, y, 1, depth) / 200
+    flags = values[:, 0] * values[:, 1] > 0, values[:, 2] > 0.3, rng.random(200) < 0.1
+    y = np.sum(flags, axis=0) % n_classes
+    trees = RashomonTreeClassifier(0.005, 0, max_depth=depth)
+    rule = brute_force.Mistakes(y, np.ones(n_classes, int))
+    if loss == "brier":
+        trees.set_params(loss=loss, min_leaf=4, shrinkage=2)
+        rule = brute_force.SquaredError(y, rule.weights, grid_size(0.005, depth), 4, 2)
+    best = brute_force.best_objective(X, y, rule, Fraction(1, 200), depth)
+    assert trees.fit(X, y).best_objective_ == float(best)
 
 
 @pytest.mark.parametrize("weights", [(1, 3), (2, 1, 5)])

@@ -1,6 +1,7 @@
 import _thread
 import pickle
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -27,13 +28,13 @@ def assert_complete(trees, table, limit):
     assert 0 < trees.epsilon_ < trees.epsilon
     assert limit in repr(trees)
     assert f"epsilon={trees.epsilon_:g}" in repr(trees.models_.filter(max_size=5))
-    again = rw.RashomonTreeClassifier(epsilon=trees.epsilon_).fit(*table)
+    again = rw.RashomonTreeClassifier(0.01, trees.epsilon_).fit(*table)
     assert again.models_.error_counts().equals(trees.models_.error_counts())
 
 
 def test_the_memory_cap_leaves_the_complete_set_of_a_smaller_epsilon(table):
     with pytest.warns(rw.Notice, match="max_memory"):
-        trees = rw.RashomonTreeClassifier(epsilon=0.2, max_memory=5e6).fit(*table)
+        trees = rw.RashomonTreeClassifier(0.01, 0.2, max_memory=5e6).fit(*table)
     assert_complete(trees, table, "max_memory")
 
 
@@ -48,13 +49,33 @@ def test_the_time_limit_leaves_the_complete_set_of_a_smaller_epsilon(table, monk
 
     monkeypatch.setattr(search.GraphSearch, "graph", run_out_of_time)
     with pytest.warns(rw.Notice, match="time_limit"):
-        trees = rw.RashomonTreeClassifier(epsilon=0.08, time_limit=1000).fit(*table)
+        trees = rw.RashomonTreeClassifier(0.01, 0.08, time_limit=1000).fit(*table)
     assert_complete(trees, table, "time_limit")
 
 
-def test_a_time_limit_that_is_not_met_changes_nothing(table):
-    timed, free = (rw.RashomonTreeClassifier(time_limit=t).fit(*table) for t in (1000, None))
-    assert timed.epsilon_ == 0.02
+def test_a_limit_leaves_a_complete_set_when_epsilon_adapts(table, monkeypatch):
+    build, free = search.GraphSearch.graph, rw.RashomonTreeClassifier().fit(*table)
+    built = []
+
+    def run_out_of_time(self, bound, held):
+        built.append(bound)
+        if len(built) == 5:
+            current_job().cancel("time_limit")
+        return build(self, bound, held)
+
+    monkeypatch.setattr(search.GraphSearch, "graph", run_out_of_time)
+    with pytest.warns(rw.Notice, match="time_limit"):
+        trees = rw.RashomonTreeClassifier(time_limit=1000).fit(*table)
+    assert 0 < trees.epsilon_ < free.epsilon_
+    assert trees.models_.error_counts().equals(free.models_.within(trees.epsilon_).error_counts())
+
+
+@pytest.mark.parametrize("loss", ["error", "brier"])
+def test_a_time_limit_that_is_not_met_changes_nothing(table, loss):
+    timed, free = (
+        rw.RashomonTreeClassifier(loss=loss, time_limit=t).fit(*table) for t in (1000, None)
+    )
+    assert timed.epsilon_ == free.epsilon_
     assert timed.models_[:200].to_frame().equals(free.models_[:200].to_frame())
     assert timed.models_.count == free.models_.count
 
@@ -74,13 +95,27 @@ def test_a_search_can_be_cancelled(table, n_jobs):
             endless(n_jobs=n_jobs).fit(*table)
 
 
-def test_a_search_hears_an_interrupt(table):
-    def interrupt(progress):
-        if progress.label.startswith("Searching") and not progress.done:
-            threading.Timer(0.1, _thread.interrupt_main).start()
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("loss", ["error", "brier"])
+@pytest.mark.filterwarnings("ignore:The trees choose")
+def test_an_interrupt_reaches_the_running_kernels(table, loss, n_jobs, monkeypatch):
+    settle, is_first, heard = search.settle, threading.Lock(), []
 
-    with pytest.raises(KeyboardInterrupt), Job(report=interrupt):
-        endless().fit(*table)
+    def settle_once_interrupted(*arguments):
+        if threading.current_thread() is threading.main_thread():
+            return settle(*arguments)
+        if is_first.acquire(blocking=False):
+            _thread.interrupt_main()
+        flag, patience = arguments[-1], iter(range(2000))
+        while not flag[0] and next(patience, None) is not None:
+            time.sleep(0.01)
+        heard.append(bool(flag[0]))
+        return settle(*arguments) if flag[0] else None
+
+    monkeypatch.setattr(search, "settle", settle_once_interrupted)
+    with pytest.raises(KeyboardInterrupt), Job(quiet=True):
+        endless(loss=loss, n_jobs=n_jobs).fit(*table)
+    assert set(heard) == {True}
 
 
 def test_votes_take_fewer_rows_at_a_time_when_memory_is_short(table):
@@ -95,7 +130,7 @@ def test_votes_take_fewer_rows_at_a_time_when_memory_is_short(table):
 
 
 def test_counts_take_fewer_lanes_when_memory_is_short(table):
-    roomy, tight = (rw.RashomonTreeClassifier().fit(*table).models_ for _ in range(2))
+    roomy, tight = (rw.RashomonTreeClassifier(0.01).fit(*table).models_ for _ in range(2))
     tight._tally.max_bytes = 8 * 2 * 3 * len(tight._tally.entries.costs)
     assert tight.pair_counts() == roomy.pair_counts()
     with pytest.raises(LimitError, match="max_memory"):
@@ -112,7 +147,7 @@ def test_a_filter_can_be_cancelled(table, narrowing):
 
 
 def test_a_filter_refuses_what_it_cannot_read_and_rounds_no_depth_up(table):
-    models = rw.RashomonTreeClassifier(epsilon=0.05, max_depth=3).fit(*table).models_
+    models = rw.RashomonTreeClassifier(0.01, 0.05, max_depth=3).fit(*table).models_
     assert {tree.depth for tree in models.filter(max_depth=2.5)} == {1, 2}
     bad = [("max_depth", -1), ("min_leaf", np.nan), ("min_leaf", "3"), ("prefix", ("", 3))]
     for name, value in bad:
@@ -130,11 +165,14 @@ def test_a_narrowed_set_pickles_after_use(table):
 
 @pytest.mark.parametrize("n_rows", [1, 2, 3])
 @pytest.mark.parametrize("n_splits", [0, 1, 24])
-def test_tiny_and_one_sided_tables(table, n_rows, n_splits):
+@pytest.mark.parametrize("loss", ["error", "brier"])
+def test_tiny_and_one_sided_tables(table, n_rows, n_splits, loss):
     whole = Table.from_data(*table)
     part = whole.take(np.flatnonzero(whole.y == 1)[:n_rows])
-    models = find_trees(part, Splits(choose_splits(whole)[:n_splits])).models
-    assert [tree.rules() for tree in models] == [["always True"]]
+    models = find_trees(part, Splits(choose_splits(whole)[:n_splits]), loss=loss, epsilon=0).models
+    assert [tree.shape for tree in models] == [1]
+    assert models[0].rules()[0].startswith("always True")
+    assert models[0].error == 0
     assert models.unique(table[0]).count == 1
     assert models.predict(table[0]).all()
 
@@ -147,11 +185,12 @@ def test_balanced_weights_find_a_rare_class():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 5))
     y = rng.random(1500) < np.where(X[:, 2] > 1, 0.25, 0.01)
-    assert rw.RashomonTreeClassifier().fit(X, y).models_[0].size == 1
+    assert rw.RashomonTreeClassifier(0.01).fit(X, y).models_[0].size == 1
     best = rw.RashomonTreeClassifier(0.03, class_weight="balanced").fit(X, y).models_[0]
     wrong = best.predict(X) != y
     assert best.variables == (2,)
     assert best.error == pytest.approx((wrong[y].mean() + wrong[~y].mean()) / 2, rel=1e-12)
+    assert best.error_rate == wrong.mean() != best.error
 
 
 def test_class_weights_move_decisions_but_not_probabilities():
@@ -172,6 +211,12 @@ def test_class_weights_move_decisions_but_not_probabilities():
         ("regularization", -0.1),
         ("regularization", "high"),
         ("epsilon", float("nan")),
+        ("loss", "gini"),
+        ("loss", ""),
+        ("min_leaf", 0),
+        ("min_leaf", 0.1),
+        ("shrinkage", -1),
+        ("max_memory", None),
         ("max_depth", None),
         ("max_depth", 11),
         ("max_depth", 2.5),

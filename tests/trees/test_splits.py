@@ -59,13 +59,13 @@ def test_a_printed_threshold_separates_any_two_numbers(pair):
 def test_thresholds_that_matter_only_after_another_split_are_found():
     X = pd.DataFrame(np.random.default_rng(0).uniform(size=(3000, 10)))
     y = np.where(X[0] < 0.37, X[1] < 0.13, X[2] > 0.81)
-    assert rw.RashomonTreeClassifier().fit(X, y).models_[0].error < 0.004
+    assert rw.RashomonTreeClassifier().fit(X, y).models_[0].error_rate < 0.004
 
 
 def test_columns_that_are_useless_alone_are_cut_at_their_median():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 30)))
     y = (X[3] > 0) ^ (X[17] > 0)
-    best = rw.RashomonTreeClassifier().fit(X, y).models_[0]
+    best = rw.RashomonTreeClassifier(0.01).fit(X, y).models_[0]
     assert best.variables == (3, 17)
     assert best.error <= ((X[3] > X[3].median()) ^ (X[17] > X[17].median()) != y).mean() + 0.01
 
@@ -78,7 +78,7 @@ def test_the_best_tree_is_as_good_as_any_pruned_cart(load):
         for n in range(2, 12)
     ]
     least = min(1 - cart.score(X, y) + 0.01 * cart.get_n_leaves() for cart in carts)
-    assert rw.RashomonTreeClassifier().fit(X, y).best_objective_ <= least + 1e-12
+    assert rw.RashomonTreeClassifier(0.01).fit(X, y).best_objective_ <= least + 1e-12
 
 
 def test_a_wide_table_is_screened_with_a_notice():
@@ -90,7 +90,7 @@ def test_a_wide_table_is_screened_with_a_notice():
 
 def test_missing_cells_and_unseen_categories_take_their_branches():
     X = pd.DataFrame({"pay": [np.nan, np.nan, 1, 2, 3, 4] * 5, "home": list("aabbab") * 5})
-    tree = rw.RashomonTreeClassifier().fit(X, X["pay"].isna()).models_[0]
+    tree = rw.RashomonTreeClassifier(0.01).fit(X, X["pay"].isna()).models_[0]
     assert tree.rules() == ["if pay is missing then True", "if pay is not missing then False"]
     X["home"] = list("abcabc") * 5
     tree = rw.RashomonTreeClassifier().fit(X, X["home"] == "b").models_[0]
@@ -102,7 +102,7 @@ def test_missing_cells_and_unseen_categories_take_their_branches():
 def tree():
     X = pd.DataFrame({'a "b" \\': [1, 1, 1, 5, 5, 5, 5, 5], "c": list("xyxxxyyy")})
     y = ["no", "no", "no", "no", "no", "yes", "yes", "no"]
-    return rw.RashomonTreeClassifier().fit(X, y).models_.filter(prefix=[("", 0)])[0]
+    return rw.RashomonTreeClassifier(0.01).fit(X, y).models_.filter(prefix=[("", 0)])[0]
 
 
 def test_exports(tree):

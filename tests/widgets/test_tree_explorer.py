@@ -9,12 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
+from sklearn.metrics import brier_score_loss, zero_one_loss
 
 import rashowidgets as rw
 from rashowidgets import plots
+from rashowidgets.plots.errors import capitalized
 from rashowidgets.plots.tree_drawing import lay_out
 from rashowidgets.plots.tree_set import pattern_groups
 from rashowidgets.runtime.notices import LimitError, percent
+from rashowidgets.widgets.panels import TablePanel
 from rashowidgets.widgets.trees import TreeExplorer
 from rashowidgets.widgets.trees.epsilon import EpsilonPanel
 from rashowidgets.widgets.trees.filters import FiltersPanel
@@ -28,9 +31,9 @@ y = y.set_axis(X.index)
 TRAIN, TEST = slice(0, None, 2), slice(1, None, 2)
 
 
-@pytest.fixture(scope="module")
-def search():
-    settings = {"epsilon": 0.03, "max_depth": 3, "binning": "quantiles"}
+@pytest.fixture(scope="module", params=["error", "brier"])
+def search(request):
+    settings = {"loss": request.param, "epsilon": 0.03, "max_depth": 3, "binning": "quantiles"}
     return rw.RashomonTreeClassifier(**settings).fit(X[TRAIN], y[TRAIN])
 
 
@@ -127,10 +130,11 @@ def test_the_icicle_counts_and_drills(explorer, listed):
 
 def test_depth_and_smallest_leaf(explorer, listed):
     controls = explorer.find(FiltersPanel).controls
+    depth = min(tree.depth for tree in listed if tree.depth > 1)
     controls.operate("min_leaf", 12)
-    controls.operate("max_depth", 2)
-    wanted = {t for t in listed if t.depth <= 2 and t.leaf_counts.sum(axis=1).min() >= 12}
-    assert wanted
+    controls.operate("max_depth", depth)
+    wanted = {t for t in listed if t.depth <= depth and t.leaf_counts.sum(axis=1).min() >= 12}
+    assert 0 < len(wanted) < len(listed)
     assert set(explorer.selection) == wanted
     controls.operate("min_leaf", 10_000)
     assert explorer.wait().model is None
@@ -159,11 +163,11 @@ def test_pinned_trees_and_their_disagreements(explorer, listed):
     panel = explorer.find(PinsPanel)
     assert explorer.tabs.current == "Pinned"
     wrong = percent((predictions[0] != y[TEST]).mean())
-    assert panel.trees.figures[0]["caption"].endswith(f"{wrong} on the test rows")
+    assert f"{wrong} on the test rows" in panel.trees.figures[0]["caption"]
     panel.table.act("row", row=0)
     for figure, prediction in zip(panel.trees.figures, found.iloc[0, 1:], strict=False):
-        lit = [n["lines"] for n in figure["nodes"] if n["color"] is not None and not n["faded"]]
-        assert lit == [[prediction]]
+        lit = [n["tip"][0] for n in figure["nodes"] if n["color"] is not None and not n["faded"]]
+        assert lit == [f"Predicts {prediction}"]
     panel.trees.act("button", at=0)
     assert explorer.pinned == {"Tree B": trees[1], "Tree C": trees[2]}
     with pytest.raises(LimitError, match="Unpin"):
@@ -178,7 +182,7 @@ def test_the_strongest_rival(explorer, listed):
 
 
 def test_a_set_too_large_to_list_stays_exact():
-    settings = {"max_depth": 5, "keep_trivial": True, "binning": "quantiles"}
+    settings = {"loss": "error", "max_depth": 5, "keep_trivial": True, "binning": "quantiles"}
     search = rw.RashomonTreeClassifier(epsilon=0.06, **settings).fit(X[:480:6], y[:480:6])
     explorer = rw.explore(search).wait()
     assert search.models_.count > 10**9
@@ -227,4 +231,32 @@ def test_figures_draw_on_given_axes(search):
         assert draw(subject, ax=ax) is ax
         assert ax.has_data()
     texts = {text.get_text() for text in plots.tree(models[0], ax=Figure().subplots()).texts}
-    assert set(models[0].predict(X)) <= texts
+    if search.loss_ == "error":
+        assert set(models[0].predict(X)) <= texts
+    else:
+        rarer = y[TRAIN].value_counts().idxmin()
+        risks = models[0].predict_proba(X)[:, search.classes_.tolist().index(rarer)]
+        assert {f"{rarer}: {percent(risk, 0)}" for risk in risks} <= texts
+        assert {f"{rows} rows" for rows in np.bincount(models[0].leaf_of(X[TRAIN]))} <= texts
+
+
+@pytest.mark.parametrize(("loss", "name"), [("error", "weighted error"), ("brier", "Brier score")])
+def test_each_measure_goes_by_its_own_name(loss, name):
+    weights = dict(zip(y.unique(), (1, 5), strict=False))
+    search = rw.RashomonTreeClassifier(max_depth=2, loss=loss, class_weight=weights)
+    explorer = rw.explore(search.fit(X[TRAIN], y[TRAIN]), test=(X[TEST], y[TEST])).wait()
+    tree, wrong, measured = explorer.model, [], []
+    for part in (TRAIN, TEST):
+        wrong.append(zero_one_loss(y[part], decided := tree.predict(X[part])))
+        measured.append(
+            zero_one_loss(y[part], decided, sample_weight=y[part].map(weights).fillna(1))
+            if loss == "error"
+            else brier_score_loss(y[part], tree.predict_proba(X[part]))
+        )
+    caption = explorer.find(ChosenPanel).view.figures[0]["caption"]
+    assert f"{percent(wrong[0])} wrong in training, {percent(wrong[1])} on the test" in caption
+    row = explorer.find(TablePanel).view.frame.iloc[0]
+    shown = row[["Error rate", capitalized(name), f"Test {name}"]].tolist()
+    assert shown == pytest.approx([wrong[0], *measured], abs=2e-4)
+    assert search.choices_ in explorer.header.detail
+    explorer.close()

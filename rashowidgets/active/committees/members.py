@@ -11,6 +11,7 @@ import pandas as pd
 from rashowidgets.models import ListedModelSet, Model, ModelSet, Origin
 from rashowidgets.table import Rows, Table
 from rashowidgets.trees.costs import Costs
+from rashowidgets.trees.objective import Objective
 from rashowidgets.trees.splits import Splits
 from rashowidgets.trees.tree import Shape, Training, Tree
 
@@ -113,11 +114,11 @@ class MemberTree(Tree):
 
     def __init__(self, table: Table, splits: Splits, shape: Shape, error: float) -> None:
         assert table.schema.classes is not None
-        weights = np.ones(len(table.schema.classes), dtype=np.int64)
+        objective = Objective("error", LEAF_PRICE, np.ones(len(table.schema.classes), np.int64))
         costs = Costs.of(LEAF_PRICE, len(table), 0)
         answers = splits.answers(table.values)
         super().__init__(
-            Training.of(table.schema, splits, costs, weights, answers, table.y), shape, 0
+            Training.of(table.schema, splits, costs, objective, answers, table.y), shape, 0
         )
         self._n_leaves = len(splits) + 1  # Each node has a split of its own.
         self.error, self.mistakes = float(error), round(error * len(table))
@@ -129,13 +130,3 @@ class MemberTree(Tree):
 
     def scores(self, rows: Rows) -> np.ndarray:
         return np.eye(len(self._training.classes))[self.decide(rows)]
-
-    def to_dict(self) -> dict[str, Any]:
-        root = super().to_dict()
-        waiting = [(root, self.shape)]
-        for node, shape in waiting:
-            if type(shape) is tuple:
-                waiting += [(node["no"], shape[1]), (node["yes"], shape[2])]
-            else:
-                node["prediction"] = self._training.classes[shape]
-        return root

@@ -14,10 +14,19 @@ MAX_CHIPS = 10
 
 
 class TablePanel(LinkedPanel):
-    """The best ``most`` of the selected models, to sort and to choose from."""
+    """The best ``most`` of the selected models, to sort and to choose from.
 
-    def __init__(self, link: Selection, most: int = 500, width: int | None = 420) -> None:
-        self._most = most
+    ``titles`` renames columns of the set's frame.
+    """
+
+    def __init__(
+        self,
+        link: Selection,
+        most: int = 500,
+        width: int | None = 420,
+        titles: dict[str, str] | None = None,
+    ) -> None:
+        self._most, self._titles = most, titles or {}
         self.view = TableView(label="Selected models", empty=NOTHING_SELECTED, height=186)
         self.view.on("pick", lambda id: link.choose(id))
         super().__init__(link, "Selected models", self.view, hint="Click one.", width=width)
@@ -41,28 +50,32 @@ class TablePanel(LinkedPanel):
             frame["variables"] = [_shortened(names, uses) for names in frame["variables"]]
         captions = [f"Only the {self._scope} are listed."] if self._scope else []
         # The column stays while it is worked out, and so does the sort.
-        if "Test error" in self.view.frame:
+        if self._title("test_error") in self.view.frame:
             frame["test_error"] = math.nan
         if link.test_errors is not None:
             frame["test_error"] = link.test_errors
             if len(link.test_errors) < len(frame):
                 captions.append(f"The best {len(link.test_errors):,} were tested.")
-        errors = frame.columns.intersection(["error", "objective", "lost_power", "test_error"])
+        errors = frame.columns.intersection(
+            ["error", "error_rate", "objective", "lost_power", "test_error"]
+        )
         self.view.show(
-            frame.rename(columns=_title),
-            formats={_title(name): error_format(frame[name].max()) for name in errors},
+            frame.rename(columns=self._title),
+            formats={self._title(name): error_format(frame[name].max()) for name in errors},
             hints={
                 "Size": f"Number of {origin.size_name}",
-                "Error": f"{capitalized(origin.error_name)}. Expect more on new data.",
-                "Test error": "On the held-out rows. Choosing by it makes it optimistic too.",
+                "Error rate": "The share of the training rows that it gets wrong",
+                self._title("error"): f"{capitalized(origin.error_name)}. Expect more on new data.",
+                self._title(
+                    "test_error"
+                ): "On the held-out rows. Choosing by it makes it optimistic too.",
             },
             caption=" ".join(captions),
             marked=marked,
         )
 
-
-def _title(name: object) -> str:
-    return capitalized(str(name).replace("_", " "))
+    def _title(self, name: str) -> str:
+        return self._titles.get(name) or capitalized(str(name).replace("_", " "))
 
 
 def _shortened(names: tuple[object, ...], uses: Counter) -> tuple[object, ...]:

@@ -73,4 +73,4 @@ class TreeView(View):
 
 def describe(tree: Tree) -> str:
     leaves = "1 leaf" if tree.size == 1 else f"{tree.size} leaves"
-    return f"{leaves}, {percent(tree.error)} wrong in training"
+    return f"{leaves}, {percent(tree.error_rate)} wrong in training"

@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import pandas as pd
 
+from rashowidgets.models import ModelSet
+from rashowidgets.plots.errors import capitalized
 from rashowidgets.trees import RashomonTreeClassifier, Tree, TreeSet
 from rashowidgets.widgets.explorer import Explorer, Panels
 from rashowidgets.widgets.layout import Panel
@@ -41,12 +43,13 @@ class TreeExplorer(Explorer):
     def __init__(
         self, search: RashomonTreeClassifier | TreeSet, test: tuple[Any, Any] | None = None
     ) -> None:
-        self._top, self._unit = None, 1.0
+        self._top, self._unit, self._choices = None, 1.0, ""
         if isinstance(search, TreeSet):
             self._whole = search
         else:
             self._whole, self._top = search.models_, search.epsilon_
             self._unit = (search.best_objective_ or 1.0) if search.relative else 1.0
+            self._choices = search.choices_
         if not self._whole:
             raise ValueError("The set is empty. Loosen the filter that made it.")
         super().__init__(self._whole, test)
@@ -62,7 +65,11 @@ class TreeExplorer(Explorer):
         self._pins = PinsPanel(link, self.test)
         self._chosen = chosen = ChosenPanel(link, self._pins, self.run, self.pin)
         errors, network = ErrorPanel(link, width=0), NetworkPanel(link, width=460)
-        table = TablePanel(link, most=200, width=460)
+        name, titles = self._whole.objective.error_name, {}
+        if name != "error rate":  # which then has a column of its own
+            name = name.removesuffix(" rate")
+            titles = {"error": capitalized(name), "test_error": f"Test {name}"}
+        table = TablePanel(link, most=200, width=460, titles=titles)
         errors.view.height, network.view.height, table.view.height = 215, 300, 340
         return {
             "Network": [network, chosen],
@@ -75,7 +82,20 @@ class TreeExplorer(Explorer):
 
     def summary(self) -> tuple[str, str]:
         headline, detail = super().summary()
-        return headline.replace(" model", " tree", 1), detail.replace("two models", "two trees")
+        detail = f"{detail.replace('two models', 'two trees')} {self._choices}".strip()
+        return headline.replace(" model", " tree", 1), detail
+
+    def warnings(self) -> list[str]:
+        found = super().warnings()
+        if self._whole[0].size == 1 < self._whole.count:
+            return [*found, "The best tree is a single leaf, so the others may show only noise."]
+        return found
+
+    def test_errors(self, models: ModelSet) -> pd.Series:
+        """The measure that the trees were chosen on, on the held-out rows."""
+        assert self._pins.tested is not None
+        errors = [tree.error_on(*self._pins.tested) for tree in models]  # type: ignore[attr-defined]
+        return pd.Series(errors, name=f"held-out {self._whole.objective.error_name}", dtype=float)
 
     @property
     def epsilon(self) -> float:

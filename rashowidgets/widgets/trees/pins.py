@@ -8,6 +8,7 @@ import ipywidgets
 import numpy as np
 import pandas as pd
 
+from rashowidgets.models.summaries import labeled_rows, mean_error
 from rashowidgets.plots.tree_drawing import lay_out
 from rashowidgets.runtime.notices import LimitError, percent, plural
 from rashowidgets.table import Rows
@@ -32,6 +33,8 @@ class PinsPanel(LinkedPanel):
         self.on_change: Callable[[], None] = lambda: None
         table = link.models.origin.table
         self._sources = {"training": (table.rows(), table.y)}
+        #: The test rows that have a label, and their class codes.
+        self.tested = None if test is None else labeled_rows(table.schema, *test)
         if test is not None:
             rows = table.schema.rows(test[0])
             self._sources["test"] = rows, table.schema.encode_target(test[1], rows.index)
@@ -63,12 +66,15 @@ class PinsPanel(LinkedPanel):
         return self._differences()[0]
 
     def describe(self, tree: Tree) -> str:
-        """A tree's size and errors."""
-        if "test" not in self._sources:
-            return describe(tree)
-        rows, truth = self._sources["test"]
-        wrong = (tree.decide(rows) != truth)[~np.isnan(truth)]
-        return f"{describe(tree)}, {percent(wrong.mean())} on the test rows"
+        """A tree's size, the share of rows that it gets wrong, and what its search measured."""
+        is_brier = tree.loss == "brier"
+        text, own = describe(tree), [f"{tree.error:.3f}" if is_brier else percent(tree.error)]
+        if self.tested is not None:
+            text += f", {percent(mean_error(tree, *self.tested))} on the test rows"
+            error = tree.error_on(*self.tested)
+            own.append(f"{error:.3f}" if is_brier else percent(error))
+        is_same = tree.error_name == "error rate"
+        return text if is_same else f"{text}; {tree.error_name} {' and '.join(own)}"
 
     def refresh(self, changed: set[str]) -> None:
         if "model" in changed and len(self.pins) < 2:
@@ -154,6 +160,8 @@ class ChosenPanel(LinkedPanel):
         self.controls = Controls().button("pin", "Pin", self._pin)
         self.controls.button("rival", "Compare with its strongest rival", self._rival, hint=hint)
         hint = "Width is rows. Beneath a leaf: how many of its rows it gets right."
+        if link.model.loss == "brier":
+            hint = "A leaf shows its risk and its rows. Its color is the class that it predicts."
         # The best tree sets the width for good, so that no view moves from under the pointer.
         width = int(np.clip(0.9 * lay_out(link.model).width, 460, 580))
         super().__init__(link, "Chosen tree", self.view, self.controls, hint=hint, width=width)
