@@ -52,11 +52,11 @@ def sampled_rows() -> Work:
 
 
 def sizes() -> Work:
-    X, y = numbers(1_000, 60, real=60)
+    X, y = numbers(1_000, 210, real=210)
 
     def work() -> None:
-        search = rw.ProjectionRegressor().fit(X, y)
-        assert search.path_["size"].max() == 50
+        search = rw.ProjectionRegressor(cv=3).fit(X, y)
+        assert search.path_["size"].max() == 200
         assert not search.is_close_
 
     return work
@@ -94,6 +94,6 @@ TRIALS = [
     Trial("One more draw", partial(fit, 50_000, 3, n_draws=5_001), TOO_MANY_DRAWS),
     Trial("50,001 rows in leave-one-out", sampled_rows),
     Trial("Too few iterations", partial(fit, 100, 30, "did not converge", max_iterations=50)),
-    Trial("60 variables that all matter", sizes),
+    Trial("210 variables that all matter", sizes),
     Trial("2,099 swaps", swaps),
 ]

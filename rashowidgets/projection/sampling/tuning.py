@@ -38,7 +38,8 @@ def lay_out(family: Family, x: np.ndarray, y: np.ndarray, tau0: float) -> Data:
             some, middle = x[:, part], np.median(x[:, part], axis=0)
             unusual = (some != middle).mean(axis=0)
             is_sparse[part] = (unusual > 0) & (unusual <= _SPARSE_SHARE)
-            is_rare[part] = np.square(some * some).mean(axis=0) > _RARE_KURTOSIS
+            squares = some * some  # a rare level is not scaled up to unit variance
+            is_rare[part] = (squares**2).mean(axis=0) > _RARE_KURTOSIS * squares.mean(axis=0) ** 2
             usual[part] = middle * (is_sparse[part] | is_rare[part])
     columns = pad(x.T)
     columns[:, : len(x)] -= usual[:, None]
