@@ -47,6 +47,14 @@ class Columns(NamedTuple):
         """The number of terms of each row of variables, the intercept apart."""
         return (self.term_start[candidates + 1] - self.term_start[candidates]).sum(axis=-1)
 
+    def take(self, variables: np.ndarray) -> "Columns":
+        """A copy of some variables."""
+        values = aligned_zeros(len(variables), self.values.shape[1])
+        values[:] = self.values[variables]
+        levels = [self.term_level[self.term_start[v] : self.term_start[v + 1]] for v in variables]
+        starts = np.cumsum([0, *map(len, levels)])
+        return Columns(values, starts, np.concatenate(levels), self.fills, self.fill_row[variables])
+
 
 def pack_folds(splits: Sequence[tuple[np.ndarray, np.ndarray]], n_rows: int) -> Folds:
     """Turn (training rows, test rows) pairs into arrays. There may be none."""

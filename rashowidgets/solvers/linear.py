@@ -10,6 +10,7 @@ import numpy as np
 
 from rashowidgets.runtime.jit import entry_kernel, inner_kernel, stop_requested
 from rashowidgets.solvers import cholesky
+from rashowidgets.solvers.collinear import Whitened, whiten_where_needed
 from rashowidgets.solvers.lasso_quadratic import Quadratic, minimize_quadratic, step_on_support
 from rashowidgets.solvers.linear_normal import (
     Normal,
@@ -37,6 +38,16 @@ def held_out_values(
     sample: Sample, candidates: np.ndarray, penalties: np.ndarray, flag: np.ndarray
 ) -> np.ndarray:
     """Candidates x penalties x 1 x held-out rows."""
+    values = _held_out_values(sample, candidates, penalties, flag)
+    for position, whitened in _whiten(sample, candidates, penalties).items():
+        own = sample._replace(columns=whitened.columns)
+        values[position] = _held_out_values(own, whitened.candidate, penalties, flag)[0]
+    return values
+
+
+def _held_out_values(
+    sample: Sample, candidates: np.ndarray, penalties: np.ndarray, flag: np.ndarray
+) -> np.ndarray:
     candidates, normal, slopes = _allocate(sample, candidates)
     out = np.empty((len(candidates), len(penalties), len(sample.folds.test_rows)))
     _cross_validate(sample, candidates, penalties, normal, slopes, flag, out)
@@ -47,6 +58,23 @@ def fit_least_squares(
     sample: Sample, candidates: np.ndarray, penalties: np.ndarray
 ) -> LeastSquares:
     """Fit each candidate on every row, with its own penalty."""
+    fits = _fit_least_squares(sample, candidates, penalties)
+    for position, whitened in _whiten(sample, candidates, penalties).items():
+        own = sample._replace(columns=whitened.columns)
+        fit = _fit_least_squares(own, whitened.candidate, penalties[[position]])
+        whitened.restore(fit.coefficients[0], fits.coefficients[position])
+        fits.residual_squares[position], fits.rank[position] = fit.residual_squares[0], fit.rank[0]
+    return fits
+
+
+def _whiten(sample: Sample, candidates: np.ndarray, penalties: np.ndarray) -> dict[int, Whitened]:
+    """A penalty depends on the columns as they are, and leaves no slope on so small a part."""
+    return {} if penalties.any() else whiten_where_needed(sample.columns, candidates, len(sample.y))
+
+
+def _fit_least_squares(
+    sample: Sample, candidates: np.ndarray, penalties: np.ndarray
+) -> LeastSquares:
     candidates, normal, slopes = _allocate(sample, candidates)
     n = len(candidates)
     fits = LeastSquares(np.zeros((n, 1, len(slopes))), np.empty(n), np.zeros(n, np.int64))

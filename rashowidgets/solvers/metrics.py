@@ -69,6 +69,8 @@ class Metric:
         if self.name == "deviance":
             rates = np.maximum(predictions[:, 0], _SMALLEST_PROBABILITY)
             return 2 * kl_div(self._truth, rates)
+        if self.name == "brier":
+            return self._squared_errors(predictions, scale)
         if self.name == "log_loss":
             chances = self._chances_of_truth(predictions, scale)
             return -np.log(np.clip(chances, _SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY))
@@ -81,6 +83,13 @@ class Metric:
         if self.costs is not None:
             return self.costs[self._truth, chosen]
         return chosen != self._truth
+
+    def _squared_errors(self, predictions: np.ndarray, scale: Scale) -> np.ndarray:
+        if predictions.shape[1] == 1:
+            return np.square(1 - self._chances_of_truth(predictions, scale))
+        chances = _all_chances(predictions, scale)
+        own = chances[:, self._truth, np.arange(len(self._truth))]
+        return np.einsum("ijk,ijk->ik", chances, chances) - 2 * own + 1
 
     def _chances_of_truth(self, predictions: np.ndarray, scale: Scale) -> np.ndarray:
         if predictions.shape[1] > 1:

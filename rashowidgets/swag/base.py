@@ -103,6 +103,8 @@ class BaseSwag(Search):
             plan.error_name,
             baseline_error=rule.baseline,
             notes=notes,
+            has_probabilities=plan.evaluator.learner.has_probabilities,
+            mistake_costs=plan.problem.scoring.costs,
             refit=refit_with(type(self)(**again)),
         )
         self._library, self._rule = Library(climb, origin), rule
@@ -112,6 +114,8 @@ class BaseSwag(Search):
         self.threshold_, self.delta_ = choice.threshold, choice.delta
         self.baseline_error_, self.reference_error_ = rule.baseline, rule.reference_error(climb)
         self.max_size_, self.n_candidates_, self.alpha_ = plan.settings[:3]
+        if not (plan.settings.is_size_given or self.stopped_):
+            self.max_size_ = climb.levels[-1].size
         self.scoring_, self.cv_ = plan.problem.scoring.words, plan.splits
         self.screened_ = tuple(plan.table.schema.names[c] for c in np.sort(climb.pool()))
         for note in notes:
@@ -151,6 +155,9 @@ class BaseSwag(Search):
         plan = self._plan_again(X, y, groups)
         if self.__sklearn_is_fitted__():
             plan = plan.up_to(self._library.climb.levels[-1].size)
+        elif plan.settings.early_stopping:
+            with Job():
+                plan = plan.up_to(plan.start().finish().levels[-1].size)
         return validate(plan, cv, self.n_jobs, time_limit)
 
     def test(

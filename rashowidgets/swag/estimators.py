@@ -3,8 +3,15 @@
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
 from rashowidgets.models.search import SearchClassifier, SearchRegressor
 from rashowidgets.swag.base import BaseSwag
+
+
+def _has_probabilities(search: BaseSwag) -> bool:
+    return isinstance(search.estimator, str) or hasattr(search.estimator, "predict_proba")
 
 
 class SwagClassifier(SearchClassifier, BaseSwag):
@@ -19,24 +26,26 @@ class SwagClassifier(SearchClassifier, BaseSwag):
         "logistic", "lasso", "linear_svm", "rbf_svm" and "forest" are compiled. Any
         scikit-learn classifier or pipeline works too.
     max_size : int, optional
-        The most variables in a model, ``keep`` included. By default at most six, and no more
-        than the rows support.
+        The most variables in a model, ``keep`` included. By default the search goes on while the
+        error falls clearly and the rows allow it.
     n_candidates : int, optional
         The most models of each size after the first. By default the paper's rule of thumb, cut
-        to what takes a few seconds.
+        to what takes a few seconds, and fewer past six variables.
     alpha : float or "test", optional
-        The best share of each size that is kept and extended. With "test", the models that a
-        paired test cannot tell from the best.
+        The best share of each size that is kept and extended at random, as in the paper. With
+        "test", the models that a paired test cannot tell from the best. By default the best
+        models are extended first.
     delta : float, optional
-        ``models_`` holds the models within this quantile of the size with the lowest median.
+        ``models_`` holds the models within this quantile of the size with the lowest median,
+        as in the paper. By default it holds only models close to the best.
     cv : int, splitter or list of (train, test), optional
-        By default ten folds, repeated ten times on up to 1,000 rows and less often on more.
+        By default ten folds, repeated ten times on up to 300 rows and less often on more.
         Slow models on a long table get five folds, and then a sample of the rows, with a notice.
         "oob" is a forest's out-of-bag error on every row.
     scoring : str or callable, optional
-        "accuracy", "balanced_accuracy", "neg_log_loss", "roc_auc", "aic", "bic", any scorer, a
-        cost function of (y_true, y_pred), or a dict of costs by (true, predicted) class. By
-        default the error rate, or log loss if one class is over four times as common as another.
+        By default the Brier score. Also "accuracy", "balanced_accuracy", "neg_log_loss",
+        "roc_auc", "aic", "bic", any scorer, a metric of (y_true, y_pred), or a dict of costs by
+        (true, predicted) class.
     keep : list
         Variables that every model has.
     screen : bool or int, optional
@@ -112,6 +121,11 @@ class SwagClassifier(SearchClassifier, BaseSwag):
     ) -> None:
         self._store(locals())
 
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Rows x ``classes_``: the mean of the probabilities of ``models_``."""
+        return super().predict_proba(X)
+
 
 class SwagRegressor(SearchRegressor, BaseSwag):
     """Find many small regressions that predict about equally well.
@@ -125,7 +139,7 @@ class SwagRegressor(SearchRegressor, BaseSwag):
         pipeline works too.
     scoring : str or callable, optional
         "squared_error" (the default), "absolute_error", "poisson_deviance", "aic", "bic", any
-        scorer, or a cost function of (y_true, y_pred).
+        scorer, or a metric of (y_true, y_pred).
 
     Examples
     --------

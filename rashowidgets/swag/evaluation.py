@@ -15,6 +15,7 @@ from rashowidgets.runtime.notices import LimitError, plural
 from rashowidgets.runtime.parallel import parallel_map, worker_count
 from rashowidgets.solvers.folds import pack_folds
 from rashowidgets.solvers.metrics import Metric
+from rashowidgets.swag.calibration import CalibratedModel
 from rashowidgets.swag.costs import CheapestGuess
 from rashowidgets.swag.learners.base import Learner, Scores, Width, without_noise
 from rashowidgets.swag.learners.general import Equivalent, General, Intake, as_outputs
@@ -113,12 +114,32 @@ class Evaluator:
         models: dict[int, Model] = {}
         for learner, rows, _ in self._on_every_row._routes(candidates):
             fitted = learner.fit(candidates[rows], settings[rows], errors[rows])
+            if self.learner.scale == "margins":
+                fitted = self._calibrated(fitted, candidates[rows], settings[rows])
             costs = self.problem.scoring.costs
             if costs is not None and self.learner.has_probabilities:
                 fitted = [CheapestGuess(model, costs) for model in fitted]
             models.update(zip(rows.tolist(), fitted, strict=True))
         current_job().check()  # A stopped kernel leaves its fits unfinished.
         return [models[position] for position in range(len(candidates))]
+
+    def _calibrated(
+        self, machines: list[Model], candidates: np.ndarray, settings: np.ndarray
+    ) -> list[Model]:
+        """With sigmoids from the search's own folds."""
+
+        def sigmoids(position: int) -> np.ndarray:
+            margins = self.learner.held_out(candidates[[position]])[:, settings[position]]
+            return self.problem.sigmoids(margins)[0]
+
+        n_jobs = 1 if self.learner.holds_the_gil else self.n_jobs
+        found = parallel_map(
+            sigmoids, range(len(machines)), (), n_jobs, local=True, units=lambda _: 0
+        )
+        is_shown = self.learner.has_probabilities
+        keeps_decisions = not (is_shown and self.problem.scoring.judges_probabilities)
+        pairs = zip(machines, found, strict=True)
+        return [CalibratedModel(*pair, keeps_decisions, is_shown) for pair in pairs]
 
     def baseline_error(self) -> float | None:
         """The error of predicting each training part's mean, or its shares of the classes."""
@@ -177,13 +198,15 @@ def error_on(model: Any, rows: Rows, y: np.ndarray, scoring: Scoring) -> float:
     """A fitted model's error on other rows, whose encoded target is ``y``."""
     classes = model.schema.classes
     if scoring.measure is not None:
+        model = model.machine if isinstance(model, CalibratedModel) else model
         X = model.prepare(rows.values(model.columns))
         return float(scoring.measure(model.estimator, X, y if classes is None else classes[y]))
     if scoring.name == "auc" and len(np.unique(y)) < len(classes):
         return np.nan
-    if classes is None or scoring.name in ("log_loss", "auc"):
-        ranks = scoring.name == "auc" and hasattr(model, "margins")
-        scores = model.margins(rows) if ranks else model.scores(rows)
+    if scoring.name == "auc" and hasattr(model, "margins"):
+        scores = model.margins(rows)
+    elif classes is None or scoring.name in ("brier", "log_loss", "auc"):
+        scores = model.chances(rows) if isinstance(model, CalibratedModel) else model.scores(rows)
     elif scoring.costs is not None:
         return float(scoring.costs[y, model.decide(rows)].mean())
     else:

@@ -16,7 +16,7 @@ from rashowidgets.table.folds import Fold, make_folds
 MAX_FOLD_CELLS = 200_000_000
 MOST_ROWS_OF_A_SHORT_TABLE = 1_000
 
-_ROWS_TIMES_REPEATS = 10_000
+_ROWS_TIMES_REPEATS = 3_000
 _CLASSES_THAT_COUNT_AS_ONE = 5
 _MOST_ROWS_FOR_TEN_FOLDS = 100_000
 # The candidates of one size for which the repeats, five of the folds, and then rows are given up.

@@ -12,7 +12,8 @@ from rashowidgets.runtime.job import Job
 from rashowidgets.swag import selection
 from rashowidgets.swag.costs import Prices
 from rashowidgets.swag.evaluation import Evaluator
-from rashowidgets.swag.search import Climb, Level
+from rashowidgets.swag.level import Level
+from rashowidgets.swag.search import Climb
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,6 @@ from rashowidgets.swag.settings import Settings, affordable, choose_settings
 from rashowidgets.table import Table
 from rashowidgets.table.folds import Fold
 
-_RARE_CLASS_RATIO = 4
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Plan:
@@ -67,14 +65,16 @@ class Plan:
     def held_out_scoring(self) -> Scoring:
         """AIC and BIC say nothing of other rows, so there the default error stands in."""
         if self.problem.scoring.is_criterion:
-            return read_scoring(_usual_scoring(self.table, "log_loss"), self.table)
+            return read_scoring(None, self.table)
         return self.problem.scoring
 
     def start(self) -> Climb:
         return Climb(self.evaluator, self.settings, self.prices)
 
     def up_to(self, size: int) -> "Plan":
-        return replace(self, settings=self.settings._replace(max_size=size))
+        """The search through exactly these sizes."""
+        settings = self.settings._replace(max_size=size, early_stopping=False)
+        return replace(self, settings=settings)
 
     def on(self, table: Table, listed_folds: list[Fold]) -> "Plan":
         """The same search on other rows or labels, with folds made in the same way."""
@@ -91,15 +91,9 @@ def make_plan(table: Table, given: Mapping[str, Any]) -> Plan:
     compiled = learner_named(estimator, is_classes) if isinstance(estimator, str) else None
     if compiled is None:
         _check_estimator(estimator, is_classes)
-    has_probabilities = (
-        compiled.scale != "margins" if compiled else hasattr(estimator, "predict_proba")
-    )
+    has_probabilities = compiled is not None or hasattr(estimator, "predict_proba")
     wanted = given["scoring"]
-    # The compiled machines weigh a rare class up; others can only be asked to rank it first.
-    usual = _usual_scoring(
-        table, "log_loss" if has_probabilities else "balanced" if compiled else "auc"
-    )
-    scoring = read_scoring(usual if wanted is None else wanted, table)
+    scoring = read_scoring(wanted, table)
     _check_scoring(scoring, compiled, has_probabilities, table)
     needs_folds = scoring.measure is not None or given["alpha"] == "test"
     if _is_out_of_bag(cv) and table.needs_groups and table.grouping != "given":
@@ -114,8 +108,7 @@ def make_plan(table: Table, given: Mapping[str, Any]) -> Plan:
         )
     out_of_bag = has_out_of_bag and (cv is None or _is_out_of_bag(cv))
 
-    rare_class = is_classes and wanted is None and usual != "error"
-    problem = Problem(table, [], scoring, read_seed(given["random_state"]), out_of_bag, rare_class)
+    problem = Problem(table, [], scoring, read_seed(given["random_state"]), out_of_bag)
     folding, n_jobs = Folding.usual(problem), given["n_jobs"]
     learner = compiled(problem) if compiled else General.around(problem, estimator)
     if cv is None and not scoring.is_criterion and len(table) > MOST_ROWS_OF_A_SHORT_TABLE:
@@ -135,15 +128,6 @@ def make_plan(table: Table, given: Mapping[str, Any]) -> Plan:
 
 def _is_out_of_bag(cv: Any) -> bool:
     return isinstance(cv, str) and cv == "oob"
-
-
-def _usual_scoring(table: Table, for_a_rare_class: str) -> str:
-    if table.schema.classes is None:
-        return "squared"
-    counts = np.bincount(table.y)
-    if counts.max() <= _RARE_CLASS_RATIO * counts[counts > 0].min():
-        return "error"
-    return for_a_rare_class
 
 
 def _check_estimator(estimator: Any, is_classes: bool) -> None:

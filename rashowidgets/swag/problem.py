@@ -9,6 +9,7 @@ import numpy as np
 from rashowidgets.solvers.folds import Columns, Folds, pack_columns, pack_folds
 from rashowidgets.solvers.lanes import Layout, fastest_layout, pooled_layout
 from rashowidgets.solvers.metrics import Metric
+from rashowidgets.solvers.sigmoid import fit_sigmoids
 from rashowidgets.swag.scoring import Scoring
 from rashowidgets.table import Table
 from rashowidgets.table.design import medians
@@ -21,7 +22,6 @@ class Problem:
 
     ``splits`` is empty for AIC and BIC. With ``out_of_bag`` it is one fold that trains and tests
     on every row, and the learner predicts each row from the trees that did not see it.
-    ``rare_class`` says that the default error was switched because a class is rare.
     """
 
     table: Table
@@ -29,7 +29,6 @@ class Problem:
     scoring: Scoring
     seed: int = 0
     out_of_bag: bool = False
-    rare_class: bool = False
 
     @property
     def n_classes(self) -> int:
@@ -74,6 +73,11 @@ class Problem:
     def layout(self) -> Layout:
         """The quickest way to fit the folds."""
         return fastest_layout(self.table.y, self.folds)
+
+    def sigmoids(self, margins: np.ndarray) -> np.ndarray:
+        """What turns models x outputs x held-out rows of margins into probabilities."""
+        rows = self.folds.test_rows
+        return fit_sigmoids(margins, self.table.y[rows], max(1, len(rows) / len(self.table)))
 
     def describe(self, candidate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Over all rows: each variable's median, and each term's standard deviation."""

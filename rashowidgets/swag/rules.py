@@ -10,10 +10,8 @@ from rashowidgets.swag import selection
 from rashowidgets.swag.search import Climb
 from rashowidgets.table import Schema
 
-_ENOUGH_MODELS = 20
-_LARGER_DELTAS = (0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.25, 0.35, 0.5)
-# A model is still good if it gives up no more than the larger of these, against the best one.
-_SHARE_OF_GAIN, _SHARE_OF_ERROR = 0.15, 0.05
+_SHARE_OF_GAIN, _SHARE_OF_ERROR = 0.3, 0.01
+_ROUNDING = 1e-12
 
 
 class Choice(NamedTuple):
@@ -42,7 +40,7 @@ class Rule(NamedTuple):
             return _by_median_rule(climb, self.delta)
         if climb.settings.alpha == "test":
             return _by_paired_test(climb)
-        return _by_usual_delta(climb, self.baseline)
+        return _close_to_the_best(climb, self.baseline)
 
 
 def read_reference(
@@ -92,18 +90,33 @@ def _by_median_rule(climb: Climb, delta: float) -> Choice:
     return _by_bound(climb, threshold)._replace(delta=delta)
 
 
-def _by_usual_delta(climb: Climb, baseline: float | None) -> Choice:
-    """The paper's delta, raised until the set is worth exploring, while its models stay good."""
-    best, is_criterion = _best_error(climb), climb.evaluator.problem.scoring.is_criterion
-    gain = 0.0 if baseline is None else baseline - best
-    limit = best + max(_SHARE_OF_GAIN * gain, 2.0 if is_criterion else _SHARE_OF_ERROR * abs(best))
-    choice = _by_median_rule(climb, 0.01)
-    for delta in _LARGER_DELTAS:
-        if choice.chosen.sum() >= _ENOUGH_MODELS:
-            break
-        if (wider := _by_median_rule(climb, delta)).threshold <= limit:
-            choice = wider
-    return choice
+def _close_to_the_best(climb: Climb, baseline: float | None) -> Choice:
+    """The best few dozen models, as far as the data cannot tell them from the very best.
+
+    The more columns there are to a row, the more of the best model's lead is luck. A wide table
+    therefore gets a wider margin and more models, whose mean predicts better than its winner.
+    """
+    problem, best = climb.evaluator.problem, _best_error(climb)
+    width = len(problem.n_terms) / len(problem.table)
+    margin = 2.0
+    if not problem.scoring.is_criterion:
+        margin = np.clip(2 * width, 0.5, 2) * _standard_error_of_best(climb)
+    if baseline is not None:
+        margin = min(margin, max(_SHARE_OF_GAIN * (baseline - best), _SHARE_OF_ERROR * abs(best)))
+        margin += _ROUNDING * abs(baseline)
+    errors = np.sort(np.concatenate([level.error[~level.padded] for level in climb.levels]))
+    errors = errors[: int(np.clip(500 * width, 30, 2_000))]
+    threshold = float(errors[errors <= best + margin][-1])
+    usual = selection.lowest_median([level.error for level in climb.levels])
+    delta = max(1, int((usual <= threshold).sum())) / len(usual)
+    return _by_bound(climb, threshold)._replace(delta=float(f"{delta:.2g}"))
+
+
+def _standard_error_of_best(climb: Climb) -> float:
+    best, problem = min(climb.levels, key=lambda level: level.error[0]), climb.evaluator.problem
+    if len(problem.splits) > 1:
+        return float(selection.standard_error_of_mean(best.fold_errors[0], problem.splits))
+    return abs(best.error[0]) * np.sqrt(2 / len(problem.table))  # as for a mean of squares
 
 
 def _by_paired_test(climb: Climb) -> Choice:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
 
 import numpy as np
 from numba.core import event
@@ -13,6 +12,8 @@ from rashowidgets.runtime.notices import notify, plural
 from rashowidgets.swag.evaluation import Evaluator
 from rashowidgets.swag.plan import Plan
 from rashowidgets.swag.search import Climb
+from rashowidgets.swag.settings import LARGEST_SIZE
+from rashowidgets.swag.stopping import STILL_FALLING
 from rashowidgets.table import Table
 
 _BRIEF_SECONDS = 2
@@ -79,14 +80,17 @@ def resume(plan: Plan, earlier_plan: Plan, earlier: Climb) -> Climb:
     ours, theirs = plan.problem, earlier.evaluator.problem
     folds = zip(ours.folds, theirs.folds, strict=True)
     if (
-        plan.settings._replace(max_size=0) == earlier.settings._replace(max_size=0)
+        plan.settings.without_ending() == earlier.settings.without_ending()
         and plan.signature == earlier_plan.signature
         and _is_same_table(plan.table, earlier_plan.table)
         and all(np.array_equal(*pair) for pair in folds)
     ):
-        levels = [level for level in earlier.levels if level.size <= plan.settings.max_size]
-        is_only_keep = bool(levels) and levels[0].size == len(plan.settings.keep)
-        return replace(plan.start(), levels=[] if is_only_keep else levels)
+        climb = plan.start()
+        if earlier.levels[0].size > len(plan.settings.keep):
+            for level in earlier.levels:
+                if level.size <= plan.settings.max_size and not climb.is_flat():
+                    climb.levels.append(level)
+        return climb
     notify("warm_start begins anew, because the data or the settings have changed.")
     return plan.start()
 
@@ -110,15 +114,27 @@ def describe_ending(climb: Climb, reason: Reason | None) -> list[str]:
             f"To save time, the errors come from a random {n_compared:,} of the {n_rows:,} rows. "
             f"Models are fitted on all; cv={cv} compares them on all too."
         )
-    reached, settings = climb.levels[-1].size, climb.settings
-    if reached >= min(settings.max_size, len(climb.evaluator.problem.n_terms)) or climb.is_flat():
-        return notes
-    ending = f"after size {reached} of {settings.max_size}"
+    return [*notes, *_describe_last_size(climb, reason)]
+
+
+def _describe_last_size(climb: Climb, reason: Reason | None) -> list[str]:
+    reached, settings, problem = climb.levels[-1].size, climb.settings, climb.evaluator.problem
+    if reached >= len(problem.n_terms) or climb.is_flat():
+        return []
+    if reached >= settings.max_size or climb.is_too_slow():
+        if settings.is_size_given or STILL_FALLING.is_flat(climb.levels, problem):
+            return []
+        is_for_rows = reached >= settings.max_size < len(settings.keep) + LARGEST_SIZE
+        cause = "the rows support no more" if is_for_rows else "larger models are slow to fit"
+        return [
+            f"The error was still falling at {plural(reached, 'variable')}, where the search "
+            f"ended because {cause}. A larger max_size goes on."
+        ]
+    ending = f"after size {reached}" + f" of {settings.max_size}" * settings.is_size_given
     if reason:
-        return [*notes, f"The search {_ENDINGS[reason]} {ending}; warm_start=True goes on."]
+        return [f"The search {_ENDINGS[reason]} {ending}; warm_start=True goes on."]
     passed = plural(len(climb.pool()), "variable")
     return [
-        *notes,
         f"The search ended {ending}, because only {passed} passed the screening. Raise alpha, or "
-        "use screen=False.",
+        "use screen=False."
     ]

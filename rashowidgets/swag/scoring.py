@@ -2,21 +2,26 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import metrics
 from sklearn.metrics import get_scorer, get_scorer_names
 
+from rashowidgets.models.losses import squared_error_name
 from rashowidgets.runtime.notices import name_some
+from rashowidgets.swag.directions import find_direction, wants_probabilities
 from rashowidgets.table import Table
 
 CRITERIA = ("aic", "bic")
 
 # For each measure that the compiled solvers know: its words, then the names that ask for it.
 _FOR_CLASSES = {
+    "brier": ("Brier score", "neg_brier_score", "brier_score"),
     "error": ("error rate", "accuracy"),
     "balanced": ("balanced error rate", "balanced_accuracy"),
     "log_loss": ("log loss", "neg_log_loss"),
@@ -27,6 +32,11 @@ _FOR_VALUES = {
     "root_squared": ("root mean squared error", "neg_root_mean_squared_error", "rmse"),
     "absolute": ("mean absolute error", "absolute_error", "neg_mean_absolute_error", "mae"),
     "deviance": ("mean Poisson deviance", "poisson_deviance", "neg_mean_poisson_deviance"),
+}
+_OF_PROBABILITIES = {
+    metrics.brier_score_loss: "neg_brier_score",
+    metrics.log_loss: "neg_log_loss",
+    metrics.roc_auc_score: "roc_auc",
 }
 
 
@@ -44,14 +54,20 @@ class Scoring:
         """Whether it comes from one fit on all rows, without folds."""
         return self.name in CRITERIA
 
+    @property
+    def judges_probabilities(self) -> bool:
+        return self.name in ("brier", "log_loss", "cost")
+
 
 def read_scoring(scoring: Any, table: Table) -> Scoring:
-    """Resolve a name, a scorer, a cost function or a table of costs."""
+    """Resolve a name, a scorer, a metric or a table of costs. None is the squared error."""
     classes = table.schema.classes
+    if scoring is None:
+        return Scoring("squared" if classes is None else "brier", squared_error_name(table.schema))
     if isinstance(scoring, str):
         return _named(scoring, _FOR_VALUES if classes is None else _FOR_CLASSES, classes is None)
     if callable(scoring):
-        return _from_function(scoring)
+        return _from_function(scoring, table)
     if classes is not None and isinstance(scoring, Mapping | pd.DataFrame | np.ndarray | list):
         return Scoring("cost", "cost of mistakes", costs=_read_costs(scoring, classes))
     raise ValueError(
@@ -80,24 +96,55 @@ def _named(name: str, known: dict[str, tuple[str, ...]], is_regression: bool) ->
     return Scoring("custom", words, measure=partial(_shortfall, get_scorer(name), 1 - is_loss))
 
 
-def _from_function(function: Any) -> Scoring:
+def _from_function(function: Any, table: Table) -> Scoring:
     if hasattr(function, "_score_func"):  # from make_scorer or get_scorer
-        name, is_loss = getattr(function._score_func, "__name__", "score"), function._sign < 0
-        measure = partial(_shortfall, function, 1 - is_loss)
-        return Scoring("custom", name if is_loss else f"1 - {name}", measure=measure)
-    name = getattr(function, "__name__", "cost").replace("<lambda>", "cost")
+        return _from_scorer(function, table)
     parameters = inspect.signature(function).parameters.values()
     n_required = sum(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in parameters)
     if n_required == 3:
         return Scoring("custom", "negated score", measure=partial(_shortfall, function, 0))
-    if name.endswith("_score"):
-        raise ValueError(
-            f"A function of (y_true, y_pred) is taken as a cost, but more of {name} is better. "
-            f"Pass scoring=make_scorer({name})."
-        )
+    if function in _OF_PROBABILITIES:
+        return read_scoring(_OF_PROBABILITIES[function], table)
     if n_required != 2:
         raise ValueError("A scoring function takes (y_true, y_pred) or (estimator, X, y).")
-    return Scoring("custom", name, measure=partial(_cost, function))
+    return _from_metric(function, table)
+
+
+def _from_metric(metric: Callable[..., Any], table: Table) -> Scoring:
+    name = getattr(metric, "__name__", "<lambda>")
+    if wants_probabilities(metric):
+        raise ValueError(
+            f"{name} needs probabilities. Pass scoring=make_scorer({name}, "
+            "response_method='predict_proba'), with greater_is_better=False if it is a loss."
+        )
+    try:
+        direction = find_direction(metric, table)
+    except (ValueError, TypeError) as cause:
+        raise ValueError(f"The scoring function {name} fails on y: {cause}") from cause
+    if direction is None:
+        raise ValueError(
+            f"{name} is no different for right predictions than for wrong ones. If that is meant, "
+            "wrap it in make_scorer and set greater_is_better."
+        )
+    if not direction.is_score:
+        return Scoring("custom", name.replace("<lambda>", "cost"), measure=partial(_cost, metric))
+    best, name = int(direction.perfect == 1), name.replace("<lambda>", "score")
+    measure = partial(_shortfall, partial(_cost, metric), best)
+    return Scoring("custom", f"1 - {name}" if best else f"negated {name}", measure=measure)
+
+
+def _from_scorer(scorer: Any, table: Table) -> Scoring:
+    metric, is_loss = scorer._score_func, scorer._sign < 0
+    name, direction = getattr(metric, "__name__", "score"), None
+    with suppress(Exception):  # It may take probabilities, which this trial does not give.
+        direction = find_direction(partial(metric, **scorer._kwargs), table)
+    if direction is not None and direction.is_score == is_loss:
+        raise ValueError(
+            f"This scorer would select the worst models: {'more' if is_loss else 'less'} of "
+            f"{name} is better. Make it with greater_is_better={is_loss}."
+        )
+    measure = partial(_shortfall, scorer, 1 - is_loss)
+    return Scoring("custom", name if is_loss else f"1 - {name}", measure=measure)
 
 
 def _shortfall(scorer: Callable[..., float], best: int, estimator: Any, X: Any, y: Any) -> float:

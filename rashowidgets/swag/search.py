@@ -2,45 +2,21 @@
 
 import zlib
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rashowidgets.runtime.job import Job, current_job
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.swag import selection
 from rashowidgets.swag.costs import Prices
 from rashowidgets.swag.evaluation import Evaluator
-from rashowidgets.swag.proposals import extend, row_keys
-from rashowidgets.swag.settings import Settings
+from rashowidgets.swag.level import Level
+from rashowidgets.swag.proposals import extend, extend_best_first, row_keys
+from rashowidgets.swag.settings import USUAL_SIZE, Settings
 
-_FLAT_SIZES_TO_STOP = 2
-
-
-class Level(NamedTuple):
-    """The evaluated candidates of one size, best first.
-
-    ``good`` passed ``alpha``. ``padded`` adds a variable to a model that already separates the
-    classes. ``fold_errors`` has rows for the good models under the paired test, and otherwise
-    for the best at most. ``failure`` describes candidates that could not be scored.
-    """
-
-    candidates: np.ndarray
-    error: np.ndarray
-    setting: np.ndarray
-    good: np.ndarray
-    separated: np.ndarray
-    padded: np.ndarray
-    fold_errors: np.ndarray
-    failure: str
-
-    @property
-    def size(self) -> int:
-        return self.candidates.shape[1]
-
-    @property
-    def kept(self) -> np.ndarray:
-        return self.good & ~self.padded
+_MOST_FOLD_ERRORS = 5_000_000
+_MOST_LATE_SECONDS = 60  # of one core, by the formulas
 
 
 @dataclass(eq=False, repr=False)
@@ -59,12 +35,14 @@ class Climb:
 
     def advance(self) -> bool:
         """Evaluate the next size, if there is one."""
-        if self.levels and (self.levels[-1].size >= self.settings.max_size or self.is_flat()):
+        if self.levels and (
+            self.levels[-1].size >= self.settings.max_size or self.is_flat() or self.is_too_slow()
+        ):
             return False
         candidates = self._propose() if self.levels else self.first_candidates()
         if len(candidates):
-            label = f"Models of size {candidates.shape[1]} of {self.settings.max_size}"
-            current_job().stage(label, len(candidates))
+            last = "" if self.settings.early_stopping else f" of {self.settings.max_size}"
+            current_job().stage(f"Models of size {candidates.shape[1]}{last}", len(candidates))
             self.levels.append(self._evaluate(candidates))
         return len(candidates) > 0
 
@@ -78,30 +56,31 @@ class Climb:
 
     def pool(self) -> np.ndarray:
         """The variables that passed the screening, in an order that ignores that of the columns."""
-        first, table = self.levels[0], self.evaluator.problem.table
+        first = self.levels[0]
         passed = self._parents(first)
         if self.settings.min_pool:
             passed = passed | (first.error <= first.error[: self.settings.min_pool][-1])
-        columns = self._without_kept(first.candidates[passed]).ravel().tolist()
-        columns.sort(
-            key=lambda c: (zlib.crc32(table.values[:, c].data), str(table.schema.names[c]))
-        )
-        return np.array(columns, dtype=np.int64)
+        return self._by_content(self._without_kept(first.candidates[passed]).ravel())
+
+    def _by_content(self, columns: np.ndarray) -> np.ndarray:
+        table = self.evaluator.problem.table
+
+        def content(column: int) -> tuple[int, str]:
+            return zlib.crc32(table.values[:, column].data), str(table.schema.names[column])
+
+        return np.array(sorted(columns.tolist(), key=content), dtype=np.int64)
 
     def is_flat(self) -> bool:
-        """Whether the last sizes each failed to beat the best before them by a standard error."""
-        if not self.settings.early_stopping or len(self.levels) <= _FLAT_SIZES_TO_STOP:
-            return False
-        splits = self.evaluator.problem.splits
-        best = min(self.levels[:-_FLAT_SIZES_TO_STOP], key=lambda level: level.error[0])
-        for level in self.levels[-_FLAT_SIZES_TO_STOP:]:
-            noise = 0.02 * abs(best.error[0]) if splits else 0.0
-            if len(splits) > 1:
-                gains = best.fold_errors[0] - level.fold_errors[0]
-                noise = float(selection.standard_error_of_mean(gains, splits))
-            if level.error[0] < best.error[0] - noise:
-                return False
-        return True
+        """Whether the search may stop early, and the error has ceased to fall."""
+        stopping, problem = self.settings.stopping, self.evaluator.problem
+        return self.settings.early_stopping and stopping.is_flat(self.levels, problem)
+
+    def is_too_slow(self) -> bool:
+        """Whether a search that chooses its own end has spent enough on large models."""
+        usual = len(self.settings.keep) + USUAL_SIZE
+        late = (level.candidates for level in self.levels if level.size > usual)
+        is_free = self.settings.early_stopping and not self.settings.is_size_given
+        return is_free and sum(map(self.evaluator.seconds, late)) > _MOST_LATE_SECONDS
 
     def _parents(self, level: Level) -> np.ndarray:
         """With costs, a model that is the best at its price goes on too."""
@@ -113,6 +92,8 @@ class Climb:
         pool, last = self.pool(), self.levels[-1]
         if not len(pool):
             return pool
+        if self.settings.best_first:
+            return self._propose_best_first(pool)
         if len(self.levels) == 1:
             parents = np.arange(len(pool))[:, None]
         else:
@@ -121,6 +102,27 @@ class Climb:
             parents = np.sort(place[self._without_kept(last.candidates[self._parents(last)])])
         rng = np.random.default_rng([self.evaluator.problem.seed, last.size])
         return self._with_kept(pool[extend(parents, len(pool), self.settings.n_candidates, rng)])
+
+    def _propose_best_first(self, pool: np.ndarray) -> np.ndarray:
+        """A variable is as promising as the best model of the latest size that tried it."""
+        settings, last = self.settings, self.levels[-1]
+        tried = [self._without_kept(level.candidates) for level in self.levels]
+        singles = self._by_content(tried[0].ravel()) if settings.screens_again else pool
+        errors = pd.Series(self.levels[0].error, tried[0].ravel())
+        singles = singles[np.argsort(errors[singles].to_numpy(), kind="stable")]
+        place = np.zeros(len(self.evaluator.problem.n_terms), dtype=np.int64)
+        place[singles] = np.arange(len(singles))
+        latest_first = (np.sort(place[rows]).ravel() for rows in tried[:0:-1])
+        promising = singles[pd.unique(np.concatenate([*latest_first, place[singles]]))]
+
+        is_first = len(tried) == 1
+        parents = (
+            singles[np.isin(singles, pool), None] if is_first else tried[-1][self._parents(last)]
+        )
+        is_common = np.isin(promising, np.union1d(pool, parents))
+        additions = np.concatenate([promising[is_common], promising[~is_common]])
+        most = settings.count_candidates(last.size + 1, self.evaluator.seconds(last.candidates[:1]))
+        return self._with_kept(extend_best_first(parents, additions, int(is_common.sum()), most))
 
     def _with_kept(self, free: np.ndarray) -> np.ndarray:
         keep = np.array(self.settings.keep, dtype=np.int64)
@@ -132,9 +134,8 @@ class Climb:
 
     def _evaluate(self, candidates: np.ndarray) -> Level:
         settings, splits = self.settings, self.evaluator.problem.splits
-        scores = self.evaluator.score(
-            candidates, settings.alpha == "test" or settings.early_stopping
-        )
+        has_room = len(candidates) * len(splits) <= _MOST_FOLD_ERRORS
+        scores = self.evaluator.score(candidates, settings.alpha == "test" or has_room)
         is_scored = np.isfinite(scores.error)
         failure = "" if is_scored.all() else self._describe_failure(candidates, ~is_scored)
         order = np.flatnonzero(is_scored)
@@ -147,6 +148,9 @@ class Climb:
             folds = folds[good]
         else:
             good, folds = selection.within_quantile(error, settings.alpha), folds[:1].copy()
+            if not has_room:
+                with Job(quiet=True):
+                    folds = self.evaluator.score(candidates[:1]).fold_errors
         padded = np.zeros_like(separated)
         if self.levels and separated.any():
             padded[separated] = self._pad_a_separated_model(candidates[separated])

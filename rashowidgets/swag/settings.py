@@ -12,11 +12,15 @@ from rashowidgets.swag.evaluation import Evaluator
 from rashowidgets.swag.folding import MOST_ROWS_OF_A_SHORT_TABLE
 from rashowidgets.swag.learners.base import Width
 from rashowidgets.swag.problem import Problem
+from rashowidgets.swag.stopping import EARLY, PATIENT, Stopping
 
-_USUAL_MAX_SIZE = 6
-_MAX_SIZE_WHEN_STOPPING_EARLY = 20
+USUAL_SIZE = 6
+LARGEST_SIZE = 60
+# Past the usual size, the best model meets this many variables at most, and the others a few.
+_LATE_VARIABLES, _LATE_OTHERS = 150, 50
 _EVENTS_PER_VARIABLE = 5
 _ROWS_PER_VARIABLE = 10
+_ROWS_PER_LOG_COLUMNS = 20
 _USUAL_POOL, _SMALLEST_POOL = 40, 12
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 25, 20_000
 # Of one core, and three times as many for scikit-learn's fits.
@@ -30,6 +34,8 @@ class Settings(NamedTuple):
     """What decides which candidates are evaluated and kept.
 
     At least ``min_pool`` variables go on from the screening, whatever ``alpha`` says.
+    ``best_first`` extends the best models rather than random ones, and ``screens_again`` offers
+    the very best of them every variable. With ``early_stopping``, ``stopping`` may end the search.
     """
 
     max_size: int
@@ -38,7 +44,23 @@ class Settings(NamedTuple):
     significance: float
     min_pool: int
     keep: tuple[int, ...]
+    best_first: bool
+    screens_again: bool
+    n_late_candidates: int | None
+    is_size_given: bool
     early_stopping: bool
+    stopping: Stopping
+
+    def count_candidates(self, size: int, seconds_each: float) -> int:
+        """Fewer past the usual size, unless the user has named a number."""
+        if self.n_late_candidates is None or size <= len(self.keep) + USUAL_SIZE:
+            return self.n_candidates
+        affordable = max(_FEWEST_CANDIDATES, _SECONDS_PER_SIZE_IF_LARGE / seconds_each)
+        return int(min(self.n_candidates, self.n_late_candidates, affordable))
+
+    def without_ending(self) -> "Settings":
+        """What decides the candidates of a size, whether or not the search gets there."""
+        return self._replace(max_size=0, is_size_given=True, early_stopping=False, stopping=EARLY)
 
 
 def check_parameters(given: Mapping[str, Any]) -> None:
@@ -83,7 +105,7 @@ def choose_settings(given: Mapping[str, Any], evaluator: Evaluator) -> Settings:
     problem = evaluator.problem
     keep = tuple(sorted(set(problem.table.schema.columns(given["keep"]))))
     n_free = len(problem.n_terms) - len(keep)
-    max_size = given["max_size"] or len(keep) + _usual_size(evaluator, n_free, given)
+    max_size = given["max_size"] or len(keep) + min(_supported_size(problem), n_free)
     if max_size < len(keep):
         raise ValueError(f"max_size counts the {len(keep)} variables in keep; raise it.")
     alpha, screen = given["alpha"], given["screen"]
@@ -108,26 +130,39 @@ def choose_settings(given: Mapping[str, Any], evaluator: Evaluator) -> Settings:
             alpha = max(alpha, min(1.0, usual_pool / max(1, n_free)))
         alpha = float(f"{alpha:.2g}")
     pool = max(min_pool, math.ceil(n_free * (1 if alpha == "test" else alpha)))
-    by_rule = np.clip(math.comb(pool, 2) * _USUAL_MAX_SIZE, 500, _MOST_CANDIDATES)
+    by_rule = np.clip(math.comb(pool, 2) * USUAL_SIZE, 500, _MOST_CANDIDATES)
     n_candidates = given["n_candidates"] or min(most, by_rule)
     if given["n_candidates"] is None and min_pool == n_free:
         n_candidates = max(n_candidates, min(most, math.comb(n_free, 2), 1_000_000))
-    significance, early_stopping = given["significance"], bool(given["early_stopping"])
+    best_first = given["alpha"] is None
+    n_late = min(n_free, _LATE_VARIABLES) + _LATE_OTHERS
+    # On a few dozen rows, a second look at thousands of variables finds mostly luck.
+    has_rows = len(problem.table) >= _ROWS_PER_LOG_COLUMNS * math.log(max(1, n_free))
+    patient = PATIENT._replace(min_size=len(keep) + USUAL_SIZE)
     return Settings(
-        int(max_size), int(n_candidates), alpha, significance, min_pool, keep, early_stopping
+        max_size=int(max_size),
+        n_candidates=int(n_candidates),
+        alpha=alpha,
+        significance=given["significance"],
+        min_pool=min_pool,
+        keep=keep,
+        best_first=best_first,
+        screens_again=best_first and screen is None and has_rows,
+        n_late_candidates=None if given["n_candidates"] else n_late,
+        is_size_given=given["max_size"] is not None,
+        early_stopping=bool(given["early_stopping"]) or given["max_size"] is None,
+        stopping=EARLY if given["early_stopping"] else patient,
     )
 
 
-def _usual_size(evaluator: Evaluator, n_free: int, given: Mapping[str, Any]) -> int:
-    table = evaluator.problem.table
-    if evaluator.problem.n_classes:
+def _supported_size(problem: Problem) -> int:
+    """The most variables that the rows allow."""
+    table = problem.table
+    if problem.n_classes:
         supported = (len(table) - np.bincount(table.y).max()) // _EVENTS_PER_VARIABLE
     else:
         supported = len(table) // _ROWS_PER_VARIABLE
-    if given["early_stopping"]:
-        return min(max(2, supported), _MAX_SIZE_WHEN_STOPPING_EARLY, n_free)
-    # Near the full width, a size has too few models to choose among.
-    return min(max(2, supported), _USUAL_MAX_SIZE, math.ceil(2 * n_free / 3))
+    return int(np.clip(supported, 2, LARGEST_SIZE))
 
 
 def affordable(evaluator: Evaluator, kept_names: Iterable[Hashable]) -> float:

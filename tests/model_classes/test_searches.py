@@ -47,7 +47,8 @@ def test_a_candidates_error_is_that_of_its_best_setting(name, n_classes):
     X, y = untidy_table(120, n_classes)
     folds = folds_of(X, 4)
     truth = y[np.concatenate([test for _, test in folds])]
-    swag = search(name, n_classes, max_size=2, keep=["a"], cv=folds).fit(X, y)
+    scoring = "accuracy" if n_classes else None
+    swag = search(name, n_classes, max_size=2, keep=["a"], cv=folds, scoring=scoring).fit(X, y)
     pairs = swag.evaluated_.query("size == 2")
     assert len(pairs) == 3
     for variables, error in zip(pairs["variables"], pairs["error"], strict=True):
@@ -65,7 +66,7 @@ def test_a_scorer_that_needs_scikit_learn_gives_the_same_errors(name, n_classes)
     same = make_scorer(accuracy_score) if n_classes else mean_squared_error
     compiled, general = (
         search(name, n_classes, max_size=1, cv=3, scoring=scoring).fit(X[["a", "b"]], y).evaluated_
-        for scoring in (None, same)
+        for scoring in ("accuracy" if n_classes else None, same)
     )
     np.testing.assert_allclose(compiled["error"], general["error"], rtol=1e-4)
 

@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.metrics import brier_score_loss, f1_score, make_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
+import rashowidgets as rw
 from rashowidgets.runtime.job import Job, Stopped
 from rashowidgets.swag.learners.svm import LinearSvm, RbfSvm
 from tests.model_classes.references import (
@@ -51,7 +54,7 @@ def test_several_classes_vote_as_in_scikit_learn(kind, n_rows, n_classes):
 def test_a_rare_class_is_weighted_up(kind):
     X, y = untidy_table(200, 10)
     y, folds = (y == 9).astype(int), folds_of(X, 3)
-    margins = kind(problem_of(X, y, folds, rare_class=True)).held_out(every_column(X))[0]
+    margins = kind(problem_of(X, y, folds, "neg_brier_score")).held_out(every_column(X))[0]
     weighted = machines(kind, class_weight="balanced")
     expected = held_out_by(weighted, "decision_function", X, y, folds)
     np.testing.assert_allclose(margins, expected, atol=0.02)
@@ -73,9 +76,6 @@ def test_final_models_are_scikit_learns(kind, n_rows, n_classes):
     model = final_model(kind(problem_of(X, y, [])), X, setting=-1)
     expected = make_pipeline(preparation(X), machines(kind)[-1]).fit(X, y).predict(new)
     assert np.mean(model.predict(new) != expected) < 0.01
-    chances = model.predict_proba(new)
-    np.testing.assert_allclose(chances.sum(axis=1), 1)
-    np.testing.assert_array_equal(chances.argmax(axis=1), model.predict(new))
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -89,11 +89,39 @@ def test_swapped_decisions_are_those_of_whole_rows(n_classes):
         assert (decided == (margins[0] > 0 if n_classes == 2 else margins.argmax(axis=0))).all()
 
 
-def test_confidence_is_near_accuracy():
-    (X, y), (new, truth) = untidy_table(600, 2), untidy_table(3000, 2, seed=1)
-    model = final_model(LinearSvm(problem_of(X, y, [])), X)
-    accuracy = np.mean(model.predict(new) == truth)
-    assert model.predict_proba(new).max(axis=1).mean() == pytest.approx(accuracy, abs=0.04)
+@pytest.mark.parametrize("scoring", [None, "accuracy", make_scorer(f1_score)], ids=str)
+def test_probabilities_come_from_out_of_fold_margins(scoring):
+    (X, y), (new, _) = untidy_table(300, 4), untidy_table(200, 4, seed=1)
+    y, folds = (y == 3).astype(int), folds_of(X, 4)
+    swag = rw.SwagClassifier("linear_svm", max_size=1, cv=folds, scoring=scoring).fit(X, y)
+    machine = SVC(kernel="linear", class_weight=None if scoring else "balanced")
+    peer = CalibratedClassifierCV(make_pipeline(preparation(X), machine), cv=folds, ensemble=False)
+    expected = peer.fit(X, y).predict_proba(new)
+    np.testing.assert_allclose(swag.full_model().predict_proba(new), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("name", ["linear_svm", "rbf_svm"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_probabilities_describe_the_real_rows(name, n_classes):
+    (X, y), (new, truth) = untidy_table(500, 10), untidy_table(3000, 10, seed=1)
+    y, truth = (np.maximum(labels - 10 + n_classes, 0) for labels in (y, truth))
+    swag = rw.SwagClassifier(name, max_size=2, cv=4).fit(X, y)
+    best, chances = swag.models_[0], swag.models_[0].predict_proba(new)
+    np.testing.assert_allclose(chances.mean(axis=0), np.bincount(truth) / 3000, atol=0.025)
+    np.testing.assert_array_equal(chances.argmax(axis=1), best.predict(new))
+    assert brier_score_loss(truth, chances) == pytest.approx(best.error, rel=0.2)
+    assert best.error < 0.8 * swag.baseline_error_
+
+
+def test_a_calibrated_plane_is_audited_as_its_probabilities_say():
+    X, y = untidy_table(100, 2)
+    model = rw.SwagClassifier("linear_svm", max_size=2, cv=3).fit(X, y).models_[0]
+    rows = model.schema.rows(X)
+    swapped = {c: rows.replace(c, X.iloc[::-1, c]) for c in model.columns}
+    for method, arguments in (("brier_rises", (y,)), ("decide_swapped", ())):
+        plain = getattr(rw.Model, method)(model, rows, swapped, *arguments)
+        quick = getattr(model, method)(rows, swapped, *arguments)
+        np.testing.assert_allclose(list(quick), list(plain), atol=1e-6)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import cross_val_score
 
 import rashowidgets as rw
@@ -30,7 +31,7 @@ def test_products_are_made_from_the_raw_table(pair_only):
 
 def test_without_screening_a_pair_that_only_works_together_is_found(pair_only):
     swag = rw.SwagClassifier("rbf_svm", max_size=2, alpha=0.1, cv=3)
-    assert swag.fit(*pair_only).models_[0].error > 0.25
+    assert swag.fit(*pair_only).models_[0].error > 0.85 * swag.baseline_error_
     assert swag.set_params(screen=False).fit(*pair_only).models_[0].variables == ("x3", "x7")
 
 
@@ -65,10 +66,11 @@ def test_theta_bounds_the_set_by_a_reference(table, reference):
     X, y = table
     swag = rw.SwagClassifier(max_size=3, cv=3, theta=0.03, reference=reference).fit(X, y)
     if reference is None or isinstance(reference, list):
-        expected = 1 - cross_val_score(converged(), X[reference or list(X)], y, cv=swag.cv_).mean()
+        columns, scoring = X[reference or list(X)], "neg_brier_score"
+        expected = -cross_val_score(converged(), columns, y, cv=swag.cv_, scoring=scoring).mean()
     else:
         expected = swag.evaluated_["error"].min() if reference == "best" else reference
-    assert swag.reference_error_ == pytest.approx(expected)
+    assert swag.reference_error_ == pytest.approx(expected, rel=1e-4)
     assert swag.models_.count == (swag.evaluated_["error"] <= expected + 0.03 + 1e-9).sum() > 0
 
 
@@ -101,11 +103,14 @@ def test_test_errors_stand_beside_the_full_model(table):
     assert frame["model"].tolist() == ["swag"] * swag.models_.count + ["full"]
     for names, error in frame[["variables", "test_error"]].iloc[[0, -1]].to_numpy():
         fitted = converged().fit(X[list(names)][:60], y[:60])
-        assert error == pytest.approx(1 - fitted.score(X[list(names)][60:], y[60:]))
+        chances = fitted.predict_proba(X[list(names)][60:])[:, 1]
+        assert error == pytest.approx(brier_score_loss(y[60:], chances), rel=1e-5)
 
 
 def test_sensitivity_equals_separate_fits(table):
-    swag = rw.SwagClassifier(max_size=3, alpha=0.2, n_candidates=20, cv=3).fit(*table)
+    swag = rw.SwagClassifier(max_size=3, alpha=0.2, n_candidates=20, cv=3, scoring="accuracy").fit(
+        *table
+    )
     frame = swag.sensitivity(alpha=[0.2, 0.4], test=table).set_index(["alpha", "n_candidates"])
     assert frame.loc[(0.2, 20), "agreement"] == pytest.approx(1)
     other = swag.set_params(alpha=0.4, n_candidates=10).fit(*table)

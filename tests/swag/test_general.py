@@ -5,7 +5,17 @@ import pandas as pd
 import pytest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import accuracy_score, f1_score, make_scorer
+from sklearn.metrics import (
+    accuracy_score,
+    average_precision_score,
+    f1_score,
+    log_loss,
+    make_scorer,
+    matthews_corrcoef,
+    max_error,
+    r2_score,
+    roc_auc_score,
+)
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -19,6 +29,10 @@ from tests.swag.test_solver import converged, messy_table
 CV = KFold(3)
 
 
+def in_tenths(truth, predicted):
+    return 10 * np.mean(truth == predicted)
+
+
 def weighted_misses(truth, predicted):
     return np.mean((truth != predicted) * (1 + 4 * truth))
 
@@ -26,12 +40,20 @@ def weighted_misses(truth, predicted):
 @pytest.mark.parametrize(
     ("estimator", "scoring", "scorer", "best"),
     [
-        (KNeighborsClassifier(), None, "accuracy", 1),
+        (KNeighborsClassifier(), None, "neg_brier_score", 0),
+        (KNeighborsClassifier(), "accuracy", "accuracy", 1),
         (KNeighborsClassifier(), "neg_log_loss", "neg_log_loss", 0),
         (make_pipeline(StandardScaler(), SVC()), "roc_auc", "roc_auc", 1),
         (SVC(), make_scorer(f1_score), "f1", 1),
         (SVC(), lambda model, X, y: model.score(X, y), "accuracy", 0),
         (SVC(), weighted_misses, make_scorer(weighted_misses, greater_is_better=False), 0),
+        (SVC(), matthews_corrcoef, "matthews_corrcoef", 1),
+        (SVC(), accuracy_score, "accuracy", 1),
+        (SVC(), lambda truth, guess: 10 * np.mean(truth == guess), make_scorer(in_tenths), 0),
+        (KNeighborsClassifier(), roc_auc_score, "roc_auc", 1),
+        (KNeighborsClassifier(), log_loss, "neg_log_loss", 0),
+        (Ridge(), r2_score, "r2", 1),
+        (Ridge(), max_error, "neg_max_error", 0),
         ("logistic", "neg_brier_score", "neg_brier_score", 0),
         (Ridge(), "absolute_error", "neg_mean_absolute_error", 0),
         (Ridge(), "r2", "r2", 1),
@@ -85,9 +107,18 @@ def test_failed_candidates_are_left_out_and_explained(table):
         swag.fit(X * 1000, y)
 
 
-def test_a_score_is_not_mistaken_for_a_cost(table):
-    with pytest.raises(ValueError, match="make_scorer"):
-        rw.SwagClassifier(scoring=accuracy_score).fit(*table)
+@pytest.mark.parametrize(
+    ("scoring", "cause"),
+    [
+        (make_scorer(weighted_misses), "greater_is_better=False"),
+        (make_scorer(matthews_corrcoef, greater_is_better=False), "greater_is_better=True"),
+        (average_precision_score, "needs probabilities"),
+        (lambda truth, guess: 1.0, "no different"),
+    ],
+)
+def test_a_scoring_that_would_select_bad_models_is_refused(table, scoring, cause):
+    with pytest.raises(ValueError, match=cause):
+        rw.SwagClassifier(scoring=scoring).fit(*table)
 
 
 @pytest.mark.parametrize("estimator", ["logistic", converged()], ids=["compiled", "general"])

@@ -19,7 +19,7 @@ def test_validation_sees_through_noise(scoring):
     X, y = np.random.default_rng(0).normal(size=(60, 2000)), np.arange(60) % 2
     swag = rw.SwagClassifier(max_size=3, cv=10, scoring=scoring).fit(X, y)
     assert 1 - swag.score(X, y) < 0.2
-    assert swag.validate(X, y)["error"].mean() == pytest.approx(0.5, abs=0.12)
+    assert swag.validate(X, y)["error"].mean() > 0.22  # a coin has 0.25
 
 
 def test_validation_equals_searching_in_each_fold(table):

@@ -11,6 +11,7 @@ from numba.core import event
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes
 from sklearn.model_selection import KFold, LeaveOneOut
+from sklearn.svm import LinearSVC
 
 import rashowidgets as rw
 from rashowidgets.runtime.job import Job
@@ -81,12 +82,12 @@ def test_the_default_set_is_not_filled_up_with_bad_models(table):
     assert swag.models_.filter(uses=["x0"]).count == swag.models_.count >= 5
 
 
-def test_a_rare_class_switches_to_log_loss():
+def test_a_rare_class_needs_no_other_scoring():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(400, 40)))
     risk = X[0] + X[1] + 1.5 * rng.normal(size=400)
     swag = rw.SwagClassifier(max_size=1, alpha=0.05, cv=5).fit(X, risk > risk.quantile(0.95))
-    assert swag.scoring_ == "log loss"
+    assert swag.scoring_ == "Brier score"
     assert set(swag.screened_) == {0, 1}
 
 
@@ -94,7 +95,7 @@ def test_baselines(table):
     X, y = table
     swag = rw.SwagClassifier(max_size=1, cv=LeaveOneOut()).fit(X, y)
     assert swag.baseline_error_ == pytest.approx(
-        np.mean([(y.drop(i).mean() > 0.5) != y[i] for i in y.index])
+        np.mean([(y.drop(i).mean() - y[i]) ** 2 for i in y.index])
     )
     share = y.mean()
     deviance = -2 * len(y) * (share * np.log(share) + (1 - share) * np.log(1 - share))
@@ -122,7 +123,7 @@ def test_every_kind_of_cv_gives_the_same_folds(table):
     fits = [rw.SwagClassifier(max_size=2, cv=cv).fit(X, y) for cv in kinds]
     for swag in fits:
         pd.testing.assert_frame_equal(swag.evaluated_, fits[0].evaluated_)
-        pd.testing.assert_frame_equal(swag.validate(X, y), fits[1].validate(), atol=0.2)
+        pd.testing.assert_frame_equal(swag.validate(X, y), fits[1].validate(), check_exact=True)
 
 
 def test_default_folds_keep_groups_whole(table):
@@ -216,7 +217,7 @@ def test_says_when_the_screening_leaves_too_little(table):
         ({"scoring": {(0, 2): 1}}, "true class"),
         ({"scoring": "aic", "estimator": "forest"}, "likelihood"),
         ({"scoring": "aic", "alpha": "test"}, "folds"),
-        ({"scoring": "neg_log_loss", "estimator": "rbf_svm"}, "probabilities"),
+        ({"scoring": "neg_log_loss", "estimator": LinearSVC()}, "probabilities"),
         ({"scoring": "roc_auc", "cv": LeaveOneOut()}, "every class"),
         ({"keep": ["nope"]}, "nope"),
         ({"keep": ["x0", "x1"], "max_size": 1}, "keep"),

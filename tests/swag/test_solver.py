@@ -91,7 +91,7 @@ def test_an_outlier_among_the_test_rows_does_not_blur_the_fit():
     X = X[["a"]].mask(X.index.to_frame(name="a") == 0, 1e15)
     cv = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
     expected = 1 - cross_validate(converged(), X, y, cv=cv)["test_score"].mean()
-    assert only_model(X, y, cv=cv).error == pytest.approx(expected)
+    assert only_model(X, y, cv=cv, scoring="accuracy").error == pytest.approx(expected)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -7,6 +7,7 @@ import numpy as np
 
 from rashowidgets.models import LinearModel, Model
 from rashowidgets.solvers.metrics import Scale
+from rashowidgets.solvers.sigmoid import apply_sigmoids
 from rashowidgets.swag.problem import Problem
 from rashowidgets.table.design import Design
 
@@ -77,7 +78,8 @@ class Learner(ABC):
 
     @property
     def has_probabilities(self) -> bool:
-        return self.scale != "margins"
+        """Whether the fitted models do, if only by way of sigmoids on their margins."""
+        return self.problem.n_classes > 0
 
     @abstractmethod
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
@@ -87,7 +89,10 @@ class Learner(ABC):
         """Candidates x settings x folds."""
         predictions = self.held_out(candidates)
         flat = predictions.reshape(-1, *predictions.shape[2:])
-        errors = self.problem.metric.fold_errors(flat, self.scale)
+        scale = self.scale
+        if scale == "margins" and self.problem.scoring.judges_probabilities:
+            flat, scale = apply_sigmoids(self.problem.sigmoids(flat), flat), "probabilities"
+        errors = self.problem.metric.fold_errors(flat, scale)
         return errors.reshape(*predictions.shape[:2], -1)
 
     def score(self, candidates: np.ndarray) -> Scores:

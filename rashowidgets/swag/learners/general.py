@@ -59,6 +59,10 @@ class WrappedModel(Model):
             cells[str(variable.name)] = encoded
         return pd.DataFrame(cells)
 
+    @property
+    def has_probabilities(self) -> bool:
+        return hasattr(self.estimator, "predict_proba")
+
     def decide(self, rows: Rows) -> np.ndarray:
         return self._decide(self.prepare(rows.values(self.columns)))
 
@@ -113,13 +117,15 @@ class WrappedModel(Model):
 class General(Learner):
     """Fits ``estimator`` once for each candidate and fold."""
 
-    scale = "probabilities"
     holds_the_gil = True
 
     def __init__(self, problem: Problem, estimator: Any, intake: Intake) -> None:
         super().__init__(problem)
         self.estimator = estimator
         self.intake = intake
+        # Without probabilities, a model is scored as if its margins had been calibrated.
+        is_calibrated = problem.scoring.name == "brier" and not self.has_probabilities
+        self.scale = "margins" if is_calibrated else "probabilities"
 
     @classmethod
     def around(cls, problem: Problem, estimator: Any) -> "General":
@@ -157,8 +163,10 @@ class General(Learner):
             yield model.fit(values[train], labels[train]), values[test], labels[test]
 
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
-        wanted = {"auc": "ranks", "log_loss": "probabilities", "cost": "probabilities"}
-        kind = wanted.get(self.problem.scoring.name, "decisions")
+        scoring = self.problem.scoring
+        kind = "probabilities" if scoring.judges_probabilities else "decisions"
+        if scoring.name == "auc" or self.scale == "margins":
+            kind = "ranks"
 
         def predict(candidate: np.ndarray, estimator: Any) -> np.ndarray:
             folds = self.fold_models(candidate, estimator)

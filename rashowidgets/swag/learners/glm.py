@@ -10,6 +10,8 @@ from scipy.special import gammaln
 
 from rashowidgets.models import Model
 from rashowidgets.runtime.job import current_job
+from rashowidgets.solvers.collinear import whiten_where_needed
+from rashowidgets.solvers.folds import Columns
 from rashowidgets.solvers.glm import Fits, fit_candidates
 from rashowidgets.solvers.glm_newton import LOGISTIC, MULTINOMIAL, POISSON, Objective
 from rashowidgets.swag.learners.base import Learner, Scores, Width, rates
@@ -30,9 +32,20 @@ class _Glm(Learner):
     intercepts: np.ndarray
 
     def _fit(self, candidates: np.ndarray, in_folds: bool) -> Fits:
+        columns, n_rows = self.problem.columns, len(self.problem.table)
+        fits = self._fit_on(columns, candidates, in_folds)
+        near = {} if self.objective.ridge else whiten_where_needed(columns, candidates, n_rows)
+        for position, whitened in near.items():
+            fit = self._fit_on(whitened.columns, whitened.candidate, in_folds)
+            whitened.restore(fit.coefficients[0], fits.coefficients[position])
+            for field, own in zip(fits[1:], fit[1:], strict=True):
+                field[position] = own[0]
+        return fits
+
+    def _fit_on(self, columns: Columns, candidates: np.ndarray, in_folds: bool) -> Fits:
         problem = self.problem
         return fit_candidates(
-            problem.columns,
+            columns,
             candidates,
             self.objective._replace(tolerance=_FOLD_TOLERANCE) if in_folds else self.objective,
             self.intercepts,

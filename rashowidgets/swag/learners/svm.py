@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, softmax
 
 from rashowidgets.models import LinearModel, Model
 from rashowidgets.runtime.job import current_job
@@ -19,16 +18,9 @@ from rashowidgets.swag.learners.base import Learner, Width
 from rashowidgets.table import Rows, Schema
 from rashowidgets.table.design import Design
 
-_SHARPNESSES = np.geomspace(0.05, 20, 32)
-_ROWS_FOR_SHARPNESS = 500
-
 
 class SvmModel(Model):
-    """A support vector machine.
-
-    It has no probabilities of its own. `predict_proba` is the softmax of its margins, times the
-    ``sharpness`` that suits the training rows best, so it errs toward confidence.
-    """
+    """A support vector machine. The search wraps it in a `CalibratedModel`, for probabilities."""
 
     def __init__(
         self,
@@ -37,35 +29,37 @@ class SvmModel(Model):
         error: float,
         fill: np.ndarray,
         machine: Machine,
-        sharpness: float,
     ) -> None:
         super().__init__(schema, design.columns, error)
-        self.design, self.fill, self.machine, self.sharpness = design, fill, machine, sharpness
+        self.design, self.fill, self.machine = design, fill, machine
+
+    @property
+    def has_probabilities(self) -> bool:
+        return False
 
     def scores(self, rows: Rows) -> np.ndarray:
-        return softmax(self.sharpness * self.margins(rows), axis=1)
+        return np.eye(self.machine.n_classes)[self.decide(rows)]
 
     def decide(self, rows: Rows) -> np.ndarray:
         outputs = self._outputs(rows)
         return outputs.argmax(axis=0) if len(outputs) > 1 else (outputs[0] > 0).astype(np.int64)
 
     def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
-        if self._is_one_plane:
-            return self._planes[0].decide_swapped(rows, swapped)
-        return super().decide_swapped(rows, swapped)
+        return (self.plane or super()).decide_swapped(rows, swapped)
 
     def margins(self, rows: Rows) -> np.ndarray:
         """Rows x classes: 0 and the decision value, or with more classes each one's votes."""
         return _by_class(self._outputs(rows)).T
 
     def _outputs(self, rows: Rows) -> np.ndarray:
-        if self._is_one_plane:
-            return self._planes[0].linear_predictor(rows).T
+        if self.plane:
+            return self.plane.linear_predictor(rows).T
         return self.machine.margins(self.design.expand(rows.values(self.columns), self.fill))
 
     @property
-    def _is_one_plane(self) -> bool:
-        return self.machine.slopes is not None and self.machine.n_classes == 2
+    def plane(self) -> LinearModel | None:
+        """The machine as a linear model, if it is linear and has two classes."""
+        return self._planes[0] if self.machine.n_classes == 2 and self._planes else None
 
     @cached_property
     def _planes(self) -> list[LinearModel]:
@@ -102,14 +96,6 @@ def _by_class(outputs: np.ndarray) -> np.ndarray:
     return outputs if len(outputs) > 1 else np.vstack([np.zeros_like(outputs), outputs])
 
 
-def _best_sharpness(margins: np.ndarray, y: np.ndarray) -> float:
-    """Labels are softened as Platt's are, so that a perfect fit does not claim certainty."""
-    doubt = 1 / (np.bincount(y)[y] + 2)
-    labels = np.where(np.arange(len(margins))[:, None] == y, 1 - doubt, doubt / (len(margins) - 1))
-    logs = log_softmax(_SHARPNESSES[:, None, None] * margins, axis=1)
-    return _SHARPNESSES[(labels * logs).sum(axis=(1, 2)).argmax()]
-
-
 class _Svm(Learner):
     scale = "margins"
     kernel: ClassVar[str]
@@ -117,8 +103,11 @@ class _Svm(Learner):
 
     @property
     def _is_balanced(self) -> bool:
-        """Unweighted, a machine gives up on a rare class, and every variable then looks alike."""
-        return self.problem.rare_class
+        """Unweighted, a machine gives up on a rare class, and every variable then looks alike.
+
+        Where probabilities are judged, the sigmoids bring back the classes' real shares.
+        """
+        return self.problem.scoring.judges_probabilities
 
     @cached_property
     def _task(self) -> Task:
@@ -144,10 +133,7 @@ class _Svm(Learner):
         machine = fit_machine(self._task, candidate, cost, job.flag)
         job.check()
         design, fill = Design(table.schema, candidate), self.problem.describe(candidate)[0]
-        rows = np.linspace(0, len(table) - 1, min(len(table), _ROWS_FOR_SHARPNESS), dtype=np.int64)
-        margins = machine.margins(design.expand(table.values[np.ix_(rows, candidate)], fill))
-        sharpness = _best_sharpness(_by_class(margins), table.y[rows])
-        return SvmModel(table.schema, design, error, fill, machine, sharpness)
+        return SvmModel(table.schema, design, error, fill, machine)
 
     def seconds(self, width: Width) -> float:
         n_rows, n_classes = len(self.problem.table), self.problem.n_classes
