@@ -1,8 +1,9 @@
 """When larger models are no longer worth trying."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from scipy.special import ndtri
 
 from rashowidgets.swag import selection
 from rashowidgets.swag.level import Level
@@ -41,9 +42,14 @@ class Stopping(NamedTuple):
         if len(problem.splits) > 1:
             gains = best.fold_errors[0] - level.fold_errors[0]
             standard_error = float(selection.standard_error_of_mean(gains, problem.splits))
-        # The largest of p squared normal deviates is about 2 log p.
-        by_chance = max(0.001, 2 * math.log(len(problem.n_terms)) / len(problem.table)) * error
-        return max(self.standard_errors * standard_error, self.discounts_chance * by_chance)
+        return max(self.standard_errors * standard_error, self._luck(best, level, problem) * error)
+
+    def _luck(self, best: Level, level: Level, problem: Problem) -> float:
+        """The share of the error that the best of the unused variables remove if all are noise."""
+        if not self.discounts_chance:
+            return 0.0
+        largest_z = ndtri(1 - 0.5 / max(2, len(problem.n_terms) - best.size))
+        return max(0.001, (level.size - best.size) * (largest_z**2 - 1) / len(problem.table))
 
 
 EARLY = Stopping(patience=2, standard_errors=1)

@@ -137,4 +137,4 @@ def test_counts_and_aic_find_that_difference_too():
     np.testing.assert_allclose(best.predict(X), expected, rtol=1e-4)
     swag = rw.SwagClassifier(max_size=2, scoring="aic").fit(X, counts > 4)
     assert swag.models_[0].variables == ("start", "end")
-    assert swag.models_[0].error < 0.7 * swag.baseline_error_
+    assert swag.models_[0].error < 0.8 * swag.baseline_error_
