@@ -26,6 +26,25 @@ def test_upload_choose_a_target_and_change_a_setting(lab):
     lab.ask("start.close()")
 
 
+def test_the_audit_has_errors_until_the_final_refit(lab):
+    lab.run(
+        "import rashowidgets as rw\n"
+        "X, y = rw.datasets.load_credit()\n"
+        "loans = rw.explore(X[:1000], y[:1000], max_size=2, cv=3); loans"
+    )
+    lab.app.get_by_role("button", name="Audit", exact=True).click(timeout=120_000)
+    lab.app.get_by_role("tab", name="Groups").wait_for()
+    assert "of 200)" in lab.app.inner_text()
+    lab.app.get_by_role("button", name="Refit on all rows").click()
+    lab.app.get_by_text("Refitted on all 1,000 rows").wait_for()
+    lab.until("loans.wait().explorer.test is None")
+    lab.app.get_by_role("button", name="Audit", exact=True).click()
+    lab.app.get_by_text("These are the training rows").wait_for()
+    lab.app.get_by_role("tab", name="Curves").wait_for()
+    assert not lab.app.get_by_role("tab", name="Groups").count()
+    lab.ask("loans.close()")
+
+
 def test_cancel_stops_a_long_search(lab):
     lab.run(
         "import rashowidgets as rw\n"

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn import preprocessing
 from sklearn.feature_selection import SelectorMixin
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from rashowidgets.runtime.arrays import some_rows
@@ -28,7 +29,7 @@ _SCALERS = (
 # scikit-learn's modules whose models read every input.
 _DENSE = {"gaussian_process", "kernel_ridge", "naive_bayes", "neighbors", "neural_network", "svm"}
 _TRIES = 4, 64, 4000  # for each column, in rounds; one that has changed something drops out
-_CELLS_AT_ONCE, _MAX_CELLS = 2_000_000, 100_000_000
+_CELLS_AT_ONCE, _MAX_CELLS = 2_000_000, 40_000_000
 _ROUNDING = 1e-9
 
 Outputs = Callable[[pd.DataFrame], Any]
@@ -93,6 +94,8 @@ def _read_step(step: Any, needed: np.ndarray) -> np.ndarray | None:
     """The inputs behind a transformer's ``needed`` outputs, if each output is one input."""
     if type(step) in _SCALERS:
         return needed
+    if type(step) is SimpleImputer and not step.add_indicator:  # it drops empty columns
+        return needed if len(needed) == step.n_features_in_ else None
     if not isinstance(step, SelectorMixin):
         return None
     inputs = step.get_support().copy()

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from rashowidgets.models.estimators.model import EstimatorModel, read_examples
 from rashowidgets.models.estimators.model_set import EstimatorSet
+from rashowidgets.models.estimators.reproduction import is_reproduced
 from rashowidgets.models.model import Model
 from rashowidgets.models.model_set import ModelSet
 from rashowidgets.models.origin import Origin
@@ -20,10 +20,10 @@ from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.runtime.notices import name_some, notify
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.table import Rows
+from rashowidgets.table.frames import as_frame
 
 _GOOD_STANDARD_ERRORS = 2
-_REFITS, _COMPARED_ROWS = 3, 2000
-_SOLVER_NOISE = 0.01  # of the spread of the outputs
+_REFITS, _COMPARED_ROWS = 5, 2000
 _ONLY_THE_BEST = (
     "Only the parameter search's own fitted model is here: fitting its settings on these rows "
     "gives another model. For the other candidates, give from_estimators the rows and the fit "
@@ -42,6 +42,9 @@ def _candidate_set(
     frame, error_name = _ranking(search)
     known = [] if is_regressor(search.estimator) else pd.Series(y).dropna().unique().tolist()
     known += list(getattr(search, "classes_", []))
+    X, names = as_frame(X), getattr(search, "feature_names_in_", ())
+    if isinstance(X.columns, pd.RangeIndex) and len(names) == X.shape[1]:
+        X = X.set_axis(list(names), axis=1)
     table, rows = read_examples(X, y, known, fit_params.get("groups"))
     fit_params = {name: value for name, value in fit_params.items() if name != "groups"}
     per_row = [name for name, value in fit_params.items() if _is_per_row(value, len(table.used))]
@@ -126,25 +129,14 @@ class _Candidates:
         return parallel_map(model, keys, local=True, units=lambda key: 0)
 
     def reproduce_the_best(self) -> bool:
-        """Whether these are the search's rows and fit parameters, neither of which it keeps.
-
-        If so, its best model is no further from a new fit than new fits are from each other.
-        """
+        """Whether these are the search's rows and fit parameters, neither of which it keeps."""
         if not hasattr(self.search, "best_estimator_"):
             return True
-        compared = self._input(some_rows(len(self.rows), _COMPARED_ROWS))
-        best, rng = _outputs(self.search.best_estimator_, compared), np.random.default_rng(0)
-        fits: list[np.ndarray] = []
-        for attempt in range(_REFITS):
-            order = rng.permutation(len(self.rows)) if attempt else None
-            fits.append(_outputs(self.fit(self.search.best_index_, order), compared))
-            if fits[-1].shape != best.shape:  # other classes
-                return False
-            chance = max((_distance(*pair) for pair in combinations(fits, 2)), default=0.0)
-            noise = _SOLVER_NOISE * _distance(best, best.mean(axis=0)) + 1e-9 * np.abs(best).max()
-            if min(_distance(best, fit) for fit in fits) <= 1.5 * chance + noise:
-                return True
-        return False
+        n_rows, rng = len(self.rows), np.random.default_rng(0)
+        orders = (rng.permutation(n_rows) if attempt else None for attempt in range(_REFITS))
+        refits = (self.fit(self.search.best_index_, order) for order in orders)
+        at = some_rows(n_rows, _COMPARED_ROWS)
+        return is_reproduced(self.search.best_estimator_, refits, self._input(at), self.labels[at])
 
     def _input(self, positions: np.ndarray) -> Any:
         """The rows in the form that the search was given."""
@@ -156,20 +148,6 @@ class _Candidates:
         )
         is_numeric = all(variable.kind == "numeric" for variable in self.rows.schema.variables)
         return frame.to_numpy() if is_array and is_numeric else frame
-
-
-def _outputs(estimator: Any, X: Any) -> np.ndarray:
-    for method in ("predict_proba", "decision_function"):
-        if hasattr(estimator, method):
-            return np.asarray(getattr(estimator, method)(X), dtype=float)
-    predicted = np.asarray(estimator.predict(X))
-    return 1.0 * (
-        predicted if is_regressor(estimator) else predicted[:, None] == estimator.classes_
-    )
-
-
-def _distance(first: np.ndarray, second: np.ndarray) -> float:
-    return float(np.sqrt(np.square(first - second).mean()))
 
 
 def _search_again(
