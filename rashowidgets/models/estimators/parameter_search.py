@@ -76,6 +76,8 @@ def _ranking(search: Any) -> tuple[pd.DataFrame, str]:
     if f"mean_test_{metric}" not in results:
         raise ValueError("The search has several scores; name the one to rank by in its refit=.")
     scores = np.asarray(results[f"mean_test_{metric}"])
+    if np.isnan(scores).all():
+        raise ValueError("Every score of the search is NaN; see the warnings that its fit gave.")
     is_negated_loss = np.nanmax(scores) <= 0 and search.scoring is not None
     frame = pd.DataFrame(
         {
