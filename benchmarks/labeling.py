@@ -11,6 +11,7 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,20 @@ def ours(X: pd.DataFrame, y: np.ndarray, folder: str, n_start: int) -> Step:
     rows = learner.query()
 
     def step() -> None:
+        learner.teach(rows[0], y[rows[0]])
+        rows[:] = learner.query()
+
+    return step
+
+
+def two_people(X: pd.DataFrame, y: np.ndarray, folder: str) -> Step:
+    """They take turns on one file, so each turn also reads and learns the other's answer."""
+    path = Path(folder) / "team.sqlite"
+    learners = [rw.ActiveLearner(X, [0, 1], path=path, who=who) for who in ("first", "second")]
+    turns = cycle([(learner, learner.query()) for learner in learners])
+
+    def step() -> None:
+        learner, rows = next(turns)
         learner.teach(rows[0], y[rows[0]])
         rows[:] = learner.query()
 
@@ -93,6 +108,9 @@ def rows(folder: str, with_peers: bool) -> Iterator[list]:
     X, y = raw_table(5000)
     milliseconds(ours(X[:100], y[:100], folder, 10), 2)  # Compiles.
     yield row("rashowidgets", 5000, "0 to 500", milliseconds(ours(X, y, folder, 0), 500))
+    yield row(
+        "rashowidgets, two people", 5000, "0 to 500", milliseconds(two_people(X, y, folder), 500)
+    )
     encoded = pd.get_dummies(X, dtype=float).fillna(0).to_numpy()
     for name, peer in [("modAL", modal), ("scikit-activeml", scikit_activeml)] * with_peers:
         steps = (peer(encoded, y, n_start) for n_start in range(25, 500, 50))

@@ -3,18 +3,21 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import warnings
 from collections.abc import Sequence
+from contextlib import chdir
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import rashowidgets as rw
-from rashowidgets.runtime.notices import name_some
+from rashowidgets.runtime.notices import Notice, name_some
 
 _PACKAGE = Path(__file__).parent
 _FIRST_NOTEBOOK = "02-swag.ipynb"
@@ -22,12 +25,23 @@ _READ_OPTIONS = ("decimal", "dayfirst", "sheet", "encoding")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options = _parser().parse_args(_join_values(sys.argv[1:] if arguments is None else arguments))
     try:
         return options.run(options)
     except (ValueError, OSError) as error:
         print(f"rashowidgets: {error}", file=sys.stderr)
         return 2
+
+
+def _join_values(arguments: Sequence[str]) -> list[str]:
+    """argparse would take the value in ``--classes -1,0,1`` for an option."""
+    joined: list[str] = []
+    for word in arguments:
+        if joined[-1:] in (["--classes"], ["--question"]) and not re.match("--[a-z]", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -55,10 +69,18 @@ def _parser() -> argparse.ArgumentParser:
     explore.add_argument("--target", help="the column to predict; the app asks if it is left out")
     explore.set_defaults(run=_explore)
     label = commands.add_parser("label", parents=[table], help="label a file's rows")
-    label.add_argument("--classes", required=True, help="separated by commas: spam,ham")
+    label.add_argument("--classes", help="separated by commas: spam,ham")
+    label.add_argument("--question", help="what is asked of each row; each has its own labels")
+    label.add_argument("--who", help="your name; the page asks if it is left out")
+    label.add_argument("--start-from", metavar="COLUMN", help="a column that holds some labels")
     label.add_argument("--id", help="a column that identifies each row")
     label.add_argument(
-        "--labels", type=Path, help="the label file; by default in rashowidgets-labels/"
+        "--labels",
+        type=Path,
+        help="the label file; by default in rashowidgets-labels/ beside the table",
+    )
+    label.add_argument(
+        "--resume", action="store_true", help="go on with the earlier labels, though they differ"
     )
     label.set_defaults(run=_label)
     return parser
@@ -81,38 +103,71 @@ def _demo(options: argparse.Namespace) -> int:
 
 
 def _explore(options: argparse.Namespace) -> int:
-    _check_file(options, column=options.target)
-    return _open_app("explore", {"target": options.target}, options)
+    _read_file(options, options.target)
+    return _open_app("explore", {"target": options.target}, Path.cwd(), options)
 
 
 def _label(options: argparse.Namespace) -> int:
-    classes = list(dict.fromkeys(filter(None, map(str.strip, options.classes.split(",")))))
-    if len(classes) < 2:
+    from rashowidgets.active.store.folder import home_of
+
+    names = (options.classes or "").split(",")
+    classes = list(dict.fromkeys(filter(None, map(str.strip, names))))
+    if len(classes) < 2 and (classes or options.start_from is None):
         raise ValueError("Give two or more classes, such as --classes spam,ham.")
-    _check_file(options, column=options.id)
-    path = options.labels and str(options.labels)
-    return _open_app("label", {"classes": classes, "id": options.id, "path": path}, options)
+    table = _read_file(options, options.id, options.start_from)
+    settings = {
+        "classes": classes or None,
+        "y": options.start_from,
+        "path": options.labels and str(options.labels.expanduser().resolve()),
+        **{name: getattr(options, name) for name in ("id", "question", "who", "resume")},
+    }
+    home = Path.cwd() if options.labels else home_of(options.file.expanduser())
+    options.file = options.file.expanduser().absolute()
+    # Whatever the page would refuse is refused here. What is said only once is said here too.
+    with chdir(home), warnings.catch_warnings(record=True) as told:
+        warnings.simplefilter("always", Notice)
+        learner = rw.ActiveLearner(table, **settings)
+    for notice in (str(warning.message) for warning in told if warning.category is Notice):
+        print(notice, file=sys.stderr)
+    print(f"Labels are kept in {learner.path}", file=sys.stderr)
+    del learner, table
+    return _open_app("label", settings, home, options)
 
 
 def _read_options(options: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(options, name) for name in _READ_OPTIONS}
 
 
-def _check_file(options: argparse.Namespace, column: str | None) -> None:
+def _read_file(options: argparse.Namespace, *columns: str | None) -> Any:
     """Fail in the terminal, where the user can correct the command, and not in the browser."""
     table = rw.read_table(options.file, **_read_options(options))
-    if column is not None and column not in table.columns:
-        raise ValueError(f"There is no column {column!r}. The file has {name_some(table, 30)}.")
+    for column in columns:
+        if column is not None and column not in table.columns:
+            raise ValueError(f"There is no column {column!r}. The file has {name_some(table, 30)}.")
+    return table
 
 
-def app_notebook(app: str, settings: dict[str, Any], options: argparse.Namespace) -> dict[str, Any]:
+def page(app: str, file: str, reading: dict[str, Any], settings: dict[str, Any]) -> Any:
+    """What the command's page shows: the app, or why not, as the file may have changed since."""
+    try:
+        return getattr(rw, app)(rw.read_table(file, **reading), **settings)
+    except (ValueError, OSError) as error:
+        from rashowidgets.widgets.app import App
+
+        (refusal := App()).say(f"{Path(file).name} cannot be opened")
+        refusal.fail(error)
+        return refusal
+
+
+def app_notebook(
+    app: str, settings: dict[str, Any], home: Path, options: argparse.Namespace
+) -> dict[str, Any]:
     """A notebook that shows the app. The user's text enters it only as Python literals."""
     code = [
         "import os",
-        "import rashowidgets as rw",
-        f"os.chdir({os.getcwd()!r})",
-        f"table = rw.read_table({str(options.file)!r}, **{_read_options(options)!r})",
-        f"rw.{app}(table, **{settings!r})",
+        "from rashowidgets.cli import page",
+        f"os.chdir({str(home)!r})",
+        f"page({app!r}, {str(options.file)!r}, {_read_options(options)!r}, {settings!r})",
     ]
     cell = {"cell_type": "code", "id": "app", "source": "\n".join(code), "metadata": {}}
     return {
@@ -125,10 +180,10 @@ def app_notebook(app: str, settings: dict[str, Any], options: argparse.Namespace
     }
 
 
-def _open_app(app: str, settings: dict[str, Any], options: argparse.Namespace) -> int:
+def _open_app(app: str, settings: dict[str, Any], home: Path, options: argparse.Namespace) -> int:
     with TemporaryDirectory() as folder:
         notebook = Path(folder) / "rashowidgets.ipynb"
-        notebook.write_text(json.dumps(app_notebook(app, settings, options)))
+        notebook.write_text(json.dumps(app_notebook(app, settings, home, options)))
         arguments = [notebook.name, "--Voila.ip=127.0.0.1", "--token", "--show_tracebacks=True"]
         return _serve("voila", arguments, notebook.parent, options)
 

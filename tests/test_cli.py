@@ -1,3 +1,5 @@
+from contextlib import chdir
+
 import nbformat
 import pytest
 
@@ -39,13 +41,62 @@ def test_names_stay_text_in_the_generated_notebook(served, tmp_path, monkeypatch
         (["explore", "absent.csv"], "absent.csv"),
         (["explore", "a.csv", "--target", "z"], "no column 'z'. The file has 'x', 'y'"),
         (["label", "a.csv", "--classes", "a"], "two or more"),
+        (["label", "a.csv", "--classes", "a,b", "--id", "y"], "repeats 'a'"),
+        (["label", "a.csv", "--classes", "c,d", "--start-from", "y"], "not in classes"),
     ],
 )
 def test_mistakes_are_reported_in_the_terminal(served, tmp_path, capsys, arguments, cause):
-    (tmp_path / "a.csv").write_text("x,y\n1,a\n2,b\n")
+    (tmp_path / "a.csv").write_text("x,y\n1,a\n2,b\n3,a\n")
     assert cli.main(arguments) == 2
     assert cause in capsys.readouterr().err
     assert not served
+
+
+@pytest.fixture
+def label(served, tmp_path, monkeypatch):
+    """Run the command in a folder, and give what its page would show."""
+    apps = []
+    (tmp_path / "data").mkdir()
+    rows = (f"{n},{'tbd' if n == 3 else n * n / 8},{'-1' * (n == 2)}" for n in range(30))
+    (tmp_path / "data/a.csv").write_text("\n".join(["n,x,sign", *rows]))
+
+    def label(folder, *arguments):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        monkeypatch.chdir(tmp_path / folder)
+        assert cli.main(["label", "../data/a.csv", *arguments]) == 0
+        *setup, last = nbformat.reads(*served.values(), as_version=4).cells[0].source.split("\n")
+        exec("\n".join(setup), variables := {})
+        apps.append(eval(last, variables))
+        return apps[-1]
+
+    yield label
+    for app in apps:
+        app.close()
+
+
+def test_labels_are_found_from_any_folder(label, tmp_path):
+    options = "--classes", "-1,0,1", "--question", "-1 if it fell?"
+    first = label("one", *options, "--who", "first", "--start-from", "sign").learner
+    first.teach(0, "1")
+    second = label("two", *options).learner
+    assert second.path.parent == tmp_path / "data/rashowidgets-labels"
+    assert (second.question, second.labels.dropna().to_dict()) == (options[-1], {0: "1", 2: "-1"})
+    assert (set(second.history["who"]), second.table.schema.names) == ({"first"}, ("x",))
+
+
+@pytest.mark.filterwarnings("ignore::rashowidgets.runtime.notices.Notice")
+def test_labels_in_a_working_folder_are_found_from_others_once_it_was_used(label, tmp_path):
+    (tmp_path / "one").mkdir()
+    with chdir("one"):
+        rw.ActiveLearner(rw.read_table("../data/a.csv"), ["a", "b"]).teach(0, "a")
+    for folder in ("one", "two"):
+        assert label(folder, "--classes", "a,b").learner.counts["labeled"] == 1
+
+
+def test_a_page_whose_file_is_gone_says_so_in_a_line():
+    page = cli.page("label", "absent.csv", {}, {})
+    assert "absent.csv" in page.header.problem
+    page.close()
 
 
 def test_demo_keeps_the_users_edits(served, tmp_path):

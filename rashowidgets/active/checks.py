@@ -1,14 +1,21 @@
-"""Spot checks: the accuracy that they show, and whether it is time to stop."""
+"""Spot checks: the accuracy that they show, with an interval that may be watched as they come."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import numpy as np
-from scipy.special import betaincinv
+import pandas as pd
 
+from rashowidgets.active.store.records import Label
 from rashowidgets.runtime.notices import percent, plural
 
 CONFIDENCE = 0.95
-WIDEST_FOR_ADVICE = 0.2
+_GRID = np.linspace(0, 1, 2001)[1:-1]
+# The numbers of checks at which the interval is tightest, and how much each of them matters.
+_TUNED_FOR = {8: 0.1, 100: 0.75, 1_200: 0.12, 20_000: 0.03}
+_THRESHOLD = 2 / (1 - CONFIDENCE)
 
 
 @dataclass(frozen=True)
@@ -20,7 +27,8 @@ class Accuracy:
     estimate : float
         ``n_right / n_checks``; NaN without checks.
     low, high : float
-        Clopper and Pearson's exact bounds.
+        A confidence sequence: however often you look, and whenever you stop, each bound has at
+        most a 2.5% chance of ever having passed a model's true accuracy.
     n_unanswered : int
         Checks that were drawn but skipped, or passed over as copies of a row already asked. They
         need not be like the others, so ``low`` counts them as wrong and ``high`` as right.
@@ -28,7 +36,7 @@ class Accuracy:
     Examples
     --------
     >>> print(Accuracy.of(n_right=45, n_checks=50))
-    90% (78% to 97%) on 50 spot checks
+    90% (72% to 98%) on 50 spot checks
     """
 
     estimate: float = np.nan
@@ -57,59 +65,52 @@ class Accuracy:
         return f"{percent(self.estimate, 0)} ({describe_interval(self.low, self.high)}) on {checks}"
 
 
+@dataclass(frozen=True)
+class Checked:
+    """The labels of the spot checks, and whether a committee predicts each."""
+
+    labels: Sequence[Label] = ()
+    is_right: Sequence[bool] = ()
+    n_unanswered: int = 0
+
+    @property
+    def accuracy(self) -> Accuracy:
+        return Accuracy.of(sum(self.is_right), len(self.labels), self.n_unanswered)
+
+    def by_class(self, classes: list[Label]) -> pd.DataFrame:
+        """For each class: recall, low, high, n_right and n_checks."""
+        n_checks, pairs = Counter(self.labels), zip(self.labels, self.is_right, strict=True)
+        n_right = Counter(label for label, is_right in pairs if is_right)
+        recalls = [Accuracy.of(n_right[label], n_checks[label]) for label in classes]
+        return pd.DataFrame(
+            [(r.estimate, r.low, r.high, r.n_right, r.n_checks) for r in recalls],
+            index=pd.Index(classes, dtype=object, name="class"),
+            columns=["recall", "low", "high", "n_right", "n_checks"],
+        )
+
+
 def describe_interval(low: float, high: float) -> str:
     return f"{percent(low, 0)} to {percent(high, 0)}"
 
 
+@lru_cache(maxsize=4096)
 def _lower_bound(successes: int, trials: int) -> float:
-    tail = (1 - CONFIDENCE) / 2
-    return float(betaincinv(successes, trials - successes + 1, tail)) if successes else 0.0
+    """The share below which a mixture of likelihood ratios rules every share out.
 
-
-@dataclass(frozen=True)
-class Advice:
-    """Whether to stop labeling.
-
-    Attributes
-    ----------
-    stop : bool or None
-        None while advice is withheld.
-    text : str
-        The advice, or what it waits for.
-    checks_needed : int
-        About how many more spot checks would narrow the interval enough for advice.
+    Under the true share that mixture is a martingale, so by Ville's inequality it ever reaches
+    the threshold with a chance of at most one over it.
     """
-
-    stop: bool | None
-    text: str
-    checks_needed: int = 0
-
-    def __str__(self) -> str:
-        return self.text
+    if_right, if_wrong = _log_ratios()
+    logs = np.minimum(successes * if_right + (trials - successes) * if_wrong, 50)
+    is_ruled_out = np.array(list(_TUNED_FOR.values())) @ np.exp(logs) >= _THRESHOLD
+    n_ruled_out = len(_GRID) if is_ruled_out.all() else int(is_ruled_out.argmin())
+    return float(_GRID[n_ruled_out - 1]) if n_ruled_out else 0.0
 
 
-def withhold(accuracy: Accuracy, n_left: int) -> Advice:
-    """No advice, and how many of the ``n_left`` reserved rows it would take to give some."""
-    share = (accuracy.n_right + 1) / (accuracy.n_checks + 2)
-    total = accuracy.n_checks + accuracy.n_unanswered
-    while Accuracy.of(round(share * total), total).width > WIDEST_FOR_ADVICE:
-        total += 1
-    needed = max(total - accuracy.n_checks, 1)
-    remedy = f"About {plural(needed, 'more spot check')} would narrow it."
-    if needed > n_left:
-        remedy = (
-            f"That takes about {plural(needed, 'more spot check')}, and the reserve has"
-            f" {n_left:,} left; raise check_share."
-        )
-    waiting = f"No advice until accuracy is known to within {100 * WIDEST_FOR_ADVICE:.0f} points."
-    return Advice(None, f"{waiting} {remedy}", min(needed, n_left))
-
-
-def advise(accuracy: Accuracy, changed: float, n_recent: int) -> Advice:
-    """Advise to stop once the latest labels changed less than the checks could show."""
-    if np.isnan(changed):
-        return Advice(False, "Keep going: there are too few labels to tell if predictions settled.")
-    facts = f"the last {n_recent} labels changed {percent(changed)} of the predictions"
-    if changed <= accuracy.width / 4:
-        return Advice(True, f"You can stop if this accuracy will do: {accuracy}, and {facts}.")
-    return Advice(False, f"Keep going: {facts}. Accuracy is {accuracy}.")
+@cache
+def _log_ratios() -> tuple[np.ndarray, np.ndarray]:
+    """Each share is tested against those higher ones that the tuned numbers of checks just show."""
+    steps = np.sqrt(np.log(_THRESHOLD) / 2 / np.array(list(_TUNED_FOR)))[:, None]
+    higher = np.sin(np.minimum(np.arcsin(np.sqrt(_GRID)) + steps, np.pi / 2)) ** 2
+    higher = np.minimum(higher, 1 - (1 - _GRID) / 20)  # One mistake must not end the test.
+    return np.log(higher / _GRID), np.log((1 - higher) / (1 - _GRID))

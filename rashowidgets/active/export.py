@@ -1,81 +1,130 @@
-"""Writing a labeled table for a spreadsheet, in which text stays text."""
+"""Writing a labeled table for a spreadsheet: the user's cells as they stood, and text as text."""
 
 import os
-from contextlib import closing
+import re
+from contextlib import closing, suppress
+from datetime import datetime, time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
 from rashowidgets.active.store.cells import hashable, to_cell
+from rashowidgets.active.store.labelfile import LabelFile, LabelFileError
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import LimitError
+from rashowidgets.table.source import Original, guard, guard_label, would_run
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_LETTERS = 1_048_575, 16_384, 32_767
 _SHEET_DIGITS = 15  # A longer whole number, such as an id, would be rounded.
+_SHEET_FIRST_YEAR = 1900
+# What XML cannot hold is written as _xHHHH_, and so is the start of a text that looks like that.
+_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")
+_NO_CHARACTER = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
-def write_table(frame: pd.DataFrame, path: str | os.PathLike) -> None:
-    """Write .csv or .xlsx, with the index unless it only counts rows."""
+def check_target(path: str | os.PathLike) -> Path:
+    """Refuse a name that is no table's, or that a label file has."""
     path = Path(path).expanduser()
-    writers = {".csv": _write_csv, ".xlsx": _write_xlsx}
-    if path.suffix.lower() not in writers:
+    with suppress(LabelFileError):
+        if path.is_file() and LabelFile(path.resolve()).header():
+            raise ValueError(
+                f"{path} is a label file, which an export would destroy. Use another name."
+            )
+    if path.suffix.lower() not in (".csv", ".xlsx"):
         raise ValueError(f"Cannot export to {path.name!r}: the name must end in .csv or .xlsx.")
+    return path.resolve()
+
+
+def write_table(frame: pd.DataFrame, original: Original, added: pd.DataFrame, path: Path) -> None:
+    """Write the index unless it counts rows, ``frame`` as it stood in its file, and ``added``."""
+    is_sheet = path.suffix.lower() == ".xlsx"
+    cells = _typed(frame, original) if is_sheet else original.cells
+    cells = cells.set_axis([original.names.get(name, name) for name in cells.columns], axis=1)
     if frame.index.names != [None] or not frame.index.equals(pd.RangeIndex(len(frame))):
-        frame = frame.reset_index(allow_duplicates=True)
+        cells = cells.reset_index(allow_duplicates=True)
+    table = pd.concat([cells, added.set_axis(cells.index)], axis=1)
+    table = table.set_axis([str(name) for name in table], axis=1)
     # A full disk must neither destroy an earlier export nor leave half a table that looks whole.
-    draft = Path(f"{path.resolve()}.part")
-    try:
-        writers[path.suffix.lower()](frame.set_axis([str(name) for name in frame], axis=1), draft)
-        draft.replace(path.resolve())
-    finally:
-        draft.unlink(missing_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
+        draft = Path(folder) / path.name
+        if is_sheet:
+            _write_xlsx(table, draft)
+        else:
+            _write_csv(table, cells.shape[1], original, draft)
+        draft.replace(path)
 
 
-def _write_csv(frame: pd.DataFrame, path: Path) -> None:
-    def defuse(cell: Any) -> Any:
-        is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
-        return f"'{cell}" if is_formula else cell
-
-    safe = frame.copy(deep=False)
-    for at, (_, column) in enumerate(frame.items()):
+def _write_csv(table: pd.DataFrame, n_own: int, original: Original, path: Path) -> None:
+    safe = table.copy(deep=False)
+    for at, (_, column) in enumerate(table.items()):
         if column.dtype.kind not in "biufMm":
-            cells = [defuse(cell) for cell in hashable(column).tolist()]
-            safe.isetitem(at, pd.Series(cells, index=frame.index, dtype=object))
-    # The byte-order mark makes Excel read UTF-8.
-    safe.rename(columns=defuse).to_csv(path, index=False, encoding="utf-8-sig")
+            cells = list(map(guard if at < n_own else guard_label, hashable(column).tolist()))
+            safe.isetitem(at, pd.Series(cells, index=table.index, dtype=object))
+    # The byte-order mark makes Excel read UTF-8. With \r\n as the line end, a lone \r gets quotes.
+    safe.rename(columns=guard).to_csv(
+        path, index=False, encoding="utf-8-sig", lineterminator="\r\n",
+        sep=";" if original.separator == ";" else ",", decimal=original.decimal,
+    )  # fmt: skip
 
 
-def _write_xlsx(frame: pd.DataFrame, path: Path) -> None:
+def _typed(frame: pd.DataFrame, original: Original) -> pd.DataFrame:
+    """The cells, with numbers for the columns that a spreadsheet would then show unchanged."""
+    cells = original.cells.copy(deep=False)
+    for name, numbers in frame.select_dtypes("number").items():
+        texts, is_number = cells[name], numbers.notna()
+        if texts.dtype.kind == "O" and all(
+            isinstance(text, str) and text == f"{number:.15g}".replace(".", original.decimal)
+            for text, number in zip(texts[is_number], numbers[is_number], strict=True)
+        ):
+            cells[name] = numbers.astype(object).where(is_number, texts)
+    return cells
+
+
+def _write_xlsx(table: pd.DataFrame, path: Path) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
-    if len(frame) > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
+    if len(table) > _SHEET_ROWS or table.shape[1] > _SHEET_COLUMNS:
         raise LimitError(
             f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns. Export to .csv."
         )
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Labels")
 
-    def to_sheet(value: Any) -> Any:
-        if isinstance(value, pd.Timestamp) and value.tzinfo is None:
+    def to_sheet(value: Any, name: str, line: int) -> Any:
+        is_moment = isinstance(value, datetime) and value.year >= _SHEET_FIRST_YEAR
+        if (is_moment or isinstance(value, time)) and value.tzinfo is None:
             return value
         if isinstance(plain := to_cell(value), int) and abs(plain) >= 10**_SHEET_DIGITS:
             plain = str(plain)
         if not isinstance(plain, str):
             return plain
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", plain))
+        cell = WriteOnlyCell(sheet, _escaped(plain, name, line))
         cell.data_type = "s"  # openpyxl would take a leading "=" for a formula.
-        if plain.startswith(_FORMULA_STARTS):
+        if would_run(plain):
             cell.quotePrefix = True  # So would Excel, once the cell is edited.
         return cell
 
-    sheet.append([to_sheet(name) for name in frame.columns])
+    names = table.columns.tolist()
     with Job() as job, closing(sheet):
-        job.stage("Exporting", len(frame))
-        for row in frame.itertuples(index=False, name=None):
+        sheet.append([to_sheet(name, name[:80], 1) for name in names])
+        job.stage("Exporting", len(table))
+        for line, row in enumerate(table.itertuples(index=False, name=None), 2):
             job.check()
-            sheet.append([to_sheet(value) for value in row])
+            sheet.append([to_sheet(*cell, line) for cell in zip(row, names, strict=True)])
             job.advance()
     book.save(path)
+
+
+def _escaped(text: str, name: str, line: int) -> str:
+    escaped = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    fault = ""
+    if len(escaped) > _SHEET_LETTERS:
+        fault = f"has {len(text):,} characters, and a cell holds {_SHEET_LETTERS:,}"
+    elif found := _NO_CHARACTER.search(text):
+        fault = f"has the code U+{ord(found[0]):04X}, which a workbook cannot hold"
+    if fault:
+        raise LimitError(f"The text of {name!r} in line {line:,} {fault}. Export to .csv.")
+    return escaped

@@ -1,42 +1,106 @@
 """Checking what a labeling session is given, before any file is touched."""
 
-from collections.abc import Hashable, Iterable, Sequence
+import re
+from collections.abc import Hashable, Iterable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.store.book import require_room, to_label
+from rashowidgets.active.reports import ADDED_COLUMNS
+from rashowidgets.active.store.cells import hashable, meaning, to_cell
+from rashowidgets.active.store.folder import fit_any_question
 from rashowidgets.active.store.records import Label
-from rashowidgets.runtime.notices import muted, name_some
-from rashowidgets.table import Table
+from rashowidgets.active.store.task import require_room, to_label
+from rashowidgets.runtime.notices import name_some
 from rashowidgets.table.frames import as_column
+from rashowidgets.table.source import AsInFile, exported_labels
 from rashowidgets.table.target import Labels, is_missing_label
 
+_LABEL_NAME = re.compile(r"(?i)(.*[ _])?labels?|class|annotation|target")
+_GLANCE_ROWS = 100
 
-def read_check_share(share: Any) -> float:
+
+def read_share(name: str, share: Any) -> float:
     if not isinstance(share, Real) or not 0 <= float(share) < 1:
-        raise ValueError(f"check_share must be at least 0 and below 1, such as 0.1, not {share!r}.")
+        raise ValueError(f"{name} must be at least 0 and below 1, such as 0.1, not {share!r}.")
     return float(share)
 
 
-def read_pool(frame: pd.DataFrame, id: Hashable | None) -> tuple[Table | None, Sequence[str]]:
-    """The encoded table, or None if a model has nothing to learn from, and the notices to give."""
-    if id is not None and id not in frame.columns:
-        hint = "Use X.reset_index()." if id in frame.index.names else f"It has {name_some(frame)}."
-        raise ValueError(f"id must name a column of X, and {id!r} is none. {hint}")
-    features = frame if id is None else frame.drop(columns=[id])
-    if id is not None and len(frame) and features.empty:
-        return None, ()
-    try:
-        with muted():
-            table = Table.from_data(features)
-    except ValueError as error:
-        if not str(error).startswith("No column can be used"):
-            raise
-        return None, [f"Rows will be asked in random order, and nothing predicted. {error}"]
-    return table, table.notices
+def read_words(name: str, words: Any) -> str | None:
+    """A name or a question, on one line; None if it is blank."""
+    if not isinstance(words, str | None):
+        raise TypeError(f"{name} must be a text, not {words!r}.")
+    return " ".join((words or "").split()) or None
+
+
+def require_column(role: str, name: Hashable, frame: pd.DataFrame) -> None:
+    if name not in frame.columns:
+        hint = (
+            "Use X.reset_index()." if name in frame.index.names else f"It has {name_some(frame)}."
+        )
+        raise ValueError(f"{role} must name a column of X, and {name!r} is none. {hint}")
+
+
+def read_start(
+    classes: Iterable[Any] | None, y: Any, frame: pd.DataFrame, in_file: AsInFile
+) -> tuple[list[Label], dict[int, Label], str | None, list[Hashable]]:
+    """As `read_labels`, where ``y`` may name a column; and the columns that hold labels."""
+    listed, _, _ = read_labels(classes, None, frame.index)
+    held = columns_of_labels(frame, listed)
+    if isinstance(y, str):
+        require_column("y", y, frame)
+        held.append(y)
+        column, typed = frame[y], in_file.original.cells[y]
+        if listed:  # A class such as "N/A" or "1.10" is itself only as it stood in the file.
+            column = column.astype(object).mask(hashable(typed).isin(listed), typed)
+        y = _as_classes(column, listed) if listed else column
+    elif isinstance(y, pd.Series) and y.name in frame.columns and y.equals(frame[y.name]):
+        held.append(y.name)
+    return *read_labels(listed, y, frame.index), list(dict.fromkeys(held))
+
+
+def columns_of_labels(frame: pd.DataFrame, classes: list[Label]) -> list[Hashable]:
+    """Those that an export added, and those that hold only classes and look like labels.
+
+    A column of yes and no may be about anything, so with such classes it must have a label's name.
+    """
+    prefixes = {name.removesuffix("label") for name in exported_labels(frame.columns)}
+    added = {prefix + name for prefix in prefixes for name in ADDED_COLUMNS}
+    are_telling = any(isinstance(meaning(c), str) for c in classes) and not fit_any_question(
+        classes
+    )
+
+    def holds_labels(name: Hashable, dtype: Any) -> bool:
+        is_named = bool(_LABEL_NAME.fullmatch(str(name)))
+        if not (is_named or (are_telling and dtype.kind == "O")):
+            return False
+        first = _as_classes(frame[name].iloc[:_GLANCE_ROWS], classes)
+        if not first[~is_missing_label(first)].isin(classes).all():
+            return False
+        return 0 < len(labels_in(frame[name], classes)) < len(frame) + is_named
+
+    return [
+        name for name, dtype in frame.dtypes.items() if name in added or holds_labels(name, dtype)
+    ]
+
+
+def labels_in(column: pd.Series, classes: list[Label]) -> dict[int, Label]:
+    """A column's labels by position; none if it holds anything but these classes and gaps."""
+    labels = _as_classes(column, classes).reset_index(drop=True)
+    labels = labels[~is_missing_label(labels)]
+    return labels.to_dict() if labels.isin(classes).all() else {}
+
+
+def _as_classes(column: pd.Series, classes: list[Label]) -> pd.Series:
+    """Cells that spell a class become that class, such as 1.0 for "1"."""
+    by_text = {str(label): label for label in classes}
+    by_value = {meaning(label): label for label in classes if meaning(label) is not None}
+    codes, distinct = pd.factorize(hashable(column))
+    cells = map(to_cell, distinct.tolist())
+    labels = [by_text.get(str(cell), by_value.get(meaning(cell), cell)) for cell in cells]
+    return pd.Series(np.array([*labels, None], object)[codes], column.index, object, column.name)
 
 
 def read_labels(

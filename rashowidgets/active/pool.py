@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.checks import Accuracy
+from rashowidgets.active.checks import Checked
 from rashowidgets.active.committees.base import Committee, Lesson, TooFewLabels, vote_entropy
 from rashowidgets.active.spread import Spread
 from rashowidgets.active.store.records import Label
@@ -148,18 +148,18 @@ class Pool:
             committee=self.committee,
         )  # fmt: skip
 
-    def measure(self, refit: Refit, labels: dict[int, Label], n_unanswered: int) -> Accuracy:
+    def measure(self, refit: Refit, labels: dict[int, Label], n_unanswered: int) -> Checked:
         """How well a committee predicts these labels."""
         if not (refit.models and labels):
-            return Accuracy()
+            return Checked()
         rows = np.array(list(labels))
         if len(refit.rows) == len(self.frame):
             votes = refit.votes[rows]
         else:
             votes = refit.models.votes(self.rows(rows)).to_numpy()
         pairs = zip(votes.argmax(axis=1).tolist(), labels.values(), strict=True)
-        n_right = sum(refit.classes[winner] == label for winner, label in pairs)
-        return Accuracy.of(n_right, len(labels), n_unanswered)
+        is_right = [refit.classes[winner] == label for winner, label in pairs]
+        return Checked(list(labels.values()), is_right, n_unanswered)
 
     def unlike(self, rows: np.ndarray | list[int]) -> np.ndarray:
         """For every row, whether it differs from all of these."""

@@ -5,25 +5,56 @@ import numpy as np
 from rashowidgets.active.pool import Pool, Refit
 from rashowidgets.active.reserve import SPOT_CHECK, Reserve
 from rashowidgets.active.store.book import OPEN, SKIPPED, LabelBook
+from rashowidgets.active.team import SECOND_OPINION, second_opinions
 
 SKIPPED_BEFORE = "skipped before"
 
 
 def next_rows(
-    book: LabelBook, reserve: Reserve, pool: Pool, refit: Refit, n: int, after: int | None = None
+    book: LabelBook,
+    reserve: Reserve,
+    pool: Pool,
+    refit: Refit,
+    n: int,
+    held: list[int],
+    overlap: float,
+    after: int | None = None,
 ) -> dict[int, str]:
-    """Up to ``n`` rows with their reasons, no two of them identical. This changes nothing.
+    """Up to ``n`` rows with their reasons. This changes nothing.
 
-    Rows unlike any answered one come first, then copies of answered rows, then skipped rows.
-    The row ``after`` is taken to be answered already.
+    The rows that others hold are dealt only when no other is left. The row ``after`` is taken to
+    be answered already.
     """
     pending = [] if after is None else [after]
+    is_free = pool.unlike(held) if held else np.ones(len(book.status), dtype=bool)
+    is_free[pending] = False
     is_open = book.status == OPEN
     is_open[pending] = False
+    n = min(n, len(is_open))
+    wants_overlap = is_open.any() and not reserve.n_requested()
+    again = second_opinions(book, overlap * wants_overlap, n, pool.luck, is_free, bool(pending))
+    is_open = is_open & is_free if (is_open & is_free).any() else is_open
+    asked = list(_new_rows(book, reserve, pool, refit, n - len(again), is_open, pending).items())
+    for turn, row in again.items():
+        if turn <= len(asked):
+            asked.insert(turn, (row, SECOND_OPINION))
+    return dict(asked)
+
+
+def _new_rows(
+    book: LabelBook,
+    reserve: Reserve,
+    pool: Pool,
+    refit: Refit,
+    n: int,
+    is_open: np.ndarray,
+    pending: list[int],
+) -> dict[int, str]:
+    """Distinct rows: those unlike any answered one, then copies of those, then skipped rows."""
     answered = [*book.verdicts, *pending]
     if not is_open.any():
         skipped = np.array([row for row in answered if book.status[row] == SKIPPED], dtype=np.int64)
-        skipped = skipped[skipped != after]
+        skipped = skipped[~np.isin(skipped, pending)]
         return dict.fromkeys(pool.distinct(skipped)[:n].tolist(), SKIPPED_BEFORE)
 
     waiting, unreserved = reserve.waiting(), is_open & ~reserve.mask()

@@ -1,21 +1,26 @@
 """What the learner can tell: why a row is asked, and frames of what has happened."""
 
 import operator
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.checks import Accuracy
+from rashowidgets.active.checks import Accuracy, Checked
 from rashowidgets.active.pool import Pool, Refit
-from rashowidgets.active.store.book import LabelBook
+from rashowidgets.active.store.book import DISCARDED, LabelBook
 from rashowidgets.active.store.records import Event, Label
 from rashowidgets.models import Model
 from rashowidgets.table.target import sorted_classes
 
 STATUSES = ("open", "labeled", "skipped", "discarded")
 PROGRESS = ("n_labels", "size", "disagreement", "changed", "accuracy", "low", "high", "n_checks")
+ADDED_COLUMNS = (
+    "label", "label_source", "label_disputed", "prediction", "prediction_votes",
+    "prediction_accuracy",
+)  # fmt: skip
 _RIVALS_AMONG = 300
 REASONS = {
     "disagreement": "The committee disagrees on this row.",
@@ -23,7 +28,9 @@ REASONS = {
     "random": "This row was drawn at random.",
     "spot check": "A spot check: drawn at random, and never trained on.",
     "skipped before": "This row was skipped, and no others are left.",
+    "second opinion": "A second opinion: someone else's label stays hidden.",
     "picked": "This row was picked.",
+    "settled": "This row's label was settled.",
     "given": "This row came with a label.",
 }
 
@@ -35,7 +42,8 @@ class Explanation:
     Attributes
     ----------
     reason : str
-        "disagreement", "varied", "random", "spot check", "skipped before", "picked" or "given".
+        "disagreement", "varied", "random", "spot check", "skipped before", "second opinion",
+        "picked", "settled" or "given".
     text : str
         The same in a sentence or two, which gives no vote away.
     votes : dict
@@ -82,21 +90,36 @@ def winners(votes: pd.DataFrame) -> np.ndarray:
     return classes[votes.reindex(columns=classes).to_numpy().argmax(axis=1)]
 
 
-def labeled_table(
-    frame: pd.DataFrame, labels: pd.Series, is_discarded: np.ndarray, votes: pd.DataFrame | None
+def added_columns(
+    book: LabelBook, columns: pd.Index, votes: pd.DataFrame | None, accuracy: Accuracy
 ) -> pd.DataFrame:
-    is_labeled = labels.notna().to_numpy()
+    """What an export adds to a table with these ``columns``, by position."""
+    known = labels(book.labels(), positions := pd.RangeIndex(len(book.status)))
     rest = "unlabeled" if votes is None else "predicted"
-    source = np.select([is_labeled, is_discarded], ["labeled", "discarded"], rest)
-    added = {"label": labels.to_numpy(), "label_source": source}
+    source = np.select([known.notna(), book.status == DISCARDED], ["labeled", "discarded"], rest)
+    added = {"label": known, "label_source": source}
+    if (rows := disputed(book)) or len(set(book.people.values())) > 1:
+        added["label_disputed"] = positions.isin(rows)
     if votes is not None:
-        is_predicted = source == "predicted"
-        added["prediction"] = np.where(is_predicted, winners(votes).astype(object), np.array(None))
+        is_predicted, gap = source == "predicted", np.array(None)
+        predicted = np.where(is_predicted, winners(votes).astype(object), gap)
+        added["prediction"] = pd.Series(predicted, dtype=object)
         added["prediction_votes"] = np.where(is_predicted, votes.to_numpy().max(axis=1), np.nan)
+        added["prediction_accuracy"] = np.where(is_predicted, np.array(str(accuracy), object), gap)
     prefix = ""
-    while any(prefix + name in frame.columns for name in added):
+    while any(prefix + name in columns for name in added):
         prefix += "new_"
-    return pd.concat([frame, pd.DataFrame(added, index=frame.index).add_prefix(prefix)], axis=1)
+    return pd.DataFrame(added).add_prefix(prefix)
+
+
+def by_class(book: LabelBook, refit: Refit, checked: Checked) -> pd.DataFrame:
+    frame, n_labels = checked.by_class(book.classes), Counter(book.labels().values())
+    frame.insert(0, "n_labels", [n_labels[label] for label in book.classes])
+    shares = {}
+    if refit.models:
+        wins = np.bincount(refit.votes.argmax(axis=1), minlength=len(refit.classes))
+        shares = dict(zip(refit.classes, wins / len(refit.votes), strict=True))
+    return frame.assign(predicted=[shares.get(label, 0.0) for label in book.classes])
 
 
 def state(n_labels: int, refit: Refit, changed: float, accuracy: Accuracy) -> dict[str, Any]:
@@ -125,12 +148,11 @@ def history(book: LabelBook) -> pd.DataFrame:
 
 
 def disagreements(book: LabelBook) -> pd.DataFrame:
-    disputed = []
-    for row in sorted(row for row in book.verdicts if len(book.ledger.by_row[row]) > 1):
-        opinions = book.ledger.opinions(row)
-        if len({event.label for event in opinions}) > 1:
-            disputed += opinions
-    return _events_frame(book, disputed)
+    return _events_frame(book, [e for row in disputed(book) for e in book.ledger.opinions(row)])
+
+
+def disputed(book: LabelBook) -> list[int]:
+    return sorted(filter(book.ledger.is_disputed, book.verdicts))
 
 
 def progress(book: LabelBook, latest: dict[str, Any]) -> pd.DataFrame:
@@ -152,7 +174,7 @@ def _events_frame(book: LabelBook, events: list[Event]) -> pd.DataFrame:
             "row": pd.array([row if isinstance(row, int) else None for row in rows], dtype="Int64"),
             "action": [event.action for event in events],
             "label": pd.Series([event.label for event in events], dtype=object),
-            "who": [event.who for event in events],
+            "who": [book.person(event) for event in events],
             "time": pd.to_datetime([event.time for event in events], utc=True, format="ISO8601"),
             "reason": [event.reason for event in events],
             "current": np.array(list(map(operator.is_, verdicts, events)), dtype=bool),

@@ -5,8 +5,8 @@ from collections import Counter
 
 import numpy as np
 
-from rashowidgets.active.store.book import DISCARDED, LABELED, OPEN, LabelBook
-from rashowidgets.active.store.records import GIVEN, Label
+from rashowidgets.active.store.book import DISCARDED, LABELED, OPEN, SKIPPED, LabelBook
+from rashowidgets.active.store.records import GIVEN, SETTLED, Label
 
 SPOT_CHECK = "spot check"
 PICKED = "picked"
@@ -17,7 +17,7 @@ class Reserve:
 
     def __init__(self, book: LabelBook, share: float, seed: int) -> None:
         self.book, self.share = book, share
-        lots = book.keys.lots(seed)
+        self._lots = lots = book.keys.lots(seed)
         self._drawn = lots < share
         self._order = np.flatnonzero(self._drawn)[np.argsort(lots[self._drawn], kind="stable")]
         self._n_promised = 0
@@ -37,8 +37,15 @@ class Reserve:
         return self._order[(self.book.status[self._order] == OPEN) & self.mask()[self._order]]
 
     def request(self, n: int) -> int:
+        """Promise ``n`` more checks. The reserve grows if it must, by the next open rows' lots."""
         n_checks = self._count()[1]
-        n = min(n, len(self.waiting()) - self.n_requested())
+        if (short := n + self.n_requested() - len(self.waiting())) > 0:
+            is_spare = ~self._drawn & (self.book.status == OPEN)
+            is_spare[list(self.book.held_out)] = False
+            spare = np.flatnonzero(is_spare)
+            more = spare[np.argsort(self._lots[spare], kind="stable")[:short]]
+            self._drawn[more], self._order = True, np.concatenate([self._order, more])
+        n = max(min(n, len(self.waiting()) - self.n_requested()), 0)
         self._n_promised = max(self._n_promised, n_checks) + n
         return n
 
@@ -73,9 +80,13 @@ class Reserve:
             for row, label in book.labels(held_out=True).items()
             if row in had_their_turn or book.reasons[row] == SPOT_CHECK
         }
-        return labels, int(np.count_nonzero((reached != LABELED) & (reached != DISCARDED)))
+        skipped = np.flatnonzero(book.status == SKIPPED).tolist()
+        n_elsewhere = sum(book.reasons[r] == SPOT_CHECK for r in skipped if r not in had_their_turn)
+        return labels, n_elsewhere + int(((reached != LABELED) & (reached != DISCARDED)).sum())
 
     def _count(self) -> tuple[int, int]:
         """How many rows were asked and answered, and how many of them were spot checks."""
         reasons = Counter(self.book.reasons.values())
-        return reasons.total() - reasons[GIVEN] - reasons[PICKED], reasons[SPOT_CHECK]
+        return reasons.total() - reasons[GIVEN] - reasons[PICKED] - reasons[SETTLED], reasons[
+            SPOT_CHECK
+        ]

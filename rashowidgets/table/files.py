@@ -3,12 +3,13 @@
 import gzip
 import io
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,10 @@ from charset_normalizer import from_bytes
 from pandas.api.extensions import take
 from python_calamine import CalamineError
 
-from rashowidgets.runtime.notices import name_some
-from rashowidgets.table import layout, text
+from rashowidgets.runtime.notices import muted, name_some
+from rashowidgets.table import layout, source, text
 from rashowidgets.table.frames import as_frame
+from rashowidgets.table.source import Original
 from rashowidgets.table.variable import distinct_texts, stored_kind
 
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"]
@@ -39,7 +41,8 @@ def read_table(
     """Read a CSV, TSV, xlsx or Parquet file as people save it.
 
     The separator, the decimal mark and the header row are found in the file. Where it could
-    be read in two ways, the error says which option settles it.
+    be read in two ways, the error says which option settles it. Labeling shows and exports the
+    cells of the result as they stood in the file.
 
     Parameters
     ----------
@@ -65,24 +68,81 @@ def read_table(
     """
     if decimal not in _NUMBER_NOTATIONS:
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    place = None
     if not isinstance(path, bytes | bytearray | memoryview):
-        name, path = Path(path).name, Path(path).expanduser().read_bytes()
-    content = gzip.decompress(path) if name.lower().endswith(".gz") else bytes(path)
-    numbers = _NUMBER_NOTATIONS[decimal]
+        place = Path(path).expanduser().resolve()
+        name, path = Path(path).name, place.read_bytes()
     suffix = Path(name).suffix.lower()
     if suffix in (".parquet", ".pq"):
-        return as_frame(pd.read_parquet(io.BytesIO(content)))
+        return as_frame(pd.read_parquet(io.BytesIO(path)))
     if suffix in (".xls", ".ods", ".numbers", ".json", ".zip", ".sav", ".dta", ".rds", ".pdf"):
         raise ValueError(f"{name!r} is not CSV, TSV, xlsx or Parquet. Save it as one of those.")
-    if suffix in (".xlsx", ".xlsm"):
-        frame = _read_workbook(content, sheet)
-    else:
-        frame, numbers = _read_delimited(_decode(content, encoding), numbers)
-    as_frame(frame)
-    hints = {numbers, _DATE_NOTATIONS.get(dayfirst)}
-    for position in [p for p, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]:
-        frame.isetitem(position, _convert(frame.iloc[:, position], hints))
+    read = partial(_read, bytes(path), name, decimal, dayfirst, sheet, encoding)
+
+    def read_with_original() -> tuple[pd.DataFrame, Original]:
+        with muted():
+            frame, original = read()
+            return frame, original()
+
+    frame, _ = read()
+    source.attach(frame, name, place, read_with_original)
     return frame
+
+
+def _read(
+    content: bytes,
+    name: str,
+    decimal: str | None,
+    dayfirst: bool | None,
+    sheet: str | None,
+    encoding: str | None,
+) -> tuple[pd.DataFrame, Callable[[], Original]]:
+    """The table, and a function that gives its cells unread."""
+    content = gzip.decompress(content) if name.lower().endswith(".gz") else content
+    numbers = _NUMBER_NOTATIONS[decimal]
+    is_workbook = Path(name).suffix.lower() in (".xlsx", ".xlsm")
+    if is_workbook:
+        frame, original = _read_workbook(content, sheet)
+    else:
+        frame, original, numbers = _read_delimited(_decode(content, encoding), numbers)
+    frame = as_frame(frame).reset_index(drop=True)
+    labels = source.exported_labels(frame.columns)
+    if labels and not is_workbook:  # An export of ours guards texts that would run as formulas.
+        frame = _unguarded(frame)
+        original = cache(partial(_without_guards, original))
+    hints = {numbers, _DATE_NOTATIONS.get(dayfirst)}
+    for position, (column, dtype) in enumerate(frame.dtypes.items()):
+        if column in labels:
+            cells = original().cells[column]
+            frame.isetitem(position, cells if is_workbook else source.read_labels_back(cells))
+        elif dtype.kind == "O":
+            frame.isetitem(position, _convert(frame.iloc[:, position], hints))
+    return frame, original
+
+
+def _unguarded(frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.rename(columns=source.unguard)
+    for position in [p for p, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]:
+        column = frame.iloc[:, position]
+        cells = list(map(source.unguard, column.tolist()))
+        frame.isetitem(position, pd.Series(cells, column.index, column.dtype))
+    return frame
+
+
+def _without_guards(original: Callable[[], Original]) -> Original:
+    guarded = original()
+    names = {source.unguard(name): source.unguard(was) for name, was in guarded.names.items()}
+    return replace(guarded, cells=_unguarded(guarded.cells), names=names)
+
+
+def _original(
+    cells: pd.DataFrame, header: list[Any], table: pd.DataFrame, columns: np.ndarray, *marks: str
+) -> Original:
+    """The part of a file's ``cells`` that became ``table``."""
+    part = cells.iloc[table.index, columns].set_axis(table.columns, axis=1).reset_index(drop=True)
+    typed = [header[at] if at < len(header) and pd.notna(header[at]) else "" for at in columns]
+    names = dict(zip(table.columns, map(str, typed), strict=True))
+    return Original(part.astype(object).where(part.notna(), None), names, *marks)
 
 
 def _decode(content: bytes, encoding: str | None) -> str:
@@ -94,14 +154,14 @@ def _decode(content: bytes, encoding: str | None) -> str:
 
 def _read_delimited(
     content: str, numbers: text.Notation | None
-) -> tuple[pd.DataFrame, text.Notation | None]:
+) -> tuple[pd.DataFrame, Callable[[], Original], text.Notation | None]:
     separator, rows, line_ends = layout.split_first_rows(content)
     width = max(map(len, rows), default=0)
     padded = [[cell or None for cell in row] + [None] * (width - len(row)) for row in rows]
     header = layout.find_header(pd.DataFrame(padded, dtype=object))
     glance = dict.fromkeys(cell for row in rows[header + 1 :] for cell in row[:200])
     numbers = numbers or _decimal_mark(list(glance), separator)
-    content = content.split("\n", line_ends[header])[-1]
+    *_, header_line, content = ["", *content.split("\n", line_ends[header])]
     try:
         body = _read_cells(content, separator, width, numbers)
     except pd.errors.ParserError as error:
@@ -115,32 +175,48 @@ def _read_delimited(
             f"Row {header + 2 + spilled.argmax():,} has more cells than the header has names. "
             f"Put quotes around cells that hold {separator!r}, or name every column."
         )
-    return layout.trim(body, padded[header]), numbers
+    table, columns = layout.trim(body, padded[header])
+
+    def original() -> Original:
+        # Spaces after a separator belong to the cell, unless the header shows that they are style.
+        is_spaced = f"{separator} " in header_line or f'{separator} "' in content
+        cells = _parse(
+            content.encode(), separator, width, dtype=object, na_values=[""],
+            skipinitialspace=is_spaced,
+        )  # fmt: skip
+        if len(cells) != len(body):
+            cells = _parse(content.encode(), separator, width, dtype=object, na_values=[""])
+        decimal = "," if numbers == "comma" else "."
+        return _original(cells, padded[header], table, columns, separator, decimal)
+
+    return table, original, numbers
+
+
+def _parse(content: bytes, separator: str, width: int, **options: Any) -> pd.DataFrame:
+    return pd.read_csv(
+        io.BytesIO(content),
+        sep=separator,
+        names=range(width + 1),  # a spare column shows rows that are too long
+        index_col=False,
+        skip_blank_lines=False,
+        keep_default_na=False,
+        low_memory=False,
+        **{"skipinitialspace": True} | options,
+    )
 
 
 def _read_cells(
     content: str, separator: str, width: int, numbers: text.Notation | None
 ) -> pd.DataFrame:
     """Numbers become numbers, but for codes with leading zeros, wherever the first one stands."""
-    read = partial(
-        pd.read_csv,
-        sep=separator,
-        names=range(width + 1),  # a spare column shows rows that are too long
-        index_col=False,
-        decimal="," if numbers == "comma" else ".",
-        skipinitialspace=True,
-        skip_blank_lines=False,
-        keep_default_na=False,
-        na_values=_MISSING,
-        low_memory=False,
-    )
-    encoded = content.encode()
-    body = read(io.BytesIO(encoded))
+    decimal = "," if numbers == "comma" else "."
+    read = partial(_parse, content.encode(), separator, width, decimal=decimal, na_values=_MISSING)
+    body = read()
     padded, mark = f"\n{content}\n", re.escape(separator)
     if not any(re.search(rf'{start}[ "]*0[0-9]+[ "]*[{mark}\n]', padded) for start in (mark, "\n")):
         return body
     whole = [c for c in body.select_dtypes("number") if not (body[c] % 1).any()]
-    cells = read(io.BytesIO(encoded), dtype=dict.fromkeys(whole, object))
+    cells = read(dtype=dict.fromkeys(whole, object))
     for column in whole:
         if any(text.LEADING_ZERO.fullmatch(c.strip()) for c in cells[column].dropna().unique()):
             body[column] = cells[column]
@@ -161,7 +237,9 @@ def _decimal_mark(texts: list[str], separator: str) -> text.Notation | None:
     return None
 
 
-def _read_workbook(content: bytes, sheet: str | None) -> pd.DataFrame:
+def _read_workbook(
+    content: bytes, sheet: str | None
+) -> tuple[pd.DataFrame, Callable[[], Original]]:
     try:
         sheets = pd.read_excel(
             io.BytesIO(content),
@@ -169,7 +247,7 @@ def _read_workbook(content: bytes, sheet: str | None) -> pd.DataFrame:
             header=None,
             dtype=object,
             keep_default_na=False,
-            na_values=_MISSING,
+            na_values=[""],
             engine="calamine",
         )
     except CalamineError:
@@ -182,9 +260,12 @@ def _read_workbook(content: bytes, sheet: str | None) -> pd.DataFrame:
             f"The workbook has the sheets {name_some(tables)}. Choose one with sheet=, or save "
             "it as a file of its own."
         )
-    cells = sheets[sheet or tables[0]]
+    typed = sheets[sheet or tables[0]]
+    cells = typed.mask(typed.isin(_MISSING))
     header = layout.find_header(cells)
-    return layout.trim(cells.iloc[header + 1 :], cells.iloc[header].tolist())
+    table, columns = layout.trim(cells.iloc[header + 1 :], cells.iloc[header].tolist())
+    body, names = typed.iloc[header + 1 :], typed.iloc[header].tolist()
+    return table, cache(partial(_original, body, names, table, columns))
 
 
 def _convert(column: pd.Series, hints: text.Hints) -> pd.Series:

@@ -64,8 +64,11 @@ def _texts(cells: pd.Series) -> list[str]:
     return list(map(str, cells.dropna()))
 
 
-def trim(body: pd.DataFrame, header: Sequence[object]) -> pd.DataFrame:
-    """Name the columns, and drop what surrounds the data: empty rows and columns, totals, notes."""
+def trim(body: pd.DataFrame, header: Sequence[object]) -> tuple[pd.DataFrame, np.ndarray]:
+    """Name the columns, and drop what surrounds the data: empty rows and columns, totals, notes.
+
+    Returns the table, whose index holds its rows' positions in ``body``, and those of its columns.
+    """
     names = [" ".join(text.tidy(str(name)).split()) if pd.notna(name) else "" for name in header]
     names += [""] * (body.shape[1] - len(names))
     filled = body.notna().to_numpy()
@@ -85,7 +88,7 @@ def trim(body: pd.DataFrame, header: Sequence[object]) -> pd.DataFrame:
         body = body.iloc[:-footer]
     if body.empty:
         raise ValueError("The file has a header but no rows.")
-    return body.reset_index(drop=True)
+    return body, kept
 
 
 def _starts_with_units(body: pd.DataFrame) -> bool:

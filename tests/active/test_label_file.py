@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pandas as pd
@@ -49,6 +49,34 @@ def test_format_1_opens():
     assert learner.history.query("held_out")["row"].tolist() == [len(X) - 1 - 8]
     assert learner.redo() == len(X) - 1 - 9
     assert PATH.read_bytes() != (FIXTURES / "format-1.sqlite").read_bytes()
+
+
+def test_format_1_becomes_format_2_at_the_first_write_and_keeps_every_record():
+    shutil.copy(FIXTURES / "format-1.sqlite", PATH)
+    X = pd.read_csv(FIXTURES / "format-1.csv")
+    tables = ("header", "layouts", "rows", "events")
+    before = [run_sql(f"SELECT * FROM {table}") for table in tables]
+    learner = ActiveLearner(X, path=PATH)
+    assert PATH.read_bytes() == (FIXTURES / "format-1.sqlite").read_bytes()
+    learner.rename_class("keep", "kept")
+    assert run_sql("PRAGMA user_version") == [(2,)]
+    for table, records in zip(tables, before, strict=True):
+        assert run_sql(f"SELECT * FROM {table}")[: len(records)] == records
+    wanted = {0: "kept", 1: "drop", 2: "kept", 3: "drop", 5: "später", 8: 3}
+    assert labeled(ActiveLearner(X, path=PATH)) == wanted
+
+
+def test_format_2_opens():
+    """Never regenerate this file either. It holds every action that format 2 added."""
+    shutil.copy(FIXTURES / "format-2.sqlite", PATH)
+    X = pd.read_csv(FIXTURES / "format-1.csv")
+    learner = ActiveLearner(X, path=PATH, who="first")
+    assert (learner.question, learner.classes) == ("Is it ripe?", ["ripe", "drop"])
+    assert labeled(learner) == {0: "ripe", 1: "drop", 6: "ripe", 7: "ripe", 9: "drop"}
+    assert (learner.agreement.n_rows, learner.agreement.n_agreed) == (2, 0)
+    assert learner.disagreements["row"].tolist() == [1, 1]
+    assert learner.undo() is None
+    assert learner.unmatched["label"].tolist() == ["drop"]
 
 
 def test_format_1_is_found_in_the_default_folder_with_the_same_reserve():
@@ -108,6 +136,7 @@ def test_each_table_and_task_has_its_own_default_file(points):
     ]
     assert len({first.path, *(other.path for other in others)}) == 4
     assert not any(map(labeled, others))
+    others[-1].teach(0, "left")
     with pytest.raises(ValueError, match="several label files"):
         ActiveLearner(X)
 
@@ -172,7 +201,7 @@ def change_a_label(content):
 
 
 def newer(content):
-    return content[:60] + (2).to_bytes(4, "big") + content[64:]
+    return content[:60] + (3).to_bytes(4, "big") + content[64:]
 
 
 @pytest.mark.parametrize(
@@ -184,7 +213,7 @@ def newer(content):
         (lambda content: b"row,label\n1,up\n", "not a label file"),
         (lambda content: b"x", "not a label file"),
         (lambda content: content[:68] + bytes(4) + content[72:], "not a label file"),
-        (newer, "newer format 2"),
+        (newer, "newer format 3"),
     ],
 )
 @pytest.mark.parametrize("path", [PATH, None])
@@ -196,7 +225,7 @@ def test_an_unusable_file_is_refused_and_left_untouched(points, spoil, why, path
         ActiveLearner(points[0], CLASSES, path=path)
     with pytest.raises(LabelFileError, match=why):
         in_memory(points[0], CLASSES).merge(spoiled)
-    assert [file.read_bytes() for file in learner.path.parent.iterdir()] == [spoiled]
+    assert [file.read_bytes() for file in learner.path.parent.glob("*.sqlite*")] == [spoiled]
 
 
 @pytest.mark.parametrize("other", [lambda X: X + 1, lambda X: X.drop(columns="b")])
@@ -276,11 +305,79 @@ def test_when_the_file_disappears_nothing_is_acknowledged_and_labels_can_be_resc
     assert labeled(learner) == {0: "up", 2: "down"}
 
 
+@pytest.mark.parametrize("how", ["anew", "older copy", "older copy, used since"])
+def test_a_live_learner_writes_back_what_its_file_has_lost(points, how):
+    X, y = points
+    learner = ActiveLearner(X, CLASSES, path=PATH)
+    answer(learner, y, 1)
+    older = learner.to_bytes()
+    answer(learner, y, 5)
+    known = labeled(learner)
+    PATH.unlink()
+    PATH.write_bytes(b"" if how == "anew" else older)
+    if how != "older copy":
+        other = ActiveLearner(X, CLASSES, path=PATH, who="second")
+        known |= {row: y[row] for row in answer(other, y, 8)}
+    assert labeled(learner) == known
+    assert labeled(ActiveLearner(X, path=PATH)) == known
+
+
+def test_nothing_is_written_into_another_tasks_file_of_the_same_name(points):
+    (learner := ActiveLearner(points[0], CLASSES, path=PATH, question="Rising?")).teach(0, "up")
+    PATH.unlink()
+    ActiveLearner(points[0], CLASSES, path=PATH, question="Falling?")
+    with pytest.raises(NotSavedError, match="another table or task"):
+        learner.teach(1, "up")
+    assert run_sql("SELECT * FROM events") == []
+
+
+@pytest.mark.parametrize("step", ["_catch_up", "_note", "_take", "_add"])
+def test_an_interrupt_does_not_leave_the_learner_behind_its_file(points, monkeypatch, step):
+    learner = ActiveLearner(points[0], CLASSES, path=PATH)
+    learner.teach(0, "up")
+    real = getattr(learner._book, step)
+
+    def interrupted(*arguments, **options):
+        if len(run_sql("SELECT * FROM events")) == 2:
+            raise KeyboardInterrupt
+        return real(*arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(learner._book, step, interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            learner.teach(1, "new")
+    assert (learner.classes[-1], labeled(learner)) == ("new", {0: "up", 1: "new"})
+    assert learner.undo() == 1
+
+
+def test_a_network_path_of_windows_has_no_host_in_its_address(tmp_path):
+    share = PureWindowsPath(r"\\server\team share\a#1.sqlite")
+    assert labelfile.address(share) == "file:////server/team%20share/a%231.sqlite?mode=rw"
+    assert labelfile.address(PureWindowsPath(r"C:\a.sqlite")) == "file:///C:/a.sqlite?mode=rw"
+    (path := tmp_path / "50% ü.sqlite").touch()
+    if sys.platform == "linux":  # where two slashes are one
+        sqlite3.connect(labelfile.address(Path(f"/{path}")), uri=True).close()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no umask")
+def test_the_default_folder_is_private_and_a_chosen_file_follows_the_umask(points):
+    before = os.umask(0o002)
+    try:
+        own, shared = (ActiveLearner(points[0], CLASSES, path=path) for path in (None, PATH))
+        shared.query()
+    finally:
+        os.umask(before)
+    paths = own.path.parent, own.path, PATH, *Path().glob(".*-seats")
+    assert [path.stat().st_mode & 0o777 for path in paths] == [0o700, 0o600, 0o664, 0o664]
+    assert (own.path.parent / ".gitignore").read_text() == "*\n"
+
+
 def test_the_default_file_is_found_for_the_unlabeled_rest_and_for_joined_tables(points):
     X = points[0]
     halves = [ActiveLearner(half, CLASSES) for half in (X[:100], X[100:])]
     halves[0].teach(0, "up")
     assert ActiveLearner(X[1:100], CLASSES).path == halves[0].path != halves[1].path
+    halves[1].teach(0, "up")
     with pytest.warns(Notice, match="merge"):
         ActiveLearner(X, CLASSES)
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 import rashowidgets as rw
 from tests.browser.harness import PATIENCE, Tab
@@ -56,9 +57,40 @@ def test_label_saves_beside_the_user(browser, folder):
         tab.page.get_by_role("tab", name="History").click()
         tab.page.get_by_role("cell", name="refuse").first.wait_for()
         tab.close()
-    (path,) = folder.glob("rashowidgets-labels/*")
+    (path,) = folder.glob("rashowidgets-labels/*.sqlite")
     learner = rw.ActiveLearner(rw.read_table(folder / "my loans.csv"), path=path)
     assert learner.labels.dropna().tolist() == ["refuse"]
+
+
+def test_two_tabs_are_two_people_also_after_a_reload(browser, folder):
+    def card(tab):
+        return tab.page.locator(".rw-card[data-ticket]")
+
+    def press(tab, name):
+        ticket, row = (card(tab).get_attribute(f"data-{key}") for key in ("ticket", "row"))
+        card(tab).get_by_role("button", name=name).click()
+        expect(card(tab)).not_to_have_attribute("data-ticket", ticket, **patient)
+        return row
+
+    patient = {"timeout": PATIENCE * 1000}
+    options = "--classes", "lend,refuse", "--question", "Would you lend?"
+    with running(folder, "label", "my loans.csv", *options) as address:
+        one, two = Tab(browser, address), Tab(browser, address)
+        for tab, name in ((one, "first"), (two, "second")):
+            expect(card(tab)).to_contain_text("Would you lend?", **patient)
+            tab.page.get_by_label("Your name").first.fill(name)
+            tab.page.keyboard.press("Enter")
+            expect(tab.page.get_by_text("Who is labeling?")).to_be_hidden(**patient)
+        rows = press(one, "lend"), press(two, "refuse")
+        assert rows[0] != rows[1]
+        one.page.reload()
+        expect(one.app).to_contain_text("first (you): 1 · second: 1", **patient)
+        press(one, "Undo")
+        assert card(one).get_attribute("data-row") == rows[0]
+        expect(two.app).to_contain_text("second (you): 1 · first: 0", **patient)
+        assert one.errors + two.errors == []
+        one.close()
+        two.close()
 
 
 def test_demo_opens_its_notebook(browser, folder):

@@ -189,6 +189,21 @@ def test_a_new_class_gets_a_button_a_key_and_votes(lab, desk):
     expect(lab.app.get_by_role("img", name="The vote")).to_contain_text("<b>unsure 2</b>")
 
 
+def test_a_class_is_renamed_and_a_label_cleared(lab, desk):
+    row = desk.press("1")
+    lab.app.get_by_role("tab", name="Classes").click()
+    lab.app.get_by_role("cell", name="good").click()
+    lab.app.get_by_label("New name").fill("sound")
+    desk.turn(desk.button("Rename or merge").click)
+    expect(desk.button("sound")).to_be_visible()
+    assert desk.labels == {row: "sound"}
+    lab.app.get_by_role("tab", name="Pool").click()
+    lab.app.get_by_label("Go to row").fill(str(row))
+    desk.press("Enter")
+    desk.press("Backspace")
+    assert (desk.row, desk.labels) == (row, {})
+
+
 def test_the_map_the_history_and_the_files(lab, desk, tmp_path):
     first = desk.press("1")
     lab.app.get_by_role("tab", name="History").click()
@@ -246,7 +261,7 @@ def test_a_wide_row_its_buttons_and_the_progress_share_a_laptop_screen(lab):
     card = lab.app.locator(".rw-card[data-ticket='0']")
     expect(card).to_be_visible()
     lab.app.evaluate("(app) => app.scrollIntoView()")
-    for part in (card, lab.app.locator(".rw-headline"), lab.app.get_by_text("No advice until")):
+    for part in (card, lab.app.locator(".rw-headline"), lab.app.get_by_text("no advice until")):
         expect(part).to_be_in_viewport(ratio=0.98)
     stage = lab.app.locator(".rw-stage")
     stage.evaluate("(stage) => { stage.scrollTop = 100; stage.focus(); }")

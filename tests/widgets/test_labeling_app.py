@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import time
 import weakref
 from base64 import b64decode
 from io import BytesIO
@@ -21,8 +22,10 @@ from rashowidgets import plots
 from rashowidgets.active import LabelFileError
 from rashowidgets.active.pool import Pool
 from rashowidgets.runtime.notices import percent
+from rashowidgets.widgets.labeling import people
 from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.labeling.faces import Faces
+from rashowidgets.widgets.layout import is_hidden
 
 X, y = rw.datasets.load_boston()
 CLASSES = ["low", "high"]
@@ -228,7 +231,147 @@ def test_notices_show_once_in_the_app(open_app):
     answer(open_app(X.assign(same=1), ["yes", "no"]), 0)
     header = open_app(X.assign(same=1), ["yes", "no"]).header
     assert header.notes == ("Left out of the models: 'same' (constant).",)
-    assert [text[:29] for text in header.warnings] == ["Resuming the answers on 1 row"]
+    assert header.warnings == ()
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_two_people_see_each_other_and_settle_what_they_differ_on(open_app, monkeypatch):
+    monkeypatch.setattr(people, "POLL_SECONDS", 0.05)
+    one, two = (open_app(who=who, question="Dear?", overlap=0.5) for who in ("first", "second"))
+    assert (one.card.question, one.row != two.row) == ("Dear?", True)
+    theirs = [answer(one, 0)]
+    until(lambda: "first: 1" in two.header.detail)
+    answer(two, 1)
+    assert (two.row, two.card.card["answers"], two.card.card["label"]) == (theirs[0], "", None)
+    assert theirs[0] not in two.wait().history.view.frame.index
+    answer(two, 0)
+    act(two, "undo")
+    assert two.card.card["answers"] == ""
+    answer(two, 1)
+    until(lambda: "1 to settle" in one.header.detail)
+    assert "agree on 0 of 1" in one.people.agreement.title
+
+    with one.acting():
+        one.people.settle.operate("settle")
+    assert one.card.card["answers"] == "You: “low”, second: “high”"
+    answer(one, 0)
+    assert "last disagreement" in one.card.card["receipt"]
+    assert (two.learner.disagreements.empty, labels(two)[theirs[0]]) == (True, "low")
+
+
+def test_a_second_page_without_a_name_gets_one_and_a_reloaded_page_keeps_its_own(open_app):
+    first = open_app()
+    first.learner._seats.own = first.learner._seats.own._replace(process="another")
+    row = answer(first)
+    second = open_app()
+    assert second.learner.who == f"{first.learner.who} 2"
+    assert second.learner.who in second.prompts.asked["name"].text.hint
+    assert second.learner.undo() is None
+    act(second, "return", sessions=[first.learner.session], who=first.learner.who, is_named=False)
+    assert (second.learner.who, second.learner.undo()) == (first.learner.who, row)
+
+
+def test_classes_are_edited_without_moving_a_key(open_app):
+    def buttons():
+        return [(c["name"], c["key"]) for c in app.card.classes if c["color"] is not None]
+
+    def edit(label, button, name=""):
+        with app.wait().acting():
+            app.classes.edit["class"], app.classes.edit["name"] = label, name
+            app.classes.edit.operate(button)
+
+    app = open_app(classes=["lwo", "hihg", "high"])
+    rows = [answer(app, choice) for choice in (0, 1)]
+    edit("lwo", "rename", "low")
+    edit("hihg", "rename", "high")
+    assert (buttons(), list(map(labels(app).get, rows))) == ([("low", "1"), ("high", "3")], CLASSES)
+    assert app.wait().classes.view.frame["Labels"].to_dict() == {"low": 1, "high": 1}
+    answer(app, 1)
+    assert "no longer a class" in app.card.card["problem"]
+    edit("low", "remove")
+    act(app, "add", name="odd")
+    assert (buttons(), len(labels(app))) == ([("high", "3"), ("odd", "4")], 1)
+    for _ in range(4):
+        act(app, "undo")
+    assert buttons() == [("lwo", "1"), ("hihg", "2"), ("high", "3")]
+    assert len(labels(app)) == 2
+
+
+def test_a_labeled_row_keeps_its_label_on_skip_and_loses_it_on_clear(open_app):
+    app = open_app()
+    app.row = row = answer(app, 0)
+    answer(app, "skip")
+    assert (app.card.card["receipt"], labels(app)) == (f"Row {row} keeps its answer.", {row: "low"})
+    app.row = row
+    answer(app, "clear")
+    assert (app.row, app.card.card["label"], labels(app)) == (row, None, {})
+
+
+def choose(app, prompt, *control):
+    with app.acting():
+        app.prompts.asked[prompt].controls.operate(*control)
+    return app.wait()
+
+
+def test_the_app_offers_another_question_and_asks_before_starting_anew(open_app):
+    row = answer(open_app(), 0)
+    app = choose(open_app(), "resumed", "question", "Is it quiet?")
+    assert (app.card.question, labels(app), app.prompts.blocks) == ("Is it quiet?", {}, False)
+    answer(app, 1)
+    app = open_app(classes=["low", "dear"], question="Is it dear?")
+    assert app.prompts.blocks
+    assert is_hidden(app.tabs)
+    files = [file.question for file in app.learner.other_files]
+    choose(app, "earlier", f"file{files.index(None)}")
+    assert (app.card.question, labels(app), is_hidden(app.tabs)) == (
+        "Is it dear?",
+        {row: "low"},
+        False,
+    )
+    assert not choose(open_app(classes=["a", "b"]), "earlier", "dismiss").prompts.blocks
+
+
+def test_unmatched_labels_are_counted_on_top_and_matched_in_the_app(open_app):
+    table = X.assign(tract=range(len(X)))
+    first = open_app(table)
+    rows = [answer(first) for _ in range(8)]
+    table.loc[rows[:2], X.columns] = 0
+    app = open_app(table).wait()
+    assert app.header.warnings[0].startswith("2 labels in the label file match no row")
+    app.match.view.act("row", row=0)
+    assert app.row == rows[0]
+    app.match.one.operate("one")
+    app.wait().match.all.operate("by")
+    assert (labels(app.wait()), app.header.warnings) == (y[rows].to_dict(), ())
+    assert is_hidden(app.match)
+
+
+def test_a_files_cells_are_shown_as_they_stood_and_its_labels_started_from(open_app, tmp_path):
+    lines = [f"T-{n},{77 * 10**16 + n},NA,1.10,{n}%,parcel {n} is very late," for n in range(30)]
+    lines[1] = "T-1,,DE,1.2,1%,lost for good,low"
+    (tmp_path / "t.csv").write_text(
+        "\n".join(["ticket,account,land,version,share,text,label", *lines])
+    )
+    app = choose(open_app(tmp_path / "t.csv"), "column", "start")
+    assert labels(app) == {1: "low"}
+    app.pool.finder.operate("row", "t-7")
+    assert app.card.card["title"] == "ticket T-7"
+    assert [value for _, value in app.card.card["face"].fields] == [*lines[7].split(",")[:-1], None]
+    answer(app, 1)
+    for text, found in (
+        ("T-7", ["T-7"]),
+        ("FOR GOOD", ["T-1"]),
+        ("high", ["T-7"]),
+        ("", ["T-7", "T-1"]),
+    ):
+        app.wait().history.search.operate("text", text)
+        assert app.history.view.frame["Row"].tolist() == found
 
 
 def test_a_table_of_text_alone_and_no_classes_yet(open_app, tmp_path):

@@ -3,6 +3,7 @@ import type { Component } from "../lib/host";
 import { color } from "../lib/palette";
 import { drawFace, type Face } from "./face";
 import { captureKeys } from "./keys";
+import { remember, type Visitor } from "./visitor";
 
 /** One showing of one row. An answer quotes its ticket, which Python honors once. */
 interface Card {
@@ -10,6 +11,8 @@ interface Card {
   row: number | null;
   title: string;
   reason: string;
+  /** What has been said of this row, and by whom. */
+  answers: string;
   face: Face;
   label: number | null;
   /** Whether the user asked for this row, perhaps from a view far down the page. */
@@ -20,7 +23,10 @@ interface Card {
 
 interface State {
   card: Card | null;
-  classes: { name: string; key: string }[];
+  /** A class that is gone keeps its position, and has no color. */
+  classes: { name: string; key: string; color: number | null }[];
+  question: string;
+  visitor: Visitor | null;
   reveal: boolean;
 }
 
@@ -43,7 +49,8 @@ export const card: Component<State> = (root, host) => {
   const problem = html("p", { class: "rw-failure", role: "alert" });
   const invitation = html("span", { class: "rw-hint rw-invitation" }, "Click here to use the keys");
   const heading = html("div", { class: "rw-heading" }, title, reason, host.live && invitation);
-  root.append(heading, stage, classes, tools, status, problem);
+  const question = html("p", { class: "rw-question" });
+  root.append(question, heading, stage, classes, tools, status, problem);
   stage.tabIndex = 0;
 
   const app = () => root.closest<HTMLElement>(".rw-app") ?? root;
@@ -82,7 +89,7 @@ export const card: Component<State> = (root, host) => {
   }
 
   /** An answer counts only for a row that was on screen, unanswered, when the key went down. */
-  function answer(event: UIEvent, choice: number | "skip" | "discard") {
+  function answer(event: UIEvent, choice: number | "skip" | "discard" | "clear") {
     if (!shown || shown.row === null) return;
     const waiting = sentAt !== null && event.timeStamp - sentAt < PATIENCE_MS;
     const doubled = event.detail > 1 && event.timeStamp - clickedAt < DOUBLE_CLICK_MS;
@@ -97,10 +104,8 @@ export const card: Component<State> = (root, host) => {
   function keyed(name: string, key: string, act: (event: UIEvent) => void) {
     const element = button("", act, { "aria-keyshortcuts": key || null, title: name });
     if (key) keys.set(key, act);
-    const cap =
-      key &&
-      key !== name &&
-      html("span", { class: "rw-key", "aria-hidden": true }, key.toUpperCase());
+    const sign = key === "delete" ? "Del" : key.toUpperCase();
+    const cap = key && key !== name && html("span", { class: "rw-key", "aria-hidden": true }, sign);
     return fill(element, cap, html("span", {}, name));
   }
 
@@ -115,9 +120,13 @@ export const card: Component<State> = (root, host) => {
   keys.set("n", () => newClass.focus());
   const votes = keyed("Votes", "v", () => host.send("reveal", { on: !host.state.reveal }));
   votes.title = "Show the committee's vote before you answer. It may sway you.";
+  const clear = keyed("Clear", "delete", (event) => shown?.answers && answer(event, "clear"));
+  clear.title = "Take the label off this row";
+  keys.set("backspace", (event) => shown?.answers && answer(event, "clear"));
   tools.append(
     keyed("Skip", "s", (event) => answer(event, "skip")),
     keyed("Discard", "d", (event) => answer(event, "discard")),
+    clear,
     keyed("Undo", "u", () => send("undo")),
     keyed("Redo", "r", () => send("redo")),
     votes,
@@ -156,7 +165,9 @@ export const card: Component<State> = (root, host) => {
     root.classList.remove("rw-waiting", "rw-slow");
     assign(root, { "data-row": next.row, "data-ticket": next.ticket });
     title.textContent = next.title;
-    reason.textContent = reason.title = next.reason;
+    reason.textContent = reason.title = next.answers || next.reason;
+    reason.className = next.answers ? "rw-answers" : "rw-hint";
+    assign(clear, { "aria-disabled": !next.answers });
     // In a long list, the fields that the user scrolled to stay in view. A text starts at its top.
     const scrolled = face.matches(".rw-listed:not(:has(.rw-long))") ? stage.scrollTop : 0;
     fill(stage, face).scrollTop = scrolled;
@@ -174,6 +185,17 @@ export const card: Component<State> = (root, host) => {
     problem.textContent = [next.problem, next.face.problem].filter(Boolean).join("\n");
   }
 
+  function drawClasses() {
+    const focused = classes.contains(document.activeElement);
+    const buttons = host.state.classes.map(({ name, key, color: tint }, at) => {
+      const element = keyed(name, key, (event) => tint !== null && host.live && answer(event, at));
+      return assign(element, { hidden: tint === null, style: `--rw-tint: ${color(tint ?? 0)}` });
+    });
+    fill(classes, ...buttons);
+    if (focused) stage.focus({ preventScroll: true });
+    markLabel();
+  }
+
   let listening = false;
   return (changed) => {
     if (host.live && !listening) {
@@ -184,11 +206,11 @@ export const card: Component<State> = (root, host) => {
       const letters = host.state.classes.reduce((sum, { name }) => sum + name.length + 6, 0);
       classes.classList.toggle("rw-many", letters > FEW_LETTERS);
     }
-    host.state.classes.forEach(({ name, key }, at) => {
-      if (at < classes.children.length) return;
-      const element = keyed(name, key, (event) => host.live && answer(event, at));
-      classes.append(assign(element, { style: `--rw-tint: ${color(at)}` }));
-    });
+    if (changed("classes")) drawClasses();
+    if (changed("visitor") && host.live && host.state.visitor) {
+      remember(host.state.visitor, (before) => host.send("return", before));
+    }
+    assign(question, { hidden: !host.state.question }).textContent = host.state.question;
     assign(votes, { "aria-pressed": host.state.reveal });
     if (changed("width")) fitStage();
     if (changed("card") && host.state.card) turnTo(host.state.card);

@@ -1,26 +1,38 @@
 """The labels of one table: a label file, seen by row position."""
 
-import getpass
-import math
-import os
 import uuid
-from collections.abc import Hashable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from rashowidgets.active.store.folder import default_path
-from rashowidgets.active.store.keys import KeyedTable
-from rashowidgets.active.store.labelfile import MEMORY, LabelFile, LabelFileError, Records, row_uid
+from rashowidgets.active.store.keys import RowKeys
+from rashowidgets.active.store.labelfile import (
+    LabelFile,
+    LabelFileError,
+    NotSavedError,
+    Records,
+    row_uid,
+)
 from rashowidgets.active.store.ledger import Ledger
-from rashowidgets.active.store.records import GIVEN, Action, Event, Header, Label, StoredRow
-from rashowidgets.runtime.notices import LimitError, name_some, notify
-from rashowidgets.table.target import MAX_CLASSES
+from rashowidgets.active.store.matching import Matcher, links_in
+from rashowidgets.active.store.records import (
+    EDITED,
+    GIVEN,
+    SETTLED,
+    Action,
+    Event,
+    Label,
+    StoredRow,
+)
+from rashowidgets.active.store.task import Task, questions_differ, read_task, replay
+from rashowidgets.runtime.notices import notify
 
 OPEN, LABELED, SKIPPED, DISCARDED = range(4)
 _STATUS = {"label": LABELED, "skip": SKIPPED, "discard": DISCARDED}
+_ANSWERS = ("label", "skip", "discard", "clear")
 
 
 class LabelBook:
@@ -28,6 +40,10 @@ class LabelBook:
 
     Attributes
     ----------
+    rows, log : dict
+        The stored rows and the events as they were written, by uid.
+    places : dict
+        The position of each stored row that the table holds.
     status : ndarray
         ``OPEN``, ``LABELED``, ``SKIPPED`` or ``DISCARDED`` for each row of the table.
     verdicts : dict
@@ -36,60 +52,71 @@ class LabelBook:
         For each of those rows, why it was first asked.
     held_out : dict
         For each row that was ever labeled, whether it is kept from training. This never changes.
-    notices : list
-        What to know about the choice of the default file.
+    people : dict
+        The latest name under which each session has answered.
+    concurrent, open_pages : set
+        The sessions that have written since this one began, and those with a page open elsewhere.
+        Whatever their name, they are other people.
     """
 
     def __init__(
-        self,
-        frame: pd.DataFrame,
-        path: str | os.PathLike | None,
-        *,
-        id: Hashable | None = None,
-        classes: Sequence[Label] = (),
-        given: dict[int, Label] | None = None,
-        target: str | None = None,
-        who: str | None = None,
+        self, file: LabelFile, matcher: Matcher, keys: RowKeys, listed: Sequence[Label], who: str
     ) -> None:
-        self.table = KeyedTable(frame)
-        self.who, self.session = who or _user_name(), uuid.uuid4().hex[:16]
-        self.ledger = Ledger()
+        self.file, self.matcher, self.keys, self._listed = file, matcher, keys, listed
+        self.table, self.header = matcher.table, matcher.header
+        self.who, self.session = who, new_session()
         self.rows: dict[str, StoredRow] = {}
-        self.status = np.full(len(frame), OPEN, dtype=np.int8)
-        self.verdicts: dict[int, Event] = {}
-        self.reasons: dict[int, str | None] = {}
-        self.held_out: dict[int, bool] = {}
-        self.notices: list[str] = []
-        self._places: dict[str, int] = {}
+        self.log: dict[str, Event] = {}
+        self.people: dict[str, str] = {}
+        self.concurrent: set[str] = set()
+        self.open_pages: set[str] = set()
+        self.task = Task()
+        self._written_here: dict[str, int] = {}
+        self._note(file.read_new())
+        self._rebuild()
+        #: True from before a change to after it, so that one which was interrupted is made up for.
+        self.is_behind = False
 
-        id_name = None if id is None else str(id)
-        if id_name is not None:
-            self.table.id_keys(id_name)
-        sketch = self.table.keys(self.table.columns).sketch
-        wanted = Header(self.table.columns, id_name, list(classes), target, sketch)
-        is_recognized = path is None
-        if path is None:
-            path, self.notices = default_path(self.table, wanted, given or {})
-        self.file = LabelFile(None if path == MEMORY else Path(path).expanduser().resolve())
-        self.header = self.file.header() or self.file.create(wanted)
-        self.file.check()
-        self._choose_keys(id_name or self.header.id)
-        self._declared = list(dict.fromkeys([*classes, *self.header.classes]))
-        self.classes = list(self._declared)
-        self._take(self.file.read_new())
-        if not is_recognized:
-            self._require_a_match(self.file, self.rows, self._places)
-            if len(classes) > 1 and self.rows:
-                _require_one_task(self.file, _classes_in(self.header, self.ledger.events), classes)
-        require_room(len(self.classes))
-        self._write_given(given or {})
+    @property
+    def classes(self) -> list[Label]:
+        return self.task.classes
+
+    def labels(self, held_out: bool | None = None) -> dict[int, Label]:
+        """The labels by position, oldest first: all, or only those that are (not) held out."""
+        return {
+            row: event.label
+            for row, event in self.verdicts.items()
+            if event.label is not None and held_out in (None, self.held_out[row])
+        }
+
+    def unmatched(self) -> dict[str, Event]:
+        """The labels whose rows the table does not seem to hold, by the uid of the stored row."""
+        lost = (uid for uid in self.rows if uid not in self.places)
+        verdicts = {uid: self.ledger.verdict(uid) for uid in lost}
+        return {uid: e for uid, e in verdicts.items() if e and e.label is not None}
+
+    def is_mine(self, event: Event) -> bool:
+        if event.session == self.session:
+            return True
+        is_other = event.session in self.concurrent or event.session in self.open_pages
+        return not is_other and self.person(event) == self.who
+
+    def person(self, event: Event) -> str:
+        return self.people.get(event.session, event.who)
 
     def sync(self) -> None:
         """Take in what others have written. If the file is gone, what is known can be exported."""
         try:
-            self._take(self.file.read_new())
-        except LabelFileError as error:
+            self._catch_up()
+        except (LabelFileError, NotSavedError) as error:
             notify(f"{error} Until then, you see the labels that were read before.")
+
+    def prepare(self) -> None:
+        """Like `sync`, before an action that must not go to a missing or foreign file."""
+        try:
+            self._catch_up()
+        except LabelFileError as error:
+            raise NotSavedError(f"Not saved: {error}") from error
 
     def answer(
         self,
@@ -101,148 +128,181 @@ class LabelBook:
         held_out: bool = False,
         details: dict[str, Any] | None = None,
     ) -> None:
-        """Label, skip or discard a row. Repeating oneself writes nothing."""
-        if self._has_said(action, row, label):
-            self.sync()
-            if self._has_said(action, row, label):
-                return
-        own = [event.uid for event in self.ledger.opinions(row) if event.who == self.who]
-        (stored,) = self.keys.stored([row])
-        event = self._event(
+        """Label, skip, discard or clear a row. Repeating oneself writes nothing."""
+        opinions = self.ledger.opinions(row)
+        if action == "clear" or reason == SETTLED:
+            replaced = self.ledger.standing(row)
+        else:
+            replaced = [] if action == "skip" else list(filter(self.is_mine, opinions))
+        if self._has_said(action, row, label, replaced):
+            return
+        ((uid, stored),) = self.store([row]).items()
+        event = self.event(
             action,
-            row=(uid := row_uid(stored)),
+            row=uid,
             label=label,
             reason=reason,
             held_out=self.held_out.get(row, held_out),
-            targets=() if action == "skip" else tuple(own),
+            targets=tuple(event.uid for event in replaced),
             details=details or {},
         )
-        self._write([event], [stored], {uid: row})
+        # The file may now hold this row twice, as it was and as it is.
+        earlier = {str(e.row) for e in self.ledger.by_row.get(row, ())} - {uid}
+        links = [self.event("match", details={"rows": dict.fromkeys(sorted(earlier), uid)})]
+        self.write([*links, event] if earlier else [event], [stored])
 
-    def labels(self, held_out: bool | None = None) -> dict[int, Label]:
-        """The labels by position, oldest first: all, or only those that are (not) held out."""
-        return {
-            row: event.label
-            for row, event in self.verdicts.items()
-            if event.label is not None and held_out in (None, self.held_out[row])
-        }
+    def edit(self, action: Action, label: Label, **details: Any) -> None:
+        """Add, rename or remove a class."""
+        self.write([self.event(action, label=label, reason=EDITED, details=details)])
 
-    def add_class(self, label: Label) -> None:
-        self._write([self._event("class", label=label)])
+    def match(self, places: dict[str, int]) -> None:
+        """Declare that stored rows are those at these positions."""
+        stored = self.store(positions := list(set(places.values())))
+        now = dict(zip(positions, stored, strict=True))
+        pairs = {uid: now[at] for uid, at in places.items()}
+        event = self.event("match", reason=EDITED, details={"rows": pairs})
+        self.write([event], list(stored.values()))
 
-    def undo(self) -> int | None:
-        self.sync()
-        return self._switch("undo", self.ledger.to_undo(self.who, self.session))
+    def switch(self, action: Action) -> Event | None:
+        """Undo or redo one's own last action, and return it."""
+        find = self.ledger.to_undo if action == "undo" else self.ledger.to_redo
+        if target := find(self.is_mine):
+            self.write([self.event(action, targets=(target.uid,))])
+        return target
 
-    def redo(self) -> int | None:
-        self.sync()
-        return self._switch("redo", self.ledger.to_redo(self.who))
+    def store(self, positions: Sequence[int]) -> dict[str, StoredRow]:
+        """Rows of the table as they are to be written, by uid."""
+        stored = {row_uid(row): row for row in self.keys.stored(positions)}
+        self._written_here.update(zip(stored, positions, strict=True))
+        return stored
 
-    def merge(self, other: LabelFile) -> int:
-        """Add what another label file holds and this one does not; return how many events."""
-        header = other.header()
-        if header is None:
-            raise LabelFileError(f"{other.name} is missing or empty.")
-        other.check()
-        records = other.read_new()
-        self._require_a_match(other, records.rows, self.table.locate(records.rows, self.keys))
-        theirs = _classes_in(header, records.events)
-        _require_one_task(other, theirs, self.classes)
-        require_room(len({*theirs, *self.classes}))
-        self.sync()
-        new = [event for event in records.events if event.uid not in self.ledger.by_uid]
-        classes = [self._event("class", label=c) for c in header.classes if c not in self.classes]
-        self.file.append(list(records.rows.values()), [*new, *classes])
-        self.sync()
-        return len(new)
-
-    def _has_said(self, action: Action, row: int, label: Label | None) -> bool:
-        last = self.verdicts.get(row)
-        if last is None or (last.who, last.action, last.label) != (self.who, action, label):
-            return False
-        if action == "skip":  # Skipping again later sends the row to the back of the queue.
-            return last is self.ledger.events[-1]
-        return sum(event.who == self.who for event in self.ledger.opinions(row)) == 1
-
-    def _choose_keys(self, id_name: str | None) -> None:
-        if lacking := self.table.lacks([id_name] if id_name else self.header.columns):
-            raise LabelFileError(
-                f"{self.file.name} matches no row: it knows rows by the columns {lacking}, which"
-                " this table lacks. Put them back, or give another `path`."
-            )
-        self.keys = self.table.id_keys(id_name) if id_name else self.table.keys(self.header.columns)
-
-    def _require_a_match(
-        self, file: LabelFile, rows: dict[str, StoredRow], places: dict[str, int]
-    ) -> None:
-        if rows and not places:
-            raise LabelFileError(
-                f"{file.name} matches no row of this table: none of its {len(rows):,} rows is here."
-                " It was left as it is. Pass the table that it was made for, or use another file."
-            )
-
-    def _write_given(self, given: dict[int, Label]) -> None:
-        """Record the classes and the labels that came with the table, where they are news."""
-        added = (event.label for event in self.ledger.events if event.action == "class")
-        known = {*self.header.classes, *added}
-        events = [self._event("class", label=c) for c in self._declared if c not in known]
-        earlier = {
-            self.ledger.row_of[e.uid]: e.label for e in self.ledger.events if e.reason == GIVEN
-        }
-        new = [row for row, label in given.items() if earlier.get(row) != label]
-        stored = self.keys.stored(new)
-        places = dict(zip(map(row_uid, stored), new, strict=True))
-        events += [
-            self._event(
-                "label", row=uid, label=given[row], reason=GIVEN,
-                held_out=self.held_out.get(row, False),
-            )
-            for uid, row in places.items()
-        ]  # fmt: skip
-        if events:
-            self._write(events, stored, places)
-
-    def _switch(self, action: Action, target: Event | None) -> int | None:
-        if target is None or target.row is None:
-            return None
-        self._write([self._event(action, targets=(target.uid,))])
-        return self._places[target.row]
-
-    def _event(self, action: Action, **fields: Any) -> Event:
+    def event(self, action: Action, **fields: Any) -> Event:
         return Event(action, self.who, self.session, **fields)
 
-    def _write(
-        self,
-        events: list[Event],
-        rows: Sequence[StoredRow] = (),
-        places: dict[str, int] | None = None,
-    ) -> None:
+    def write(self, events: list[Event], rows: Sequence[StoredRow] = ()) -> None:
+        self.is_behind = True
         self.file.append(rows, events)
-        self._places.update(places or {})
-        self.sync()
+        try:
+            self._catch_up(is_intact=True)
+        except (LabelFileError, NotSavedError) as error:
+            notify(str(error))
 
-    def _take(self, records: Records) -> None:
+    def _has_said(self, action: Action, row: int, label: Label | None, own: list[Event]) -> bool:
+        last = self.verdicts.get(row)
+        if action == "clear":
+            return last is None
+        if last is None or not self.is_mine(last) or (last.action, last.label) != (action, label):
+            return False
+        # Skipping again later sends the row to the back of the queue.
+        return last is self.ledger.events[-1] if action == "skip" else own == [last]
+
+    # Reading
+
+    def _catch_up(self, is_intact: bool = False) -> None:
+        is_torn = self.is_behind and not is_intact
+        if is_torn:
+            self.file.rewind()
+        self.is_behind = True
+        try:
+            records = self.file.read_new()
+        except LabelFileError:
+            self.is_behind = is_torn
+            raise
+        if records.is_whole:
+            records = self._write_back(records)
+        rows = {uid: row for uid, row in records.rows.items() if uid not in self.rows}
+        events = [event for event in records.events if event.uid not in self.log]
+        self.concurrent.update(event.session for event in events)
+        self._note(records)
+        if is_torn or any(map(self._moves_rows, events)) or (rows and not events):
+            self._rebuild()
+        elif events:
+            self._take(rows, events)
+        self.is_behind = False
+
+    def _write_back(self, held: Records) -> Records:
+        """Give a file that was made anew, or replaced by an older copy, what it has lost."""
+        there = {event.uid for event in held.events}
+        lost = [event for uid, event in self.log.items() if uid not in there]
+        if (header := self.file.header()) != self.header:
+            task = read_task(header or self.header, held.events)
+            is_other = questions_differ(task.question, self.task.question) or (
+                task.classes and self.classes and task.names.keys().isdisjoint(self.task.names)
+            )
+            if is_other or (held.rows and not self.matcher.locate(held.rows).places):
+                raise LabelFileError(
+                    f"{self.file.name} now holds another table or task. Put the right file back."
+                )
+            missing = [c for c in self.classes if c not in task.names and c in self.header.classes]
+            lost += [self.event("class", label=label) for label in missing]
+        if not lost:
+            return held
+        self.file.append(list(self.rows.values()), lost)
+        more = self.file.read_new()
+        return Records(held.rows | more.rows, held.events + more.events)
+
+    def _note(self, records: Records) -> None:
         self.rows.update(records.rows)
-        unplaced = {uid: row for uid, row in records.rows.items() if uid not in self._places}
-        self._places.update(self.table.locate(unplaced, self.keys))
-        touched = self.ledger.add(records.events, self._places)
-        self._update_rows([row for row in touched if isinstance(row, int)])
-        known = {None, *self.classes}
-        if any(e.action in ("undo", "redo") or e.label not in known for e in records.events):
-            standing = (e for e in self.ledger.events if not self.ledger.is_undone(e))
-            used = (event.label for event in standing if event.label is not None)
-            self.classes = list(dict.fromkeys([*self._declared, *used]))
+        for event in records.events:
+            self.log[event.uid] = event
+            if event.action in _ANSWERS and event.reason != GIVEN:
+                self.people[event.session] = event.who
 
-    def _update_rows(self, rows: list[int]) -> None:
+    def _moves_rows(self, event: Event) -> bool:
+        if event.action in ("undo", "redo"):
+            return any(uid in self.log and self.log[uid].action == "match" for uid in event.targets)
+        if event.action != "match":
+            return False
+        return event.reason == EDITED or event.session != self.session
+
+    def _rebuild(self) -> None:
+        self.ledger = Ledger()
+        self.ledger.add(self.log.values(), {})
+        standing = (event for event in self.ledger.events if not self.ledger.is_undone(event))
+        found = self.matcher.locate(self.rows, links_in(standing))
+        self.places = found.places | self._written_here
+        self.task = replay(self.header, self.ledger.events, self.ledger, self._listed)
+        self._recount()
+
+    def _recount(self) -> None:
+        self.ledger = Ledger()
+        self.status = np.full(len(self.table.frame), OPEN, dtype=np.int8)
+        self.verdicts: dict[int, Event] = {}
+        self.reasons: dict[int, str | None] = {}
+        self.held_out: dict[int, bool] = {}
+        self._add([self._relabeled(event) for event in self.log.values()])
+
+    def _relabeled(self, event: Event) -> Event:
+        if event.uid not in self.task.relabeled:
+            return event
+        label = self.task.relabeled[event.uid]
+        return replace(event, label=label, action="clear" if label is None else "label")
+
+    def _take(self, rows: dict[str, StoredRow], events: list[Event]) -> None:
+        self.places |= {uid: self._written_here[uid] for uid in rows if uid in self._written_here}
+        if unplaced := {uid: row for uid, row in rows.items() if uid not in self.places}:
+            self.places |= self.matcher.locate(unplaced, taken=self.places.values()).places
+        if any(e.row in self._written_here and e.row not in self.places for e in events):
+            return self._rebuild()
+        self._add(events)
+        if any(e.action not in _ANSWERS or e.label not in (None, *self.classes) for e in events):
+            written = sorted(self.log.values(), key=attrgetter("order"))
+            before, self.task = self.task, replay(self.header, written, self.ledger, self._listed)
+            if self.task.relabeled != before.relabeled:
+                self._recount()
+
+    def _add(self, events: list[Event]) -> None:
         decided = {}
-        for row in rows:
-            events, verdict = self.ledger.by_row[row], self.ledger.verdict(row)
+        for row in self.ledger.add(events, self.places):
+            if not isinstance(row, int):
+                continue
+            on_row, verdict = self.ledger.by_row[row], self.ledger.verdict(row)
             self.status[row] = _STATUS[verdict.action] if verdict else OPEN
             self.verdicts.pop(row, None)
             self.reasons.pop(row, None)
             if verdict:
-                decided[row], self.reasons[row] = verdict, events[0].reason
-            if labels := [event for event in events if event.action == "label"]:
+                decided[row], self.reasons[row] = verdict, on_row[0].reason
+            if labels := [event for event in on_row if self.log[event.uid].action == "label"]:
                 self.held_out[row] = labels[0].held_out
         # A new answer is the latest, so that only an undo or a merge has to sort them all.
         latest = next(reversed(self.verdicts.values()), None)
@@ -252,45 +312,9 @@ class LabelBook:
             self.verdicts.update(_oldest_first(decided))
 
 
+def new_session() -> str:
+    return uuid.uuid4().hex[:16]
+
+
 def _oldest_first(verdicts: dict[int, Event]) -> dict[int, Event]:
     return dict(sorted(verdicts.items(), key=lambda item: item[1].order))
-
-
-def _classes_in(header: Header, events: list[Event]) -> list[Label]:
-    used = (event.label for event in events if event.label is not None)
-    return list(dict.fromkeys([*header.classes, *used]))
-
-
-def _require_one_task(file: LabelFile, theirs: Sequence[Label], ours: Sequence[Label]) -> None:
-    if theirs and ours and set(theirs).isdisjoint(ours):
-        raise LabelFileError(
-            f"{file.name} is for another task: its classes are {name_some(theirs)}, and these are"
-            f" {name_some(ours)}. It was left as it is. Use its classes, or another file."
-        )
-
-
-def require_room(n_classes: int) -> None:
-    if n_classes > MAX_CLASSES:
-        raise LimitError(
-            f"A task can have {MAX_CLASSES} classes, not {n_classes}. Merge rare ones."
-        )
-
-
-def to_label(value: Any) -> Label:
-    """The value as the file stores it, which is also how it comes back."""
-    label = value.item() if isinstance(value, np.generic) else value
-    if isinstance(label, str) and label.strip():
-        return label
-    if isinstance(label, int | float) and math.isfinite(label):
-        return label
-    raise ValueError(
-        f"{value!r} cannot be a class: use a text, a number or a truth value. To leave a row"
-        " unlabeled, skip or discard it."
-    )
-
-
-def _user_name() -> str:
-    try:
-        return os.environ.get("JUPYTERHUB_USER") or getpass.getuser()
-    except (KeyError, OSError):  # A container may run under a user id that has no name.
-        return "unknown"

@@ -23,7 +23,7 @@ _INTEGER = re.compile(r"[+-]?\d{1,300}", re.ASCII)
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?", re.ASCII)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MISSING_CODE = np.uint64(2**64 - 1)
+MISSING_CODE = np.uint64(2**64 - 1)
 
 
 def to_cell(value: Any) -> Cell:
@@ -109,7 +109,7 @@ def number_codes(values: np.ndarray, coarse: bool) -> np.ndarray:
     """The bits of each number; if ``coarse``, after rounding it to a 32-bit float."""
     with np.errstate(over="ignore"):
         rounded = values.astype(np.float32).astype(np.float64) if coarse else values
-    return np.where(np.isnan(rounded), _MISSING_CODE, (rounded + 0.0).view(np.uint64))
+    return np.where(np.isnan(rounded), MISSING_CODE, (rounded + 0.0).view(np.uint64))
 
 
 def cell_codes(cells: list[Cell], coarse: bool) -> np.ndarray:
@@ -140,7 +140,7 @@ def column_codes(column: pd.Series, coarse: bool) -> np.ndarray:
     """``cell_codes`` of a whole column, reading each distinct value once."""
     if column.dtype.kind == "M" and not isinstance(column.dtype, pd.ArrowDtype):
         moments = pd.DatetimeIndex(column).as_unit("us")
-        return np.where(moments.isna(), _MISSING_CODE, moments.asi8.view(np.uint64))
+        return np.where(moments.isna(), MISSING_CODE, moments.asi8.view(np.uint64))
     which, distinct = pd.factorize(hashable(column))
     return cell_codes([*map(to_cell, distinct.tolist()), None], coarse)[which]
 

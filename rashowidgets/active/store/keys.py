@@ -1,8 +1,8 @@
 """Which row of a table a stored row is: by its id or its values, never by its position."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from rashowidgets.active.store.records import Layout, StoredRow
 
 SKETCH_SIZE = 1024
 _BLOCK_CELLS = 2**20
+_GLANCE_ROWS, _GLANCE_COLUMNS, _MOST_IDENTIFIERS = 2000, 64, 3
 
 
 class RowKeys:
@@ -113,7 +114,7 @@ class RowKeys:
 
 
 class KeyedTable:
-    """A table that can find stored rows, whichever columns they were keyed on."""
+    """A table, with the ways in which its rows can be told apart."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
         self.frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
@@ -122,6 +123,7 @@ class KeyedTable:
             raise ValueError(f"Two columns are named {name!r}. Rename one of them.")
         self.columns = list(self.frame.columns)
         self._keys: dict[tuple[tuple[str, ...], bool], RowKeys] = {}
+        self._identifies: dict[str, bool] = {}
 
     def lacks(self, columns: Sequence[str]) -> list[str]:
         return [name for name in columns if name not in self.frame.columns]
@@ -142,25 +144,30 @@ class KeyedTable:
             raise ValueError(f"The id column {name!r} repeats {cells.to_cell(value)!r}. {remedy}")
         return keys
 
-    def locate(self, rows: dict[str, StoredRow], own: RowKeys | None = None) -> dict[str, int]:
-        """The positions of those stored rows that the table holds.
+    def identifies(self, name: str) -> bool:
+        """Whether the table has this column, with another value in every row."""
+        if name not in self._identifies:
+            self._identifies[name] = name in self.frame.columns and all(
+                cells.hashable(part).is_unique and not part.isna().any()
+                for part in (self.frame[name].iloc[:_GLANCE_ROWS], self.frame[name])
+            )
+        return self._identifies[name]
 
-        A row from another file may be keyed on columns that are not here; then ``own`` keys serve.
-        """
-        by_layout = defaultdict(list)
-        for uid, row in rows.items():
-            by_layout[row.layout].append(uid)
-        found = {}
-        for layout, uids in by_layout.items():
-            if not self.lacks(layout.key):
-                keys = self.keys(layout.key, layout.by_id)
-            elif own and set(own.layout.key) <= set(layout.columns):
-                keys = own
-            else:
-                continue
-            pairs = zip(uids, keys.locate([rows[uid] for uid in uids]), strict=True)
-            found.update({uid: position for uid, position in pairs if position is not None})
-        return found
+    def identifiers(self, columns: Sequence[str]) -> list[str]:
+        """The few of these columns that tell the rows apart, likeliest to be an ID first."""
+        first = self.frame.iloc[0].to_dict()
+
+        def unlikeliness(name: str) -> tuple[bool, bool]:
+            is_prose = isinstance(first[name], str) and " " in first[name]
+            return self.is_measured(name), is_prose or self.frame[name].dtype.kind == "M"
+
+        ranked = sorted(columns[:_GLANCE_COLUMNS], key=unlikeliness)
+        return list(islice(filter(self.identifies, ranked), _MOST_IDENTIFIERS))
+
+    def is_measured(self, name: str) -> bool:
+        """Whether a column holds fractions, which tell rows apart by chance, not by design."""
+        column = self.frame[name].iloc[:_GLANCE_ROWS]
+        return column.dtype.kind == "f" and bool(column.ne(column.round()).any())
 
 
 def read_cells(frame: pd.DataFrame, positions: Sequence[int]) -> list[tuple[Cell, ...]]:

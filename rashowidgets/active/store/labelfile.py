@@ -1,18 +1,20 @@
 """The label file: an append-only log in SQLite, as specified in docs/label-file.md."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 from rashowidgets.active.store.records import Event, Header, Layout, StoredRow, digest
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = 0x52574C42  # "RWLB"
 MEMORY = ":memory:"
 _LOCK_WAIT_SECONDS = 30
@@ -40,10 +42,11 @@ class NotSavedError(OSError):
 
 @dataclass
 class Records:
-    """Rows by their uids, and events."""
+    """Rows by their uids, and events. ``is_whole`` if they are all that the file holds."""
 
     rows: dict[str, StoredRow] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
+    is_whole: bool = False
 
 
 class LabelFile:
@@ -56,8 +59,8 @@ class LabelFile:
     def __init__(self, path: Path | None, image: bytes | None = None) -> None:
         self.path = path
         self.name = str(path) if path else "The file"
-        # By uid, not by number: the file may be swapped for another copy while it is in use.
-        self._read_up_to = dict.fromkeys(_TABLES, "")
+        # With its uid, a record's number shows whether the file was swapped for another copy.
+        self._read_up_to: dict[str, tuple[int, str]] = {}
         self._layouts: dict[str, Layout] = {}
         if path is None:
             self._memory = sqlite3.connect(MEMORY, isolation_level=None, check_same_thread=False)
@@ -86,13 +89,13 @@ class LabelFile:
                     f"{self.name} has the newer format {version}, and this release reads format"
                     f" {FORMAT}. Upgrade rashowidgets to open it."
                 )
-            headers = self._select(db, "header", after="")
+            headers = self._select(db, "header", after=0)
             self._require(len(headers) == 1, "is damaged (it has no header)")
             return Header(**json.loads(headers[0][2]))
 
-    def create(self, header: Header) -> Header:
+    def create(self, header: Header, mode: int = 0o666) -> Header:
         """Make the file, unless another process just did; return the header that it has."""
-        with self._writing(create=True) as db:
+        with self._writing(mode) as db:
             if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
                 db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 db.execute(f"PRAGMA user_version = {FORMAT}")
@@ -117,29 +120,38 @@ class LabelFile:
             self._require(verdict == "ok", f"is damaged ({verdict})")
 
     def read_new(self) -> Records:
-        """The records that anyone has added since the last call."""
+        """The records that anyone has added since the last call; all, if it is another copy."""
         with self._reading() as db:
+            marks = self._read_up_to
+            if not all(_holds(db, table, *mark) for table, mark in marks.items()):
+                marks = {}
             found = {
-                table: self._select(db, table, self._read_up_to[table])
-                for table in ("layouts", "rows", "events")
+                table: self._select(db, table, marks.get(table, (0, ""))[0]) for table in _TABLES
             }
             for _, uid, content in found["layouts"]:
                 parts = json.loads(content)
                 self._layouts[uid] = Layout(
                     tuple(parts["columns"]), tuple(parts["key"]), parts["by_id"],
-                    tuple(parts["single"]),
+                    tuple(parts["single"]), tuple(parts["unique"]) if "unique" in parts else None,
                 )  # fmt: skip
             rows = {
                 uid: StoredRow(self._layouts[layout], tuple(json.loads(cells)), occurrence)
                 for _, uid, layout, cells, occurrence in found["rows"]
             }
             events = [_event_from(*record[1:]) for record in found["events"]]
-        self._read_up_to.update({table: new[-1][1] for table, new in found.items() if new})
-        return Records(rows, events)
+        self._read_up_to = marks | {table: new[-1][:2] for table, new in found.items() if new}
+        return Records(rows, events, is_whole=not marks)
+
+    def rewind(self) -> None:
+        """Make the next `read_new` give everything."""
+        self._read_up_to = {}
 
     def append(self, rows: Sequence[StoredRow], events: Sequence[Event]) -> None:
         """Write all or nothing, and return when it is on disk. Known records are not repeated."""
         with self._writing() as db:
+            if db.execute("PRAGMA user_version").fetchone()[0] < FORMAT:
+                # The whole migration: every record of format 1 means the same in format 2.
+                db.execute(f"PRAGMA user_version = {FORMAT}")
             layouts = {row.layout for row in rows}
             _insert(db, "layouts", [_layout_fields(layout)[1:] for layout in layouts])
             _insert(db, "rows", [_row_fields(row) for row in rows])
@@ -152,24 +164,22 @@ class LabelFile:
             db.execute("SELECT 1 FROM events").fetchone()  # Takes the lock that holds writers off.
             return db.serialize()
 
-    def _select(self, db: sqlite3.Connection, table: str, after: str) -> list[tuple]:
-        last = f"coalesce((SELECT seq FROM {table} WHERE uid = ?), 0)"
-        query = f"SELECT * FROM {table} WHERE seq > {last} ORDER BY seq"
+    def _select(self, db: sqlite3.Connection, table: str, after: int) -> list[tuple]:
+        query = f"SELECT * FROM {table} WHERE seq > ? ORDER BY seq"
         records = db.execute(query, [after]).fetchall()
         for seq, uid, *fields in records:
             self._require(digest(fields) == uid, f"is damaged (record {seq} of its {table})")
         return records
 
     @contextmanager
-    def _transaction(self, begin: str, create: bool = False) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         if self.path is None:
             with self._memory:
                 self._memory.execute(begin)
                 yield self._memory
             return
-        address = f"{self.path.as_uri()}?mode={'rwc' if create else 'rw'}"
         connection = sqlite3.connect(
-            address, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, uri=True
+            address(self.path), timeout=_LOCK_WAIT_SECONDS, isolation_level=None, uri=True
         )
         with closing(connection) as db, db:
             db.execute("PRAGMA synchronous = EXTRA")
@@ -193,11 +203,15 @@ class LabelFile:
             raise self._refusal(f"is damaged, or is not a label file ({error})") from error
 
     @contextmanager
-    def _writing(self, create: bool = False) -> Iterator[sqlite3.Connection]:
+    def _writing(self, mode: int | None = None) -> Iterator[sqlite3.Connection]:
+        """With a ``mode``, a missing file is made."""
         try:
-            if create and self.path:
+            if mode is not None and self.path:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self._transaction("BEGIN IMMEDIATE", create) as db:
+                # SQLite would never let the group write, whatever the umask allows.
+                with suppress(FileExistsError):
+                    self.path.touch(mode, exist_ok=False)
+            with self._transaction("BEGIN IMMEDIATE") as db:
                 yield db
         except (sqlite3.Error, OSError) as error:
             raise NotSavedError(
@@ -214,6 +228,16 @@ class LabelFile:
         return LabelFileError(
             f"{self.name} {fault}. It was left as it is. Restore a copy, or give another `path`."
         )
+
+
+def address(path: PurePath) -> str:
+    """The URI of a file that exists. SQLite refuses a host in it, so a server goes in the path."""
+    name = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{'' if name.startswith('/') else '/'}{name}?mode=rw"
+
+
+def _holds(db: sqlite3.Connection, table: str, seq: int, uid: str) -> bool:
+    return db.execute(f"SELECT uid FROM {table} WHERE seq = ?", [seq]).fetchone() == (uid,)
 
 
 def row_uid(row: StoredRow) -> str:
@@ -248,7 +272,7 @@ def _timed(events: Sequence[Event], latest: str | None) -> Iterator[Event]:
 
 @lru_cache(maxsize=16)
 def _layout_fields(layout: Layout) -> tuple[str, str]:
-    content = _to_json(layout._asdict())
+    content = _to_json({name: part for name, part in layout._asdict().items() if part is not None})
     return digest([content]), content
 
 

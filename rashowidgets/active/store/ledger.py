@@ -2,10 +2,10 @@
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter
 
-from rashowidgets.active.store.records import GIVEN, Event
+from rashowidgets.active.store.records import EDITED, GIVEN, Event
 
 _ORDER = attrgetter("order")
 
@@ -49,43 +49,46 @@ class Ledger:
     def in_force(self, row: Hashable) -> list[Event]:
         return [event for event in self.by_row.get(row, ()) if not self.is_undone(event)]
 
+    def standing(self, row: Hashable) -> list[Event]:
+        """The labels, discards and skips of a row that nothing has undone or replaced."""
+        events = self.in_force(row)
+        replaced = {uid for event in events for uid in event.targets}
+        return [e for e in events if e.uid not in replaced and e.action != "clear"]
+
     def opinions(self, row: Hashable) -> list[Event]:
-        """The labels and discards of a row that nobody has taken back; the last one counts."""
-        verdicts = [event for event in self.in_force(row) if event.action != "skip"]
-        replaced = {uid for event in verdicts for uid in event.targets}
-        standing = [event for event in verdicts if event.uid not in replaced]
+        """The standing labels and discards of a row; the last one counts."""
+        standing = [event for event in self.standing(row) if event.action != "skip"]
         return [event for event in standing if event.reason != GIVEN] or standing[-1:]
 
     def verdict(self, row: Hashable) -> Event | None:
         """The event that decides a row. A skip decides only a row that has nothing else."""
         deciding = self.in_force(row)
         if len(deciding) > 1:
-            deciding = self.opinions(row) or deciding
-        return deciding[-1] if deciding else None
+            deciding = self.opinions(row) or self.standing(row)
+        return deciding[-1] if deciding and deciding[-1].action != "clear" else None
 
-    def to_undo(self, who: str, session: str) -> Event | None:
-        """This session's last action that stands; failing that, this person's."""
-        persons = None
-        for event in reversed(self.events):
-            if event.who == who and self._is_answer(event) and not self.is_undone(event):
-                if event.session == session:
-                    return event
-                persons = persons or event
-        return persons
+    def is_disputed(self, row: Hashable) -> bool:
+        return len(self.by_row[row]) > 1 and len({e.label for e in self.opinions(row)}) > 1
 
-    def to_redo(self, who: str) -> Event | None:
-        """The action that this person undid last, unless they have answered since."""
-        for event in reversed(self.events):
-            if event.who == who and self._is_answer(event):
+    def to_undo(self, is_mine: Callable[[Event], bool]) -> Event | None:
+        """One's own last action that stands."""
+        own = (e for e in reversed(self.events) if is_mine(e) and self._is_undoable(e))
+        return next((event for event in own if not self.is_undone(event)), None)
+
+    def to_redo(self, is_mine: Callable[[Event], bool]) -> Event | None:
+        """The action that one undid last, unless one has acted since."""
+        for event in filter(is_mine, reversed(self.events)):
+            if self._is_undoable(event):
                 return None
-            if event.who == who and event.action == "undo":
+            if event.action == "undo":
                 target = self.by_uid.get(event.targets[0])
-                if target and self.is_undone(target) and self._is_answer(target):
+                if target and self.is_undone(target) and self._is_undoable(target):
                     return target
         return None
 
-    def _is_answer(self, event: Event) -> bool:
-        return isinstance(self.row_of.get(event.uid), int) and event.reason != GIVEN
+    def _is_undoable(self, event: Event) -> bool:
+        is_answer = isinstance(self.row_of.get(event.uid), int) and event.reason != GIVEN
+        return is_answer or event.reason == EDITED
 
 
 def _insert(events: list[Event], event: Event) -> None:

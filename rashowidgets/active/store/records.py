@@ -1,4 +1,4 @@
-"""The records of a label file, format 1. Each is named by a digest of its content."""
+"""The records of a label file, formats 1 and 2. Each is named by a digest of its content."""
 
 import hashlib
 import json
@@ -8,8 +8,15 @@ from typing import Any, Literal, NamedTuple
 from rashowidgets.active.store.cells import Cell
 
 Label = bool | int | float | str
-Action = Literal["label", "skip", "discard", "class", "undo", "redo"]
-GIVEN = "given"  # The reason recorded for a label that came in `y`.
+Action = Literal[
+    "label", "skip", "discard", "clear", "class", "rename", "remove", "match", "question", "undo",
+    "redo",
+]  # fmt: skip
+
+# The reasons that change what an event means.
+GIVEN = "given"  # The label came in `y`.
+SETTLED = "settled"  # The answer was given in sight of the others, and overrules them.
+EDITED = "edited"  # A person changed the classes or matched rows, and may undo that.
 
 _to_ascii_json = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -26,6 +33,7 @@ class Header(NamedTuple):
     classes: list[Label]
     target: str | None
     sketch: list[int]
+    question: str | None = None
 
 
 class Layout(NamedTuple):
@@ -35,6 +43,7 @@ class Layout(NamedTuple):
     key: tuple[str, ...]
     by_id: bool
     single: tuple[str, ...]
+    unique: tuple[str, ...] | None = None  # Columns that told its rows apart; not in format 1.
 
 
 class StoredRow(NamedTuple):

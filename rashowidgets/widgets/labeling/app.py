@@ -2,6 +2,7 @@
 
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
@@ -11,6 +12,8 @@ import pandas as pd
 
 from rashowidgets.active import Accuracy, ActiveLearner, Refit
 from rashowidgets.active.checks import describe_interval
+from rashowidgets.active.labeler import HOW_TO_MATCH
+from rashowidgets.active.store.folder import shown
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.job import Stopped
 from rashowidgets.runtime.notices import muted, plural
@@ -18,16 +21,19 @@ from rashowidgets.table.frames import as_frame
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.labeling.faces import Faces, Render, check_render
+from rashowidgets.widgets.labeling.history import HistoryPanel, MatchPanel
 from rashowidgets.widgets.labeling.oracle import Oracle, Player, read_oracle
 from rashowidgets.widgets.labeling.panels import (
+    ClassesPanel,
     CommitteePanel,
     FileControls,
-    HistoryPanel,
     ProgressPanels,
 )
+from rashowidgets.widgets.labeling.people import PeoplePanel, keep_calling
 from rashowidgets.widgets.labeling.pool import PoolPanel
+from rashowidgets.widgets.labeling.prompts import REWORDED, Prompts
 from rashowidgets.widgets.labeling.why import WhyPanels
-from rashowidgets.widgets.layout import Panel
+from rashowidgets.widgets.layout import Panel, set_visible
 from rashowidgets.widgets.tabs import Tabs
 from rashowidgets.widgets.view import explain
 
@@ -61,8 +67,8 @@ def label(
         Known labels, for teaching. They answer when you press Step or Play, beside a baseline that
         asks for random rows. ``path`` then defaults to ``":memory:"``.
     **settings
-        Those of :class:`~rashowidgets.ActiveLearner`, such as ``id``, ``path``, ``y`` and
-        ``committee``.
+        Those of :class:`~rashowidgets.ActiveLearner`, such as ``question``, ``id``, ``who``,
+        ``path`` and ``y``.
 
     Returns
     -------
@@ -102,8 +108,7 @@ def label(
 def _describe_path(path: Path | str) -> str:
     if not isinstance(path, Path):
         return "Labels are kept in memory only. Download them to keep them."
-    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    return f"Each answer is saved at once in {shown}"
+    return f"Each answer is saved at once in {shown(path)}"
 
 
 class LabelingApp(App):
@@ -112,7 +117,8 @@ class LabelingApp(App):
     Attributes
     ----------
     learner : ActiveLearner
-        What is done through it from a cell shows in the app too.
+        What is done through it from a cell shows in the app too. If you turn to another question
+        or file in the app, this is the new one's.
     tabs : Tabs
         The views beside the card. Assign a name to ``tabs.current`` to turn to one.
     """
@@ -125,33 +131,17 @@ class LabelingApp(App):
         render: Render | None = None,
         truth: dict[int, Any] | None = None,
     ) -> None:
-        self.learner = learner
         learner.refit()
-        self._oracle = None if truth is None else Oracle(learner, truth)
+        self._render, self._oracle = render, None if truth is None else Oracle(learner, truth)
         super().__init__()
         self.add_class("rw-labeling")
-        self._accuracy, self._surveyed, self._where = Accuracy(), 0.0, _describe_path(learner.path)
         self._turned = threading.Event()
         self._queued, self._is_foreign = False, False
-
-        self.card = card = CardView(learner, Faces(learner.frame, render))
-        self.files = FileControls(card, self.run)
-        self.player = Player(card, self._oracle, self.run) if self._oracle else None
-        self.why, self.progress = WhyPanels(card), ProgressPanels(card, self._oracle)
-        self.pool, self.history = PoolPanel(card), HistoryPanel(card)
-        self._network = CommitteePanel()
-        pages = {
-            "Progress": [self.progress.accuracy_panel, self.why.vote_panel],
-            "Committee": [self.progress.committee_panel, self._network],
-            "Pool": [self.pool],
-            "History": [self.history],
-        }
-        self.tabs = Tabs(pages, width=330)
-        desk = [card, self.files] if self.player is None else [self.player, card, self.files]
-        self.panels = [Panel("", *desk, width=540), self.tabs, self.why.rival_panel]
-        self._unsubscribe: Callable[[], None] = learner.subscribe(self._follow_learner)
         with self.acting():
-            card.on("turned", self._follow_card).advance()
+            self._open(learner)
+        self._stop_polling = (
+            threading.Event() if learner.path == ":memory:" else keep_calling(self._poll)
+        )
 
     @property
     def row(self) -> int | None:
@@ -189,8 +179,79 @@ class LabelingApp(App):
 
     def close(self) -> None:
         if self.comm is not None:
+            self._stop_polling.set()
             self._unsubscribe()
+            self._leave()
         super().close()
+
+    # Opening a learner
+
+    def _open(self, learner: ActiveLearner, is_chosen: bool = False) -> None:
+        self.learner, self._news = learner, learner.attend()
+        self._accuracy, self._surveyed, self._where = Accuracy(), 0.0, _describe_path(learner.path)
+        self._leave = weakref.finalize(self, learner.leave)
+        faces = Faces(learner.frame, self._render, learner.in_file.original.cells)
+        self.card = card = CardView(learner, faces)
+        self.files = FileControls(card, self.run)
+        self.player = Player(card, self._oracle, self.run) if self._oracle else None
+        self.why, self.progress = WhyPanels(card), ProgressPanels(card, self._oracle)
+        self.pool, self.history, self.match = PoolPanel(card), HistoryPanel(card), MatchPanel(card)
+        self.classes, self.people = ClassesPanel(card), PeoplePanel(card)
+        self._network = CommitteePanel()
+        self.prompts = Prompts(card, self._reopen, self._show_desk, is_chosen)
+        pages = {
+            "Progress": [self.progress.accuracy_panel, self.why.vote_panel],
+            "Classes": [self.classes],
+            "People": [self.people],
+            "Committee": [self.progress.committee_panel, self._network],
+            "Pool": [self.pool],
+            "History": [self.history],
+            "Match": [self.match],
+        }
+        self.tabs = Tabs(pages, width=400)
+        desk = [card, self.files] if self.player is None else [self.player, card, self.files]
+        self._desk = Panel("", *desk, width=540)
+        self.panels = [self.prompts, self._desk, self.tabs, self.why.rival_panel]
+        self._show_desk()
+        self._read_notices()
+        self._unsubscribe: Callable[[], None] = learner.subscribe(self._follow_learner)
+        card.on("turned", self._follow_card).advance()
+
+    def _reopen(self, **settings: Any) -> None:
+        def make() -> ActiveLearner:
+            (learner := self.learner.reopen(**settings)).refit()
+            return learner
+
+        def turn_to(learner: ActiveLearner) -> None:
+            self._unsubscribe()
+            self._leave()
+            self._oracle = self._oracle and Oracle(learner, self._oracle.truth)
+            self._open(learner, is_chosen=True)
+
+        self.run(make, turn_to, label="Opening", key="open")
+
+    def _show_desk(self) -> None:
+        for panel in (self._desk, self.tabs):
+            set_visible(panel, not self.prompts.blocks)
+
+    # Following other people
+
+    def _poll(self) -> None:
+        if not self._queued and self.learner.attend() != self._news and self.comm is not None:
+            self.run(self._follow_others, label="", key="others")
+
+    def _follow_others(self) -> None:
+        """No refit: an app whose cell was run again lives on, and must not slow its successor."""
+        self._news = self.learner.attend()
+        for part in (self.people, self.history, self.match):
+            part.update()
+        with self.acting():
+            self.card.take_in_classes()
+            self.classes.list_classes()
+            if self.row is None and not self.learner.finished:
+                self.card.advance()
+            self._read_notices()
+            self._restate()
 
     # Following the card
 
@@ -248,9 +309,13 @@ class LabelingApp(App):
 
     def _survey(self, now: Refit) -> None:
         self._surveyed, self._accuracy = time.monotonic(), self.learner.accuracy
+        self._news = self.learner.attend()
+        self.people.update()
         with self.acting():
+            self._read_notices()
             self._restate()
-        for part in (self.why, self.history, self.progress, self.pool, self._network):
+        parts = self.why, self.history, self.progress, self.classes, self.pool, self._network
+        for part in (*parts, self.match):
             if self.comm is not None:
                 part.update(now)
 
@@ -262,9 +327,14 @@ class LabelingApp(App):
             interval = describe_interval(accuracy.low, accuracy.high)
             checks = plural(accuracy.n_checks, "spot check")
             headline = f"{share} labeled; accuracy {interval} on {checks}"
-        notes = learner.table.notices if learner.table else ()
-        warnings = [notice for notice in learner.notices if notice not in notes]
-        self.say(headline, self._where, warnings=warnings, notes=notes)
+        detail = " · ".join(filter(None, [self.people.summary, self._where]))
+        self.say(headline, detail, warnings=self._warnings, notes=self._notes)
+
+    def _read_notices(self) -> None:
+        learner = self.learner
+        self._notes = learner.features.notices if learner.table else []
+        told = (n for n in learner.notices if n not in self._notes and not n.startswith(REWORDED))
+        self._warnings = [notice.replace(HOW_TO_MATCH, "open the Match tab") for notice in told]
 
     def _require_player(self) -> Player:
         if self.player is None:

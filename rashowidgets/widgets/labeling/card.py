@@ -6,24 +6,31 @@ card, which is sent only once the answer is on disk. A ticket is honored once, e
 
 from __future__ import annotations
 
-import re
 import textwrap
 from base64 import b64decode
 from collections.abc import Callable
 from dataclasses import dataclass
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from rashowidgets.active import ActiveLearner, NotSavedError, Refit
 from rashowidgets.active.reports import REASONS
+from rashowidgets.active.team import SECOND_OPINION
 from rashowidgets.plots import style
+from rashowidgets.widgets.labeling.buttons import ClassButtons, typed_class
 from rashowidgets.widgets.labeling.faces import Face, Faces
 from rashowidgets.widgets.view import View, explain, state
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-CLASS_KEYS = "1234567890qwetyiopafghjklzxcbm"  # s, d, u, r, v and n have other jobs
+_DONE: dict[int | str, str] = {"skip": "skipped", "discard": "discarded", "clear": "cleared"}
+_EDITS = {
+    "class": "adding “{}”",
+    "rename": "the change to “{}”",
+    "remove": "removing “{}”",
+    "match": "the matching",
+}
 _TICKETS_KEPT = 32  # each holds a committee
 
 
@@ -34,6 +41,9 @@ class Showing:
     row: int
     committee: Refit
     choice: int | str | None = None
+    is_blind: bool = False  # a second opinion: the label that the row has is not shown
+    is_labeled: bool = False
+    overrules: bool = False  # other people's answers were in sight
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,10 @@ class Answer:
 
 
 class CardView(View):
-    """Shows a learner's rows and gives it the answers. Emits ``"turned"`` after each new card."""
+    """Shows a learner's rows and gives it the answers.
+
+    Emits ``"turned"`` after each new card, and ``"named"`` when the user's name changes.
+    """
 
     bundle = "card"
     still_size = (5.0, 2.2)
@@ -55,6 +68,9 @@ class CardView(View):
     card = state()
     classes = state(())
     reveal = state(False)
+    question = state("")
+    #: Who is at this card. The tab keeps it, because reloading the command's page starts a kernel.
+    visitor = state()
 
     def __init__(self, learner: ActiveLearner, faces: Faces) -> None:
         super().__init__()
@@ -63,48 +79,71 @@ class CardView(View):
         self.last: Answer | None = None
         #: True while the learner is changing on the card's own account.
         self.writing = False
-        self._labels: list[Any] = []
+        self._buttons = ClassButtons(learner)
+        self._to_settle: list[int] | None = None
+        self._tell_tab()
         self._tickets: dict[int, Showing | None] = {}
 
     def name_of(self, row: int) -> str:
+        if (column := self.learner.id_column) is not None:
+            return f"{column} {self.learner.in_file.original.cells[column].iloc[row]}"
         return f"Row {self.learner.frame.index[row : row + 1].tolist()[0]}"
 
     def advance(self, receipt: str = "") -> None:
-        """Show the row that the latest committee wants, without waiting for a newer one."""
+        """Show the next disputed row, or the one that the latest committee wants."""
+        if self._to_settle is not None:
+            disputed = set(self.learner.disagreements["row"])
+            self._to_settle = [row for row in self._to_settle if row in disputed]
+            if self._to_settle:
+                return self._turn(Showing(self._to_settle[0], self.learner.latest), receipt)
+            self._to_settle, receipt = None, f"{receipt} That was the last disagreement."
         committee, rows = self.learner.latest, self.learner.query(1, wait=False)
         self._turn(Showing(int(rows[0]), committee) if len(rows) else None, receipt)
 
     def pick(self, row: int, receipt: str = "") -> None:
         """Show any row, with the label that it has."""
         self.learner.reason(row)  # refuses what is no row
-        label = self.learner.labels.iloc[row]
-        self._turn(Showing(int(row), self.learner.latest), receipt, label=label, picked=True)
+        self._turn(Showing(int(row), self.learner.latest), receipt, picked=True)
+
+    def settle(self) -> None:
+        """Show the rows on which people differ, one after the other, with what each has said."""
+        self._to_settle = self.learner.disagreements["row"].unique().tolist()
+        self.advance("Your answer overrules the others. Skip leaves a row disputed.")
 
     def repeat(self, receipt: str = "", problem: str = "") -> None:
         """Stay on this row, under a new ticket."""
-        now, at = self.showing, self.card["label"]
-        label = None if at is None else self._labels[at]
-        self._turn(now and Showing(now.row, now.committee), receipt, problem, label)
+        if (now := self.showing) is None and not self.learner.finished:
+            return self.advance(receipt)
+        self._turn(now and Showing(now.row, now.committee), receipt, problem)
 
     def record(self, showing: Showing, choice: int | str) -> str:
-        """Save an answer: a class's position, "skip" or "discard". Returns the receipt."""
+        """Save a button's position, "skip", "discard" or "clear". Returns the receipt."""
         learner, row, before = self.learner, showing.row, self.learner.latest
-        if isinstance(choice, str):
-            act = {"skip": learner.skip, "discard": learner.discard}[choice]
-            said, words = None, "skipped" if choice == "skip" else "discarded"
-            self._write(lambda: act(row))
+        if choice == "skip" and showing.is_labeled:
+            self._to_settle = self._to_settle and [r for r in self._to_settle if r != row]
+            return f"{self.name_of(row)} keeps its answer."
+        if choice == "clear" and not showing.is_labeled:
+            return f"{self.name_of(row)} has no label of yours to clear."
+        said = None if isinstance(choice, str) else self._buttons.label_at(choice)
+        if showing.overrules and choice != "clear":
+            self.write(lambda: learner.settle(row, said))
+        elif isinstance(choice, str):
+            act = {"skip": learner.skip, "discard": learner.discard, "clear": learner.clear}[choice]
+            self.write(lambda: act(row))
         else:
-            said = self._labels[choice]
-            words = f"labeled “{said}”"
-            self._write(lambda: learner.teach(row, said))
-        self.last = Answer(showing, said, words, before)
+            self.write(lambda: learner.teach(row, said))
+        words = _DONE.get(choice, f"labeled “{said}”")
+        self.last = None if choice == "clear" else Answer(showing, said, words, before)
         return f"{self._saved} {self.name_of(row)} {words}."
 
     def position_of(self, label: Any) -> int:
         """The position of a class's button. A label that is no class yet becomes one."""
-        self._write(lambda: self.learner.add_class(label))
+        if (now := self.learner.name_now(label)) is None:
+            self.write(lambda: self.learner.add_class(label))
         self.take_in_classes()
-        return self._labels.index(label)
+        position = self._buttons.position_of(label if now is None else now)
+        assert position is not None
+        return position
 
     def draw(self, ax: Axes) -> None:
         from matplotlib.image import imread
@@ -126,7 +165,8 @@ class CardView(View):
     def _saved(self) -> str:
         return "Kept in memory:" if self.learner.path == ":memory:" else "Saved:"
 
-    def _write(self, change: Callable[[], Any]) -> Any:
+    def write(self, change: Callable[[], Any]) -> Any:
+        """Change the learner on the card's own account."""
         self.writing = True
         try:
             return change()
@@ -150,70 +190,83 @@ class CardView(View):
                 return self.repeat(problem=_not_saved(error))
             return self._turn(Showing(showing.row, showing.committee), "", _not_saved(error))
         showing.choice = choice
-        if self.showing is None or self.showing.row == showing.row:
+        if choice != "clear" and (self.showing is None or self.showing.row == showing.row):
             self.advance(receipt)
         else:
             self.repeat(receipt)
 
     def _on_undo(self) -> None:
-        try:
-            row = self._write(self.learner.undo)
-        except Exception as error:
-            return self.repeat(problem=_not_saved(error))
-        if row is None:
-            return self.repeat("There is nothing to undo.")
-        self.last = None
-        self.pick(row, f"{self._saved} your last answer on this row is undone.")
+        self._switch("undo")
 
     def _on_redo(self) -> None:
+        self._switch("redo")
+
+    def _switch(self, action: Literal["undo", "redo"]) -> None:
         try:
-            row = self._write(self.learner.redo)
+            event, row = self.write(lambda: self.learner.switch(action))
         except Exception as error:
             return self.repeat(problem=_not_saved(error))
-        if row is None:
-            return self.repeat("There is nothing to redo.")
+        if event is None:
+            return self.repeat(f"There is nothing to {action}.")
         self.last = None
-        self.advance(f"{self._saved} {self.name_of(row)} has its answer again.")
+        if row is None:
+            edit = _EDITS[event.action].format(event.label)
+            self.repeat(f"{self._saved} {edit} is {action}ne.")
+        elif action == "undo":
+            self.pick(row, f"{self._saved} your last answer on this row is undone.")
+        else:
+            self.advance(f"{self._saved} {self.name_of(row)} has its answer again.")
 
     def _on_add(self, name: str) -> None:
-        name, known = name.strip(), self.learner.classes
-        is_number = known and all(type(c) is int for c in known) and re.fullmatch(r"-?\d+", name)
-        label = int(name) if is_number else name
-        if str(label) in map(str, known):
+        if (label := typed_class(name, self.learner.classes)) in self.learner.classes:
             return self.repeat(f"“{label}” is a class already.")
-        self._write(lambda: self.learner.add_class(label))
+        self.write(lambda: self.learner.add_class(label))
         self.repeat(f"{self._saved} the new class “{label}”.")
+
+    def _on_name(self, name: str) -> None:
+        if name.strip():
+            self.learner.who = name
+            self._tell_tab()
+
+    def _on_return(self, sessions: list[str], who: str | None, is_named: bool) -> None:
+        self.learner.take_over(sessions, who, is_named)
+        self._tell_tab()
+
+    def _tell_tab(self) -> None:
+        learner = self.learner
+        if learner.path != ":memory:":
+            who = None if learner.request.who == learner.who else learner.who
+            self.visitor = {
+                "file": str(learner.path),
+                "session": learner.session,
+                "who": who,
+                "is_named": learner.is_named,
+            }
+        self.emit("named")
+        self.emit("turned")
 
     def _on_reveal(self, on: bool) -> None:
         self.reveal = on
         self.emit("turned")
 
     def take_in_classes(self) -> None:
-        """Classes are only ever appended, so that no button moves and no key changes."""
-        new = [label for label in self.learner.classes if label not in self._labels]
-        free = [key for key in CLASS_KEYS if all(key != c["key"] for c in self.classes)]
-        own = {str(label) for label in new if str(label).isdigit() and str(label) in free}
-        spare = (key for key in free if key not in own)
-        self._labels += new
-        self.classes = [
-            *self.classes,
-            *({"name": n, "key": n if n in own else next(spare, "")} for n in map(str, new)),
-        ]
+        self.classes, self.question = self._buttons.update(), self.learner.question or ""
 
     def _turn(
-        self,
-        showing: Showing | None,
-        receipt: str,
-        problem: str = "",
-        label: Any = None,
-        picked: bool = False,
+        self, showing: Showing | None, receipt: str, problem: str = "", picked: bool = False
     ) -> None:
-        card: dict[str, Any] = {"row": None, "title": "Finished", "reason": ""}
-        face = Face("message", "Finished: every row is labeled or discarded.")
+        card: dict[str, Any] = {"row": None, "title": "Finished", "reason": "", "answers": ""}
+        face, label = Face("message", "Finished: every row is labeled or discarded."), None
         if showing is not None:
             face, reason = self.faces.of(showing.row), self.learner.reason(showing.row)
-            why = REASONS.get(reason, "") if label is None else f"Now “{label}”"
-            card = {"row": showing.row, "title": self.name_of(showing.row), "reason": why}
+            answers = self.learner.answers_on(showing.row)
+            showing.is_blind = reason == SECOND_OPINION and [bool(a[0]) for a in answers] == [True]
+            answers = [] if showing.is_blind else answers
+            showing.is_labeled, showing.overrules = bool(answers), any(who for who, _ in answers)
+            label = answers[-1][1] if len({said for _, said in answers}) == 1 else None
+            card = {"row": showing.row, "title": self.name_of(showing.row)}
+            card |= {"reason": "" if answers else REASONS.get(reason, "")}
+            card |= {"answers": _in_words(answers)}
         self.showing = showing
         ticket = self.card["ticket"] + 1 if self.card else 0
         self._tickets[ticket] = showing
@@ -223,12 +276,20 @@ class CardView(View):
             self.card = card | {
                 "ticket": ticket,
                 "face": face,
-                "label": None if label is None else self._labels.index(label),
-                "receipt": receipt or ("" if self._labels else "Type a class in “New class”."),
+                "label": self._buttons.position_of(label),
+                "receipt": receipt
+                or ("" if self.learner.classes else "Type a class in “New class”."),
                 "problem": problem,
                 "picked": picked,
             }
         self.emit("turned")
+
+
+def _in_words(answers: list[tuple[str | None, Any]]) -> str:
+    said = [(who, "discarded" if label is None else f"“{label}”") for who, label in answers]
+    if len(said) == 1 and said[0][0] is None:
+        return f"Now {said[0][1]}"
+    return ", ".join(f"{who or 'You'}: {words}" for who, words in said)
 
 
 def _not_saved(error: Exception) -> str:

@@ -40,23 +40,32 @@ class Face:
 class Faces:
     """The faces of a table's rows. The latest are kept, so that one can be made ahead of time."""
 
-    def __init__(self, frame: pd.DataFrame, render: Render | None) -> None:
+    def __init__(
+        self, frame: pd.DataFrame, render: Render | None, as_typed: pd.DataFrame | None = None
+    ) -> None:
+        """``render`` gets the rows of ``frame``. Without it, those of ``as_typed`` are shown."""
         self._frame, self._render = frame, render
+        self._as_typed = frame if as_typed is None else as_typed
         self._one_at_a_time = threading.Lock()
         self.of = lru_cache(maxsize=16)(self._make)
 
     def _make(self, position: int) -> Face:
-        cells = self._frame.iloc[[position]]
-        row = cells.iloc[0]
-        if len(set(cells.dtypes)) > 1:
-            row = pd.Series(as_objects(cells)[0], row.index, object, row.name)
         if self._render is None:
-            return _fields(row)
+            return _fields(_row(self._as_typed, position))
         try:
             with self._one_at_a_time:
-                return as_face(self._render(row.copy()))
+                return as_face(self._render(_row(self._frame, position).copy()))
         except Exception as error:  # The row can still be labeled from its fields.
-            return replace(_fields(row), problem=f"render failed on this row. {explain(error)}")
+            fields = _fields(_row(self._as_typed, position))
+            return replace(fields, problem=f"render failed on this row. {explain(error)}")
+
+
+def _row(frame: pd.DataFrame, position: int) -> pd.Series:
+    cells = frame.iloc[[position]]
+    row = cells.iloc[0]
+    if len(set(cells.dtypes)) > 1:
+        row = pd.Series(as_objects(cells)[0], row.index, object, row.name)
+    return row
 
 
 def check_render(render: Any) -> None:

@@ -46,7 +46,7 @@ class Oracle:
         self._open = known[~is_reserved]
         measured = known[is_reserved] if is_reserved.any() else known
         measured = measured[some_rows(len(measured), MAX_MEASURED)]
-        self._X = learner.frame.iloc[measured]
+        self._X = learner.features.frame.iloc[measured]
         self._y = np.array([truth[row] for row in measured.tolist()], dtype=object)
         which = "reserved rows" if is_reserved.any() else "rows, the labeled ones included"
         self.scope = f"Both strategies on {len(measured):,} {which}."
@@ -58,7 +58,7 @@ class Oracle:
             start = learner.refit().taught
             with muted():
                 self.baseline = ActiveLearner(
-                    learner.frame.iloc[self._open][list(learner.table.schema.names)],
+                    learner.features.frame.iloc[self._open][list(learner.table.schema.names)],
                     learner.classes,
                     np.array([start.get(row) for row in self._open.tolist()], dtype=object),
                     committee="random",

@@ -5,14 +5,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rashowidgets.active import Refit
+from rashowidgets.active.checks import describe_interval
 from rashowidgets.plots import labeling as plot
+from rashowidgets.plots.style import shorten
 from rashowidgets.runtime.notices import plural
 from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.controls import Controls
+from rashowidgets.widgets.labeling.buttons import typed_class
 from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.labeling.oracle import Oracle
 from rashowidgets.widgets.layout import Panel, Text, set_visible
@@ -20,7 +22,7 @@ from rashowidgets.widgets.panels import NetworkView
 from rashowidgets.widgets.selection import Counts
 from rashowidgets.widgets.table import TableView
 
-MORE_CHECKS = 10
+MORE_CHECKS, _RECALLS_SHOWN = 10, 3
 NO_COMMITTEE = "There is no committee yet."
 
 
@@ -32,17 +34,27 @@ class ProgressPanels:
         self.curve = ChartView(
             height=200 if oracle else 140, empty="Accuracy shows after the first spot check."
         )
-        self.advice = Text()
+        self.advice, self.recall = Text(), Text()
         self.checks = Controls().button("more", f"Ask {MORE_CHECKS} spot checks next", self._ask)
         self.size = ChartView(height=70)
         self.disagreement = ChartView(height=120, empty=NO_COMMITTEE)
         hint = oracle.scope if oracle else "From the spot checks alone."
-        self.accuracy_panel = Panel("Accuracy", self.curve, self.advice, self.checks, hint=hint)
+        self.accuracy_panel = Panel(
+            "Accuracy", self.curve, self.recall, self.advice, self.checks, hint=hint
+        )
         self.committee_panel = Panel("Size and disagreement", self.size, self.disagreement)
 
     def update(self, now: Refit) -> None:
         progress = self._learner.progress
         self.curve.show(plot.accuracy_chart(progress, self._oracle and self._oracle.curves))
+        checked = self._learner.by_class.query("n_checks > 0").sort_values("recall")
+        recalls = [
+            f"“{shorten(str(c.Index), 16)}” {c.n_right} of {c.n_checks}"
+            for c in checked.itertuples()
+        ]
+        more = "; more under Classes" * (len(recalls) > _RECALLS_SHOWN)
+        self.recall.say(hint=f"Recall: {', '.join(recalls[:_RECALLS_SHOWN])}{more}.")
+        set_visible(self.recall, bool(recalls))
         self.advice.say(hint=self._learner.advice.text)
         self.size.show(size := plot.size_chart(progress))
         set_visible(self.size, size is not None)
@@ -52,7 +64,7 @@ class ProgressPanels:
         if n := self._learner.request_checks(MORE_CHECKS):
             self._card.advance(f"{plural(n, 'spot check')} next.")
         else:
-            self._card.repeat("No reserved row is left. Raise check_share for more spot checks.")
+            self._card.repeat("No unanswered row is left for a spot check.")
 
 
 class CommitteePanel(Panel):
@@ -73,53 +85,68 @@ class CommitteePanel(Panel):
             self.view.show(Counts(models))
 
 
-class HistoryPanel(Panel):
-    """The answers that stand, newest first, after any on which people differ."""
+class ClassesPanel(Panel):
+    """Each class's recall, and the means to rename, merge and remove classes."""
 
     def __init__(self, card: CardView) -> None:
         self._card, self._learner = card, card.learner
-        self.view = TableView(label="History", empty="No answer yet.", height=380)
-        self.view.on("pick", lambda id: card.pick(id))
-        self.conflicts = Text()
-        hint = "Click a row to change its label."
-        super().__init__("History", self.conflicts, self.view, hint=hint)
+        self.view = TableView(label="Classes", empty="No class yet.", height=230)
+        self.view.on("pick", lambda id: self._choose(id))
+        self.edit, self._listed = Controls(), list[Any]()
+        self.edit.choice("class", "Class", [])
+        self.edit.text("name", "New name", hint="The name of another class merges the two")
+        self.edit.button("rename", "Rename or merge", self._rename)
+        self.edit.button("remove", "Remove", self._remove, hint="Its rows become unlabeled")
+        hint = "Recall is the share of a class's spot checks that the committee finds."
+        undo = Text(hint="A change holds for everyone. Undo takes it back.")
+        super().__init__("Classes", self.view, self.edit, undo, hint=hint)
 
     def update(self, now: Refit) -> None:
-        history, disputes = self._learner.history, self._learner.disagreements
-        current = history[history["current"]]
-        events = current.dropna(subset="row")[::-1]
-        rows = events["row"].to_numpy(int)
-        frame = pd.DataFrame(
-            {
-                "Row": self._learner.frame.index[rows].to_flat_index().astype(str),
-                "Answer": _answers(events),
-                "Asked for": events["reason"].to_numpy(),
-                "Who": events["who"].to_numpy(),
-                "When (UTC)": np.datetime_as_string(events["time"].to_numpy("M8[m]")),
-            }
-        ).set_axis(rows)
-        frame["When (UTC)"] = [time.replace("T", " ") for time in frame["When (UTC)"]]
-        if history["who"].nunique() < 2:
-            del frame["Who"]
-        if len(disputes):
-            others = disputes[~disputes["current"]]
-            said = pd.Series(_answers(others), others["row"].to_numpy(int))
-            said = (said + " (" + others["who"].to_numpy() + ")").groupby(level=0).agg(", ".join)
-            frame.insert(2, "Also said", said)
-            frame = frame.iloc[np.argsort(frame["Also said"].isna(), kind="stable")]
-            self.conflicts.say(
-                f"Answers differ on {plural(len(said), 'row')}.", "The latest one counts."
-            )
-        set_visible(self.conflicts, len(disputes) > 0)
-        absent = len(current) - len(events)
-        caption = f"The file also holds {plural(absent, 'row')} that this table lacks."
+        by_class = self._learner.by_class
+        checked = by_class.itertuples()
+        columns = {
+            "Class": list(map(str, by_class.index)),
+            "Labels": by_class["n_labels"],
+            "Recall": [f"{c.n_right} of {c.n_checks}" if c.n_checks else "" for c in checked],
+            "95% interval": list(map(describe_interval, by_class["low"], by_class["high"])),
+            "Predicted": by_class["predicted"],
+        }
+        hints = {"Predicted": "The share of all rows that the committee gives to this class"}
         with self.view.acting():
-            self.view.show(frame, caption=caption if absent else "")
+            self.view.show(pd.DataFrame(columns), formats={"Predicted": ".1%"}, hints=hints)
+            self.list_classes()
 
+    def list_classes(self) -> None:
+        if (classes := self._learner.classes) != self._listed:
+            chosen = self.edit["class"] if self._listed else None
+            self._listed = classes
+            self.edit.choice("class", "Class", classes)
+            self._choose(chosen)
 
-def _answers(events: pd.DataFrame) -> list[str]:
-    words = {"skip": "(skipped)", "discard": "(discarded)"}
-    return [words.get(a, str(c)) for a, c in zip(events["action"], events["label"], strict=True)]
+    def _choose(self, label: Any) -> None:
+        if label in self._listed:
+            self.edit["class"] = label
+
+    def _rename(self) -> None:
+        learner, old = self._learner, self._chosen()
+        if not self.edit["name"].strip():
+            raise ValueError("Type the new name, or that of the class to merge this one into.")
+        new = typed_class(self.edit["name"], learner.classes)
+        verb = "is merged into" if new in learner.classes else "is now"
+        self._card.write(lambda: learner.rename_class(old, new))
+        self.edit["name"] = ""
+        self._card.repeat(f"“{old}” {verb} “{new}”.")
+
+    def _remove(self) -> None:
+        label = self._chosen()
+        rows = plural(int((self._learner.labels == label).sum()), "row")
+        self._card.write(lambda: self._learner.remove_class(label))
+        self._card.repeat(f"“{label}” is removed from the classes and from {rows}.")
+
+    def _chosen(self) -> Any:
+        if not self._listed:
+            raise ValueError("There is no class yet.")
+        return self.edit["class"]
 
 
 class FileControls(Controls):

@@ -42,7 +42,12 @@ class PoolPanel(Panel):
         self._rows: np.ndarray | None = None
         empty = "Drawing…" if card.learner.table else "No column can be mapped."
         self.view = MapView(empty=empty).on("pick", lambda id: card.pick(id))
-        self.finder = Controls().text("row", "Go to row", self._find, hint="By its index label")
+        self.finder = Controls().text(
+            "row", "Go to row", self._find, placeholder="ID or text",
+            hint="By its ID, its index label, or part of any cell",
+        )  # fmt: skip
+        self.finder.button("next", "Next match", self._next, hidden=True)
+        self._found = np.empty(0, dtype=int)
         super().__init__("The pool", self.view, self.finder)
 
     def update(self, now: Refit) -> None:
@@ -58,26 +63,31 @@ class PoolPanel(Panel):
             sampled = len(now.rows) < len(learner.frame)
             scope = f"A sample of {len(now.rows):,}." if sampled else ""
             self.explain(scope, "Click a row to label it.")
-        classes = learner.classes
+        classes, labels, showing = learner.classes, learner.labels, self._card.showing
+        if showing and showing.is_blind:
+            labels.iloc[showing.row] = None
         shading = {
             "percent": np.nan_to_num(100 * now.disagreement, nan=-1).round().astype(np.int8),
-            "codes": class_codes(learner.labels.iloc[now.rows], classes),
+            "codes": class_codes(labels.iloc[now.rows], classes),
             "classes": list(map(str, classes)),
         }
         with view.hold_sync():
             if dots is not view.dots:
                 view.dots = dots
             view.shading = shading
-            view.current = showing.row if (showing := self._card.showing) else None
+            view.current = showing.row if showing else None
 
-    def _find(self, name: str) -> None:
+    def _find(self, text: str) -> None:
         self.finder["row"] = ""
-        if not (name := name.strip()):
+        if not text.strip():
             return
-        found = np.flatnonzero(self._learner.frame.index.to_flat_index().astype(str) == name)
-        if not len(found):
-            raise ValueError(f"No row has the index label “{name}”.")
-        # Where a label repeats, asking again goes on to its next row.
-        showing = self._card.showing
-        later = found[found > showing.row] if showing and showing.row in found else found
-        self._card.pick(int(later[0] if len(later) else found[0]))
+        self._found = self._learner.find(text)
+        self.finder.configure("next", hidden=len(self._found) < 2)
+        if not len(self._found):
+            raise ValueError(f"No row has the ID or the text “{text.strip()}”.")
+        self._next()
+
+    def _next(self) -> None:
+        found, showing = self._found.tolist(), self._card.showing
+        at = (found.index(showing.row) + 1) % len(found) if showing and showing.row in found else 0
+        self._card.pick(found[at], f"Match {at + 1:,} of {len(found):,}.")

@@ -56,7 +56,7 @@ class WhyPanels:
         chart = vote_chart(why.votes, classes) if why and why.votes else None
         found = list(why.rivals.items()) if why else []
         rivals = {c: model for at, (c, model) in enumerate(found) if at < 2 or c == said}
-        row = self._learner.frame.iloc[[why.row]] if why else None
+        row = self._learner.features.frame.iloc[[why.row]] if why else None
         drawn = {c: m for c, m in rivals.items() if isinstance(m, Tree) and m.size <= MOST_LEAVES}
         others = [_in_words(c, model, row) for c, model in rivals.items() if c not in drawn]
         if len(rivals) == 1:

@@ -1,0 +1,80 @@
+"""Finding rows: by what the user types, and for labels that have lost theirs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rashowidgets.active.store.book import LabelBook
+from rashowidgets.active.store.cells import hashable
+from rashowidgets.active.store.records import StoredRow
+
+_COMPARED_CELLS, _COMPARED_COLUMNS = 300_000_000, 64
+
+
+def find(cells: pd.DataFrame, id: object, text: str) -> np.ndarray:
+    """The positions of the rows with this ID or index label, then of those that hold this text."""
+    if not (text := text.strip().casefold()):
+        return np.empty(0, dtype=np.int64)
+    number = pd.to_numeric(text, errors="coerce")
+
+    def holds(column: pd.Series, whole: bool) -> np.ndarray:
+        if column.dtype.kind in "iuf":
+            return (column == number).to_numpy(bool, na_value=False)
+        codes, distinct = pd.factorize(hashable(column))
+        words = (str(value).strip().casefold() for value in distinct)
+        return np.array([*(text == w if whole else text in w for w in words), False])[codes]
+
+    index = pd.Series(
+        cells.index.to_flat_index().map(str) if cells.index.nlevels > 1 else cells.index
+    )
+    hits = [holds(cells[id], True)] if id is not None else []
+    hits.append(holds(index, True))
+    if not any(hit.any() for hit in hits):
+        hits = [np.any([holds(column, False) for _, column in cells.items()], axis=0)]
+    return pd.unique(np.concatenate([np.flatnonzero(hit) for hit in hits]))
+
+
+def unmatched(book: LabelBook, id: object) -> pd.DataFrame:
+    lost = book.unmatched()
+    rows = [book.rows[uid] for uid in lost]
+    likely = _likeliest(book, rows)
+    places = {uid: at for uid, at in zip(lost, likely, strict=False) if at is not None}
+    if id is not None:
+        by_id, taken = (
+            book.matcher.by_column(dict(zip(lost, rows, strict=True)), str(id)),
+            {*book.places.values()},
+        )
+        places |= {uid: at for uid, at in by_id.items() if at not in taken}
+    changes = {
+        c.uid: tuple(sorted(c.changed)) for c in book.matcher.evidence.compare(book.rows, places)
+    }
+    columns = {
+        "label": pd.Series([event.label for event in lost.values()], dtype=object),
+        "who": [book.person(event) for event in lost.values()],
+        "values": [row.by_name() for row in rows],
+        "likely_row": pd.array([places.get(uid) for uid in lost], dtype="Int64"),
+        "differs_in": [changes.get(uid, ()) for uid in lost],
+    }
+    return pd.DataFrame(columns).set_axis(pd.Index(list(lost), name="key"))
+
+
+def _likeliest(book: LabelBook, rows: Sequence[StoredRow]) -> list[int | None]:
+    """For the first rows, the one without a stored row that shares the most telling values."""
+    evidence, n_rows = book.matcher.evidence, len(book.table.frame)
+    names = [name for name in book.table.columns if name not in evidence.ignored]
+    names = names[:_COMPARED_COLUMNS]
+    values = [row.by_name() for row in rows[: _COMPARED_CELLS // (n_rows * max(len(names), 1))]]
+    if not values:
+        return []
+    codes = {name: evidence.codes(name, [row.get(name) for row in values]) for name in names}
+    likely: list[int | None] = []
+    for at in range(len(values)):
+        bits = np.zeros(n_rows, dtype=np.float32)
+        for now, then in codes.values():
+            equal = np.flatnonzero(now == then[at])
+            bits[equal] += np.log2(n_rows / max(len(equal), 1))
+        bits[list(book.places.values())] = 0
+        best = int(bits.argmax())
+        likely.append(best if bits[best] >= evidence.telling_bits else None)
+    return likely

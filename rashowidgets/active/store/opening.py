@@ -1,0 +1,177 @@
+"""Opening the label file of a table and a task, and bringing in labels from elsewhere."""
+
+import getpass
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from rashowidgets.active.store.book import LabelBook
+from rashowidgets.active.store.folder import OtherFile, choose_file
+from rashowidgets.active.store.keys import KeyedTable, RowKeys
+from rashowidgets.active.store.labelfile import MEMORY, LabelFile, LabelFileError
+from rashowidgets.active.store.matching import Matcher, links_in
+from rashowidgets.active.store.records import GIVEN, Event, Header, Label
+from rashowidgets.active.store.task import Task, questions_differ, read_task, require_room
+from rashowidgets.runtime.notices import name_some, plural
+
+
+@dataclass
+class Request:
+    """What the user asked for. ``ignored`` columns hold labels, so they do not identify a row."""
+
+    who: str | None = None
+    id: str | None = None
+    question: str | None = None
+    classes: list[Label] = field(default_factory=list)
+    given: dict[int, Label] = field(default_factory=dict)
+    target: str | None = None
+    ignored: Sequence[str] = ()
+    resume: bool = False
+    beside: Path | None = None
+
+
+def open_book(
+    frame: pd.DataFrame, path: str | os.PathLike | None, request: Request
+) -> tuple[LabelBook, list[OtherFile], list[str]]:
+    """The labels, the other files on this table, and notices."""
+    table = KeyedTable(frame)
+    if request.id is not None:
+        table.id_keys(request.id)
+    columns = [name for name in table.columns if name not in request.ignored] or table.columns
+    wanted = Header(
+        columns, request.id, request.classes, request.target, table.keys(columns).sketch,
+        request.question,
+    )  # fmt: skip
+    is_chosen, others, notices = path is not None, [], []
+    if path is None:
+        choice = choose_file(
+            table, wanted, request.given, request.ignored, request.beside, request.resume
+        )
+        path, others, notices = choice.path, choice.others, choice.notices
+    file = LabelFile(None if path == MEMORY else Path(path).expanduser().resolve())
+    header = file.header() or file.create(wanted, 0o666 if is_chosen else 0o600)
+    file.check()
+    matcher = Matcher(table, header, request.id, request.ignored)
+    keys = _keys(table, header, request.id, columns)
+    keys.layout = keys.layout._replace(unique=tuple(table.identifiers(columns)))
+    book = LabelBook(file, matcher, keys, request.classes, request.who or _login_name())
+    own = read_task(header, list(book.log.values()))
+    if is_chosen and not request.resume:
+        _require_a_match(file, header, table, len(book.rows), len(book.places))
+        listed = request.classes if len(request.classes) > 1 and book.rows else []
+        _require_one_task(file, own, request.question, listed)
+    require_room(len(book.classes))
+    if request.classes and (
+        unlisted := set(header.classes) & set(book.classes) - {*request.classes}
+    ):
+        notices.append(
+            f"The label file also has the classes {name_some(sorted(unlisted, key=str))}. They are"
+            " kept, with their labels, until you remove them."
+        )
+    events = [book.event("class", label=c) for c in request.classes if c not in own.names]
+    if request.question and (not own.question or questions_differ(own.question, request.question)):
+        events.append(book.event("question", label=request.question))
+    return book, others, notices + _write_given(book, request.given, events)
+
+
+def merge(book: LabelBook, other: LabelFile) -> int:
+    """Add what another label file holds and this one does not; return how many events."""
+    if (header := other.header()) is None:
+        raise LabelFileError(f"{other.name} is missing or empty.")
+    other.check()
+    records = other.read_new()
+    matcher = Matcher(book.table, header, book.matcher.id, book.matcher.evidence.ignored)
+    matcher.own_key = book.header.columns
+    places = matcher.locate(records.rows, links_in(records.events)).places
+    _require_a_match(other, header, book.table, len(records.rows), len(places))
+    theirs = read_task(header, records.events)
+    _require_one_task(other, theirs, book.task.question, list(book.task.names))
+    require_room(len({*book.task.current(theirs.classes), *book.classes}))
+    new = [event for event in records.events if event.uid not in book.log]
+    missing = [c for c in header.classes if c not in book.task.names and c in theirs.classes]
+    concurrent = book.concurrent.copy()
+    book.write([*new, *(book.event("class", label=c) for c in missing)], [*records.rows.values()])
+    book.concurrent = concurrent  # One's own answers from another machine are still one's own.
+    return len(new)
+
+
+def _login_name() -> str:
+    try:
+        return os.environ.get("JUPYTERHUB_USER") or getpass.getuser()
+    except (KeyError, OSError):  # A container may run under a user id that has no name.
+        return "unknown"
+
+
+def _keys(table: KeyedTable, header: Header, id: str | None, columns: list[str]) -> RowKeys:
+    """What new answers know their rows by."""
+    if id is not None:
+        return table.id_keys(id)
+    if header.id is not None and table.identifies(header.id):
+        return table.id_keys(header.id)
+    return table.keys(columns if table.lacks(header.columns) else header.columns)
+
+
+def _require_a_match(
+    file: LabelFile, header: Header, table: KeyedTable, n_rows: int, n_found: int
+) -> None:
+    if n_rows and not n_found:
+        why = f"none of its {n_rows:,} rows is here, or their values have changed"
+        if lacking := table.lacks(header.columns):
+            why = f"it knows rows by the columns {lacking}, which this table lacks"
+        raise LabelFileError(
+            f"{file.name} matches no row of this table: {why}. It was left as it is. Use another"
+            " file for another table. If these are its rows, open it with resume=True or --resume,"
+            " and match them."
+        )
+
+
+def _require_one_task(
+    file: LabelFile, theirs: Task, question: str | None, classes: Sequence[Label]
+) -> None:
+    if questions_differ(theirs.question, question):
+        raise LabelFileError(
+            f"{file.name} is for another task: its question is “{theirs.question}”. It was left as"
+            " it is. Use another file, or reword the question with resume=True or --resume."
+        )
+    if theirs.classes and classes and theirs.names.keys().isdisjoint(classes):
+        raise LabelFileError(
+            f"{file.name} is for another task: its classes are {name_some(theirs.classes)}, and"
+            f" these are {name_some(classes)}. It was left as it is. Use its classes, or another"
+            " file."
+        )
+
+
+def _write_given(book: LabelBook, given: dict[int, Label], events: list[Event]) -> list[str]:
+    """Record ``events``, and the labels of ``y`` that are news. Returns notices."""
+    ledger = book.ledger
+    earlier = {
+        ledger.row_of[e.uid]: book.log[e.uid].label for e in ledger.events if e.reason == GIVEN
+    }
+    new = [row for row, label in given.items() if earlier.get(row) != label]
+    stored, corrected, outdated = book.store(new), [], []
+    for uid, row in zip(stored, new, strict=True):
+        label, verdict = book.task.names.get(given[row], given[row]), book.verdicts.get(row)
+        replaced: tuple[str, ...] = ()
+        if verdict and verdict.action != "skip" and verdict.label != label:
+            # A `y` that was taken from these very answers is out of date, not a correction.
+            if row not in earlier and any(e.label == label for e in ledger.by_row[row]):
+                outdated.append(row)
+            else:
+                corrected.append(row)
+                replaced = tuple(event.uid for event in ledger.opinions(row))
+        held_out = book.held_out.get(row, False)
+        fields = {"label": given[row], "reason": GIVEN, "held_out": held_out, "targets": replaced}
+        events.append(book.event("label", row=uid, **fields))
+    if events:
+        book.write(events, list(stored.values()))
+    told = [
+        (corrected, "`y` has a new label for {}, which replaces the one in the label file: {}."),
+        (outdated, "`y` is older than the answers on {}, so those stand: {}."),
+    ]
+    index = book.table.frame.index
+    return [
+        text.format(plural(len(rows), "row"), name_some(index[rows])) for rows, text in told if rows
+    ]

@@ -1,0 +1,118 @@
+"""Several people on one label file: second opinions, their progress, and how well they agree."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from rashowidgets.active.store.book import LabelBook
+from rashowidgets.active.store.records import GIVEN, SETTLED, Event
+from rashowidgets.active.store.seats import Seat
+from rashowidgets.runtime.notices import plural
+
+SECOND_OPINION = "second opinion"
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How well people agree on the rows that several of them labeled, before any settling.
+
+    Attributes
+    ----------
+    alpha : float
+        Krippendorff's alpha for nominal classes: 1 is perfect agreement and 0 is chance. NaN
+        until the shared rows hold two classes.
+    n_rows : int
+        The rows that at least two people labeled.
+    n_agreed : int
+        Those on which all gave the same label.
+    """
+
+    alpha: float = np.nan
+    n_rows: int = 0
+    n_agreed: int = 0
+
+    def __str__(self) -> str:
+        if not self.n_rows:
+            return "No row has been labeled by two people yet."
+        alpha = "" if np.isnan(self.alpha) else f" Krippendorff's alpha is {self.alpha:.2f}."
+        return f"People agree on {self.n_agreed:,} of {plural(self.n_rows, 'shared row')}.{alpha}"
+
+
+def agreement(book: LabelBook) -> Agreement:
+    shared = {}
+    for row, events in book.ledger.by_row.items():
+        if len(events) > 1:
+            own = filter(_is_own_judgment, book.ledger.in_force(row))
+            if len(said := {book.person(event): event.label for event in own}) > 1:
+                shared[row] = said
+    n_agreed = sum(len(set(said.values())) == 1 for said in shared.values())
+    answers = [
+        (who, number, label)
+        for number, said in enumerate(shared.values())
+        for who, label in said.items()
+    ]
+    if len({label for *_, label in answers}) < 2:
+        return Agreement(np.nan, len(shared), n_agreed)
+    from nltk.metrics.agreement import AnnotationTask  # A second to import, so only for teams.
+
+    return Agreement(float(AnnotationTask(answers).alpha()), len(shared), n_agreed)
+
+
+def people(book: LabelBook, others: list[Seat]) -> pd.DataFrame:
+    labeled: dict[str, set] = {who: set() for who in [book.who, *(seat.who for seat in others)]}
+    last = {}
+    for event in book.ledger.events:
+        if event.action == "label" and event.reason != GIVEN and not book.ledger.is_undone(event):
+            labeled.setdefault(who := book.person(event), set()).add(book.ledger.row_of[event.uid])
+            last[who] = event.time
+    here = {book.who, *(seat.who for seat in others)}
+    return pd.DataFrame(
+        {
+            "n_labeled": [len(rows) for rows in labeled.values()],
+            "last": pd.to_datetime([last.get(who) for who in labeled], utc=True, format="ISO8601"),
+            "is_here": [who in here for who in labeled],
+        },
+        index=pd.Index(list(labeled), name="who"),
+    )
+
+
+def second_opinions(
+    book: LabelBook, overlap: float, n: int, luck: np.ndarray, is_free: np.ndarray, pending: bool
+) -> dict[int, int]:
+    """Rows that one other person has labeled, by their place among one's next ``n`` questions.
+
+    They are drawn by ``luck`` alone, so that agreement is not measured on chosen rows.
+    ``pending`` if one more answer is to come first.
+    """
+    if not overlap or set(book.people.values()) <= {book.who}:
+        return {}
+    period = max(round(1 / overlap), 1)
+    own = (
+        e for e in reversed(book.ledger.events) if e.row and e.reason != GIVEN and book.is_mine(e)
+    )
+    recent = [event.reason for event in islice(own, period - 1)]
+    since = recent.index(SECOND_OPINION) if SECOND_OPINION in recent else len(recent)
+    turns = [at for at in range(n) if (since + pending + at + 1) % period == 0]
+    if not turns:
+        return {}
+    rows = np.array([row for row in book.verdicts if is_free[row]], dtype=np.int64)
+    by_luck = rows[np.argsort(luck[rows])].tolist()
+    return dict(zip(turns, (row for row in by_luck if wants_second(book, row)), strict=False))
+
+
+def wants_second(book: LabelBook, row: int) -> bool:
+    """Whether exactly one person has labeled a row, and it is someone else."""
+    verdict = book.verdicts.get(row)
+    return (
+        verdict is not None
+        and _is_own_judgment(verdict)
+        and book.person(verdict) != book.who
+        and len(book.ledger.opinions(row)) == 1
+        and not any(book.is_mine(e) and e.reason != GIVEN for e in book.ledger.in_force(row))
+    )
+
+
+def _is_own_judgment(event: Event) -> bool:
+    return event.action == "label" and event.reason not in (GIVEN, SETTLED)

@@ -1,0 +1,145 @@
+"""The cells of a table as they stood in its file, for showing and exporting."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rashowidgets.table import text
+
+_KEY = "rashowidgets"
+_FORMULA = re.compile(r" *[-+=@\t\r]")
+_SIGNS = re.compile("[-+]+")
+_GUARDED = re.compile(r"'+ *[-+=@\t\r]")
+
+
+@dataclass(frozen=True)
+class Original:
+    """A table's cells before any was read as a number, a date or a gap; None where empty."""
+
+    cells: pd.DataFrame
+    names: dict[Any, str]
+    separator: str = ","
+    decimal: str = "."
+
+
+class Source(str):
+    """The name of a frame's file, with the means to read it again.
+
+    It travels in ``frame.attrs``, which pandas copies at every step and writes to Parquet as JSON.
+    So it is a text, and a copy is itself.
+    """
+
+    path: Path | None
+    read: Callable[[], tuple[pd.DataFrame, Original]]
+
+    def __deepcopy__(self, _: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return str, (str(self),)
+
+
+def attach(
+    frame: pd.DataFrame,
+    name: str,
+    path: Path | None,
+    read: Callable[[], tuple[pd.DataFrame, Original]],
+) -> None:
+    """``read`` gives the frame once more, and its original."""
+    source = frame.attrs[_KEY] = Source(name)
+    source.path, source.read = path, read
+
+
+class AsInFile:
+    """A frame as its file had it. Columns that were changed or added since are as they are now."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        source = frame.attrs.pop(_KEY, None)
+        self._frame, self._source = frame, source if isinstance(source, Source) else None
+        self.path = self._source.path if self._source is not None else None
+
+    def attached(self) -> pd.DataFrame:
+        """The frame, again with its tie to the file."""
+        frame = self._frame.copy(deep=False)
+        frame.attrs[_KEY] = self._source
+        return frame
+
+    @cached_property
+    def original(self) -> Original:
+        frame = self._frame
+        if self._source is None:
+            return Original(frame, {})
+        as_read, original = self._source.read()
+        rows = as_read.index.get_indexer(frame.index) if frame.index.dtype.kind == "i" else None
+        if rows is None or (rows < 0).any():
+            return Original(frame, {})
+        shared = [name for name in frame.columns if name in as_read.columns]
+        as_read = as_read.iloc[rows].set_axis(frame.index)
+        kept = [name for name in shared if as_read[name].equals(frame[name])]
+        # After a sort and a new index, only columns that tell no rows apart still agree.
+        if len(kept) < len(shared) and (
+            not kept or as_read[kept].duplicated().sum() > as_read[shared].duplicated().sum()
+        ):
+            kept = [
+                name for name in kept if original.cells[name].nunique() == as_read[name].nunique()
+            ]
+        cells = frame.copy(deep=False)
+        for name in kept:
+            cells[name] = original.cells[name].iloc[rows].set_axis(frame.index)
+        return Original(cells, original.names, original.separator, original.decimal)
+
+
+def would_run(cell: str) -> bool:
+    """Whether a spreadsheet would take this text for a formula. A number or a lone sign is none."""
+    if not _FORMULA.match(cell) or _SIGNS.fullmatch(cell):
+        return False
+    return cell[0] in "\t\r" or " " in cell.strip() or not text.spells_number(cell.strip())
+
+
+def guard(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and would_run(cell) else cell
+
+
+def guard_label(cell: Any) -> Any:
+    """A label that looks guarded is guarded once more, so that it reads back as it is."""
+    return f"'{cell}" if isinstance(cell, str) and _is_guarded(cell) else guard(cell)
+
+
+def unguard(cell: Any) -> Any:
+    return cell[1:] if isinstance(cell, str) and _is_guarded(cell) else cell
+
+
+def _is_guarded(cell: str) -> bool:
+    return bool(_GUARDED.match(cell)) and would_run(cell.lstrip("'"))
+
+
+def exported_labels(columns: pd.Index) -> list[str]:
+    """The columns of labels and of predictions, if the table is an export of labels."""
+    marks = (name for name in columns if isinstance(name, str) and name.endswith("label_source"))
+    prefixes = [name.removesuffix("label_source") for name in marks]
+    names = (prefix + name for prefix in prefixes for name in ("label", "prediction"))
+    return [name for name in names if name in columns]
+
+
+def read_labels_back(cells: pd.Series) -> pd.Series:
+    """Labels from their texts: numbers or truth values if all are written as Python writes them."""
+    texts = cells.dropna().unique().tolist()
+    values = [_literal(cell) for cell in texts]
+    if any(isinstance(value, str) for value in values) or len(set(values)) < len(texts):
+        values = texts
+    codes = pd.Index(texts, dtype=object).get_indexer(cells)
+    return pd.Series(np.array([*values, None], dtype=object)[codes], cells.index, object)
+
+
+def _literal(cell: str) -> Any:
+    if cell in ("True", "False"):
+        return cell == "True"
+    if re.fullmatch(r"-?(0|[1-9]\d{0,17})", cell):
+        return int(cell)
+    return float(cell) if re.fullmatch(r"-?\d+\.\d+", cell) and repr(float(cell)) == cell else cell
