@@ -91,13 +91,13 @@ def test_a_set_that_cannot_be_listed_gives_bounds_and_says_so(n_classes):
     assert "100,000,000,000,000,000,000" in repr(report)
 
 
-@pytest.mark.filterwarnings("ignore:.* copies of others")
 @pytest.mark.filterwarnings("ignore:.*are copies")
 def test_trees_past_64_bits():
     rng = np.random.default_rng(0)
     bits = rng.integers(2, size=(200, 4))
     X, y = pd.DataFrame(np.repeat(bits, 18, axis=1)), bits.sum(axis=1) % 2
-    trees = rw.RashomonTreeClassifier(regularization=0.001, epsilon=0).fit(X, y).models_
+    with warnings.catch_warnings(action="ignore"):  # with so many equal columns, rows look copied
+        trees = rw.RashomonTreeClassifier(regularization=0.001, epsilon=0).fit(X, y).models_
     assert trees.count > 10**20
     new = pd.DataFrame(np.repeat(bits[:12], 18, axis=1))
     new.iloc[:3, 0] ^= 1  # one copy of a variable now contradicts the others
