@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rashowidgets.models.losses import squared_error_name, squared_errors
 from rashowidgets.models.model import Model
 from rashowidgets.models.model_set import ModelSet
 from rashowidgets.table import Rows, Schema
@@ -92,6 +93,12 @@ def mean_error_name(schema: Schema) -> str:
 
 
 def held_out_errors(models: ModelSet, X: Any, y: Any) -> np.ndarray:
-    """Each model's `mean_error` on the rows that have a target."""
+    """Each model's squared error on the rows with a target; without probabilities, error rate."""
     rows, truth = labeled_rows(models.schema, X, y)
-    return np.array([mean_error(model, rows, truth) for model in models])
+    if not models.has_probabilities:
+        return np.array([mean_error(model, rows, truth) for model in models])
+    return np.array([squared_errors(model.scores(rows), truth).mean() for model in models])
+
+
+def held_out_error_name(models: ModelSet) -> str:
+    return (squared_error_name if models.has_probabilities else mean_error_name)(models.schema)

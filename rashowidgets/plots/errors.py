@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import ModelSet, Origin
-from rashowidgets.models.summaries import best_part, held_out_errors, mean_error_name
+from rashowidgets.models.summaries import best_part, held_out_error_name, held_out_errors
 from rashowidgets.plots import style
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Line, Mark, Points, Rule
@@ -97,7 +97,7 @@ def error_by_size(models: ModelSet, ax: Axes | None = None) -> Axes:
 
 
 def named_test_errors(models: ModelSet, X: Any, y: Any) -> pd.Series:
-    kind = mean_error_name(models.schema)
+    kind = held_out_error_name(models)
     return pd.Series(held_out_errors(models, X, y), name=f"held-out {kind}")
 
 

@@ -164,7 +164,7 @@ class Evaluator:
         """Why a candidate has no error."""
         if self.path_of(candidate).holds_the_gil:
             try:
-                self.general.fold_errors_or_raise(candidate)
+                self.general.measure_or_raise(candidate)
             except Exception as failure:
                 return failure
         return ValueError(f"its {self.problem.scoring.words} is not finite in some fold")

@@ -15,6 +15,7 @@ class Level(NamedTuple):
 
     candidates: np.ndarray
     error: np.ndarray
+    error_rate: np.ndarray
     setting: np.ndarray
     good: np.ndarray
     separated: np.ndarray

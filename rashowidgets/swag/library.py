@@ -45,6 +45,9 @@ class Library:
         self._built: dict[int, Model] = {}
 
     def models(self, chosen: np.ndarray, **more_columns: np.ndarray) -> ListedModelSet:
+        if self.climb.evaluator.problem.scoring.name == "brier":
+            rates = np.concatenate([level.error_rate for level in self.climb.levels])
+            more_columns = {"error_rate": rates, **more_columns}
         frame = self.frame.assign(**more_columns)[chosen].sort_values("error", kind="stable")
         fitter = _Fitter(self.climb.evaluator, tuple(self.climb.levels))
         return ListedModelSet(self.origin, frame, fitter, self._built)

@@ -65,6 +65,10 @@ class Problem:
         return Metric(self.scoring.name, self.table.y, self.folds, self.scoring.costs)
 
     @cached_property
+    def error_rate(self) -> Metric:
+        return Metric("error", self.table.y, self.folds)
+
+    @cached_property
     def pooled(self) -> Layout:
         """A group for each fold, and a last one for all rows."""
         return pooled_layout(self.table.y, self.folds)

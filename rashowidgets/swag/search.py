@@ -141,7 +141,7 @@ class Climb:
         order = np.flatnonzero(is_scored)
         order = order[np.argsort(scores.error[order], kind="stable")]
         candidates = candidates[order]
-        error, folds, setting, separated = (values[order] for values in scores)
+        error, folds, setting, separated, error_rate = (values[order] for values in scores)
         error = selection.join_ties(error)
         if settings.alpha == "test":
             good = selection.as_good_as(folds, folds[0], splits, settings.significance)
@@ -154,7 +154,9 @@ class Climb:
         padded = np.zeros_like(separated)
         if self.levels and separated.any():
             padded[separated] = self._pad_a_separated_model(candidates[separated])
-        return Level(candidates, error, setting, good, separated, padded, folds, failure)
+        return Level(
+            candidates, error, error_rate, setting, good, separated, padded, folds, failure
+        )
 
     def _pad_a_separated_model(self, candidates: np.ndarray) -> np.ndarray:
         """Whether each still separates the classes without one of its variables."""

@@ -3,7 +3,7 @@
 from rashowidgets.models import ModelSet
 from rashowidgets.models.summaries import jaccard
 from rashowidgets.plots.errors import capitalized, error_format
-from rashowidgets.runtime.notices import plural
+from rashowidgets.runtime.notices import percent, plural
 from rashowidgets.widgets import leaks
 from rashowidgets.widgets.selection import Counts
 
@@ -54,6 +54,8 @@ def detail(counts: Counts) -> str:
     spec = error_format(errors.median())
     extent = span(format(errors.min(), spec), format(errors.max(), spec))
     measure = capitalized(models.origin.error_name)
+    if "error_rate" in (best := models[:1].to_frame()):
+        extent += f" (the best gets {percent(best['error_rate'][0])} wrong)"
     text = f"{measure} {extent}, which is not the error to expect on new data."
     most = _EXACT_JACCARD if models.count <= _EXACT_JACCARD else _SAMPLED_JACCARD
     if overlap := jaccard(models, most):

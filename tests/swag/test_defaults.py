@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.linear_model import LinearRegression, PoissonRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.metrics import mean_squared_error, roc_auc_score
 from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import rashowidgets as rw
@@ -80,6 +83,17 @@ def test_probabilities_rank_the_rows_of_a_rare_class():
     np.testing.assert_array_equal(swag.predict(X[1500:]), chances[:, 1] > 0.5)
     ideal = roc_auc_score(y[1500:], X[1500:, :3] @ [3, 2, 2])
     assert roc_auc_score(y[1500:], chances[:, 1]) > ideal - 0.02
+
+
+@pytest.mark.parametrize("estimator", ["logistic", GaussianNB(), LinearSVC()], ids=str)
+def test_the_error_rate_stands_beside_the_brier_score(table, estimator):
+    X, y = table[0].iloc[:, :3], table[1]
+    swag = rw.SwagClassifier(estimator, max_size=2, cv=3).fit(X, y)
+    best = swag.models_.to_frame().iloc[0]
+    if estimator == "logistic":
+        estimator = make_pipeline(StandardScaler(), LogisticRegression())
+    accuracy = cross_val_score(estimator, X[list(best["variables"])], y, cv=swag.cv_)
+    assert best["error_rate"] == pytest.approx(1 - accuracy.mean())
 
 
 def test_costs_decide_for_the_set_as_for_its_models(table):

@@ -22,26 +22,29 @@ class Width(NamedTuple):
 class Scores(NamedTuple):
     """For each candidate: its error, that of each fold, and the tuning setting behind both.
 
-    ``separated`` marks unpenalized fits that split the classes perfectly.
+    ``separated`` marks unpenalized fits that split the classes perfectly. ``error_rate`` stands
+    beside a Brier score, and is otherwise NaN.
     """
 
     error: np.ndarray
     fold_errors: np.ndarray
     setting: np.ndarray
     separated: np.ndarray
+    error_rate: np.ndarray
 
     @classmethod
-    def from_folds(cls, fold_errors: np.ndarray) -> "Scores":
-        """Take the best setting of candidates x settings x folds; the first wins a tie."""
-        means = fold_errors.mean(axis=2)
+    def from_folds(cls, measures: np.ndarray) -> "Scores":
+        """Take the best setting of `Learner.measure_folds`; the first wins a tie."""
+        means, rates = measures.mean(axis=3).transpose(1, 0, 2)
         setting = np.nan_to_num(without_noise(means), nan=np.inf).argmin(axis=1)
-        chosen = np.arange(len(means)), setting
-        return cls(means[chosen], fold_errors[chosen], setting, np.zeros(len(means), dtype=bool))
+        chosen, separated = (np.arange(len(means)), setting), np.zeros(len(means), dtype=bool)
+        return cls(means[chosen], measures[:, 0][chosen], setting, separated, rates[chosen])
 
     @classmethod
     def from_criterion(cls, error: np.ndarray, separated: np.ndarray | None = None) -> "Scores":
-        flags = np.zeros(len(error), dtype=bool) if separated is None else separated
-        return cls(error, np.empty((len(error), 0)), np.zeros(len(error), dtype=np.int64), flags)
+        n = len(error)
+        flags = np.zeros(n, dtype=bool) if separated is None else separated
+        return cls(error, np.empty((n, 0)), np.zeros(n, dtype=np.int64), flags, np.full(n, np.nan))
 
 
 def without_noise(errors: np.ndarray) -> np.ndarray:
@@ -85,18 +88,21 @@ class Learner(ABC):
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
         """Candidates x settings x outputs x ``folds.test_rows``, on this class's ``scale``."""
 
-    def fold_errors(self, candidates: np.ndarray) -> np.ndarray:
-        """Candidates x settings x folds."""
-        predictions = self.held_out(candidates)
-        flat = predictions.reshape(-1, *predictions.shape[2:])
-        scale = self.scale
-        if scale == "margins" and self.problem.scoring.judges_probabilities:
-            flat, scale = apply_sigmoids(self.problem.sigmoids(flat), flat), "probabilities"
-        errors = self.problem.metric.fold_errors(flat, scale)
-        return errors.reshape(*predictions.shape[:2], -1)
+    def measure_folds(self, candidates: np.ndarray) -> np.ndarray:
+        """Candidates x (error, error rate) x settings x folds."""
+        problem, predictions = self.problem, self.held_out(candidates)
+        judged = deciding = predictions.reshape(-1, *predictions.shape[2:]), self.scale
+        if self.scale == "margins" and problem.scoring.judges_probabilities:
+            judged = apply_sigmoids(problem.sigmoids(judged[0]), judged[0]), "probabilities"
+            deciding = judged if self.has_probabilities else deciding
+        measures = np.full((2, len(judged[0]), len(problem.splits)), np.nan)
+        measures[0] = problem.metric.fold_errors(*judged)
+        if problem.scoring.name == "brier":
+            measures[1] = problem.error_rate.fold_errors(*deciding)
+        return measures.reshape(2, *predictions.shape[:2], -1).swapaxes(0, 1)
 
     def score(self, candidates: np.ndarray) -> Scores:
-        return Scores.from_folds(self.fold_errors(candidates))
+        return Scores.from_folds(self.measure_folds(candidates))
 
     @abstractmethod
     def fit(self, candidates: np.ndarray, settings: np.ndarray, errors: np.ndarray) -> list[Model]:

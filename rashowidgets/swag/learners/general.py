@@ -174,33 +174,28 @@ class General(Learner):
 
         return np.array([[predict(c, e) for e in self.equivalents(c)] for c in candidates])
 
-    def fold_errors(self, candidates: np.ndarray) -> np.ndarray:
+    def measure_folds(self, candidates: np.ndarray) -> np.ndarray:
         """A candidate on which the estimator fails gets NaN."""
         errors = []
         for candidate in candidates:
             try:
-                errors.append(self.fold_errors_or_raise(candidate))
+                errors.append(self.measure_or_raise(candidate))
             except Stopped:
                 raise
             except Exception:
-                shape = len(self.equivalents(candidate)), len(self.problem.splits)
+                shape = 2, len(self.equivalents(candidate)), len(self.problem.splits)
                 errors.append(np.full(shape, np.nan))
         return np.array(errors)
 
-    def fold_errors_or_raise(self, candidate: np.ndarray) -> np.ndarray:
+    def measure_or_raise(self, candidate: np.ndarray) -> np.ndarray:
         measure = self.problem.scoring.measure
         if measure is None:
-            return super().fold_errors(candidate[None])[0]
-        return np.array(
-            [
-                [
-                    measure(m.estimator, m.prepare(X), y)
-                    for m, X, y in self.fold_models(candidate, e)
-                ]
-                for e in self.equivalents(candidate)
-            ],
-            dtype=float,
-        )
+            return super().measure_folds(candidate[None])[0]
+        errors = [
+            [measure(m.estimator, m.prepare(X), y) for m, X, y in self.fold_models(candidate, e)]
+            for e in self.equivalents(candidate)
+        ]
+        return np.array([errors, np.full(np.shape(errors), np.nan)], dtype=float)
 
     def fit(self, candidates: np.ndarray, settings: np.ndarray, errors: np.ndarray) -> list[Model]:
         table, models = self.problem.table, list[Model]()

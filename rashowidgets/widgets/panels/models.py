@@ -64,7 +64,7 @@ class TablePanel(LinkedPanel):
             formats={self._title(name): error_format(frame[name].max()) for name in errors},
             hints={
                 "Size": f"Number of {origin.size_name}",
-                "Error rate": "The share of the training rows that it gets wrong",
+                "Error rate": "The share of wrong predictions, on the same rows as the error",
                 self._title("error"): f"{capitalized(origin.error_name)}. Expect more on new data.",
                 self._title(
                     "test_error"
