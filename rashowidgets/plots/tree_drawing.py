@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 # In pixels, for text of 11 pixels.
 LETTER, PADDING, GAP, LEVEL, THICKEST = 6.4, 12, 8, 62, 16
-MOST_LETTERS, MOST_BESIDE_RISK = 24, 12
+MOST_LETTERS = 24
+MANY_LEAVES = 9  # from which boxes are set closer, and more rules take two lines
 
 
 @dataclass
@@ -54,6 +55,8 @@ class Drawing:
     nodes: list[Node]
     width: float
     height: float
+    key: str = ""
+    """What the figures in the leaves are, where they need it."""
 
 
 def lay_out(tree: Tree, row: Any = None, classes: Sequence[Any] | None = None) -> Drawing:
@@ -64,6 +67,7 @@ def lay_out(tree: Tree, row: Any = None, classes: Sequence[Any] | None = None) -
     root, nodes = tree.to_dict(), list[Node]()
     own = [] if tree.schema.classes is None else tree.schema.classes.tolist()
     palette = list(own if classes is None else classes)
+    one_line, closest = (8, 46) if tree.size >= MANY_LEAVES else (13, 60)
 
     def place(part: dict[str, Any], parent: int | None, answer: str, depth: int) -> list[Any]:
         """Add a subtree centered on zero, and return its left and right edge at each level."""
@@ -71,7 +75,7 @@ def lay_out(tree: Tree, row: Any = None, classes: Sequence[Any] | None = None) -
         title = part.get("rule") or f"Predicts {part['prediction']}"
         thickness = max(1.0, THICKEST * part["rows"] / root["rows"])
         tip = [title, plural(part["rows"], "training row"), *counts]
-        node = Node(_lines(part), tip, parent, answer, thickness, 18 + depth * LEVEL)
+        node = Node(_lines(part, one_line), tip, parent, answer, thickness, 18 + depth * LEVEL)
         at = len(nodes)
         nodes.append(node)
         if "rule" not in part:
@@ -79,16 +83,15 @@ def lay_out(tree: Tree, row: Any = None, classes: Sequence[Any] | None = None) -
             node.note = f"{part['counts'][own.index(part['prediction'])]:,} of {part['rows']:,}"
             if tree.loss == "brier":
                 label, chance = tree.risk_at(part)
-                node.lines = [
-                    f"{style.shorten(str(label), MOST_BESIDE_RISK)}: {percent(chance, 0)}"
-                ]
+                # With two classes the key names the class once, which keeps the leaves narrow.
+                node.lines = [*node.lines[: len(own) > 2], percent(chance, 0)]
                 node.note = plural(part["rows"], "row")
                 tip.insert(1, f"Estimated chance of {label}: {percent(chance)}")
             return [(-node.reach, node.reach)]
         yes = place(part["yes"], at, "yes", depth + 1)
         middle = len(nodes)
         no = place(part["no"], at, "no", depth + 1)
-        half = max(60, *(a[1] - b[0] + GAP for a, b in zip(yes, no, strict=False))) / 2
+        half = max(closest, *(a[1] - b[0] + GAP for a, b in zip(yes, no, strict=False))) / 2
         for index in range(at + 1, len(nodes)):
             nodes[index].x += half if index >= middle else -half
         levels = [
@@ -109,7 +112,11 @@ def lay_out(tree: Tree, row: Any = None, classes: Sequence[Any] | None = None) -
         while step:
             step.faded = False
             step = None if step.parent is None else nodes[step.parent]
-    return Drawing(nodes, max(rights) - min(lefts) + 4, max(node.y for node in nodes) + 28)
+    key, height = "", max(node.y + 7 * len(node.lines) for node in nodes) + 21
+    if tree.loss == "brier":
+        whose = tree.risk_at(root)[0] if len(own) == 2 else "their class"
+        key = f"Leaves show the chance of {style.shorten(str(whose), MOST_LETTERS)}"
+    return Drawing(nodes, max(rights) - min(lefts) + 4, height, key)
 
 
 def _beside_branch(node: Node, parent: Node) -> tuple[float, float]:
@@ -130,9 +137,9 @@ def break_rule(rule: str, variable: object) -> list[str]:
     return [f"{before}{name}".strip(), after] if after else [rule]
 
 
-def _lines(part: dict[str, Any]) -> list[str]:
+def _lines(part: dict[str, Any], one_line: int) -> list[str]:
     lines = [str(part.get("rule", part["prediction"]))]
-    if "rule" in part and len(lines[0]) > 13:
+    if "rule" in part and len(lines[0]) > one_line:
         lines = break_rule(part["rule"], part["variable"])
     return [style.shorten(line, MOST_LETTERS) for line in lines]
 
@@ -143,8 +150,11 @@ def draw_trees(drawings: Sequence[Drawing], titles: Sequence[str], ax: Axes | No
     from matplotlib.patches import PathPatch
     from matplotlib.path import Path
 
-    rooms = [max(d.width, LETTER * len(t)) + 24 for d, t in zip(drawings, titles, strict=True)]
-    width, height = sum(rooms), max(drawing.height for drawing in drawings) + 20
+    rooms = [
+        max(d.width, LETTER * max(len(t), len(d.key))) + 24
+        for d, t in zip(drawings, titles, strict=True)
+    ]
+    width, height = sum(rooms), max(d.height + 16 * bool(d.key) for d in drawings) + 20
     ax = style.axes(ax, (width / 80, height / 80))
     ax.set_axis_off()
     across, down = (72 * side / ax.figure.dpi for side in (ax.bbox.width, ax.bbox.height))
@@ -159,6 +169,7 @@ def draw_trees(drawings: Sequence[Drawing], titles: Sequence[str], ax: Axes | No
     for at, (drawing, title) in enumerate(zip(drawings, titles, strict=True)):
         left = sum(rooms[:at]) + (rooms[at] - drawing.width) / 2
         write(left + drawing.width / 2, -12, title, weight="bold", color=style.INK)
+        write(left + drawing.width / 2, drawing.height + 8, drawing.key)
         for node in drawing.nodes:
             x, y = left + node.x, node.y
             tint = style.color("muted" if node.color is None else node.color)
@@ -175,7 +186,7 @@ def draw_trees(drawings: Sequence[Drawing], titles: Sequence[str], ax: Axes | No
             box["ec"] = style.LINE if node.faded else tint
             ink = style.SOFT if node.faded else style.INK
             write(x, y, "\n".join(node.lines), 10, color=ink, bbox=box)
-            write(x, y + 19, node.note, 9)
+            write(x, y + 12 + 7 * len(node.lines), node.note, 9)
     return ax
 
 

@@ -20,6 +20,8 @@ from rashowidgets.trees.splits import Splits
 
 # A leaf's class code, or (split, the shape on no, the shape on yes).
 Shape = Any
+# Gives the answers of some rows to a split.
+Asker = Callable[[int], np.ndarray]
 
 _REMEMBERED_LEAVES = 1 << 14
 
@@ -110,7 +112,7 @@ def _ends(node: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[s
     yield from _ends(node["no"], (*path, node["negation"]))
 
 
-def _route(shape: Shape, ask: Callable[[int], np.ndarray], at_leaf: Callable[[int], Any]) -> Any:
+def _route(shape: Shape, ask: Asker, at_leaf: Callable[[int], Any]) -> Any:
     """For each row, what ``at_leaf`` makes of its leaf's label. It is called in rule order."""
     if type(shape) is not tuple:
         return at_leaf(shape)
@@ -206,33 +208,60 @@ class Tree(Model):
         return np.array([self._training.counts_on(path) for path, _ in _leaves(self.shape)])
 
     @property
+    def leaf_labels(self) -> list[int]:
+        """The position in the classes of what each leaf predicts, in the order of `rules`."""
+        return [label for _, label in _leaves(self.shape)]
+
+    @cached_property
     def leaf_probabilities(self) -> np.ndarray:
         """Leaves by classes: what `predict_proba` gives in each leaf, in the order of `rules`."""
         return self._training.probabilities(self.leaf_counts)
 
-    def _asker(self, rows: Rows) -> Callable[[int], np.ndarray]:
+    def _asker(self, rows: Rows) -> Asker:
         splits = self._training.splits
         return lambda split: splits[split].answers(rows.column(splits[split].column))
 
-    def leaf_of(self, X: Any) -> np.ndarray:
-        """The leaf that each row ends in, as a position in `rules`."""
-        rows, positions = self.schema.rows(X), iter(np.arange(self.size, dtype=np.int16))
-        leaves = _route(self.shape, self._asker(rows), lambda label: next(positions))
-        return np.full(len(rows), leaves, np.int64)
-
-    def decide(self, rows: Rows) -> np.ndarray:
-        return np.full(len(rows), _route(self.shape, self._asker(rows), np.int8), np.int64)
-
-    def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
-        """The other variables' answers are the same in every copy."""
-        splits, unswapped = self._training.splits, cache(self._asker(rows))
+    def _swapped_askers(
+        self, rows: Rows, swapped: Mapping[int, Rows], unswapped: Asker
+    ) -> Iterator[Asker]:
+        """One for each column, of copies by rows. Other columns' answers are alike in each copy."""
+        splits = self._training.splits
 
         def ask(column: int, split: int) -> np.ndarray:
             if splits[split].column != column:
                 return unswapped(split)
             return splits[split].answers(swapped[column].column(column)).reshape(-1, len(rows))
 
-        return (_route(self.shape, partial(ask, c), np.int8).ravel() for c in self.columns)
+        return (partial(ask, column) for column in self.columns)
+
+    def _positions(self, ask: Asker) -> np.ndarray:
+        positions = iter(np.arange(self.size, dtype=np.int16))
+        return _route(self.shape, ask, lambda label: next(positions))
+
+    def leaf_of(self, X: Any) -> np.ndarray:
+        """The leaf that each row ends in, as a position in `rules`."""
+        rows = self.schema.rows(X)
+        return np.full(len(rows), self._positions(self._asker(rows)), np.int64)
+
+    def decide(self, rows: Rows) -> np.ndarray:
+        return np.full(len(rows), _route(self.shape, self._asker(rows), np.int8), np.int64)
+
+    def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
+        askers = self._swapped_askers(rows, swapped, cache(self._asker(rows)))
+        return (_route(self.shape, ask, np.int8).ravel() for ask in askers)
+
+    def brier_rises(
+        self, rows: Rows, swapped: Mapping[int, Rows], truth: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """A row's loss depends only on its leaf and its class, so it is looked up."""
+        chances, unswapped = self.leaf_probabilities, cache(self._asker(rows))
+        n_leaves, n_classes = chances.shape
+        classes = np.arange(n_classes).repeat(n_leaves)
+        losses = squared_errors(np.tile(chances, (n_classes, 1)), classes)
+        starts = truth.astype(np.intp) * n_leaves
+        before = losses.take(starts + self._positions(unswapped))
+        for ask in self._swapped_askers(rows, swapped, unswapped):
+            yield (losses.take(starts + self._positions(ask)) - before).mean(axis=0)
 
     def scores(self, rows: Rows) -> np.ndarray:
         return self.leaf_probabilities.take(self.leaf_of(rows), axis=0)
@@ -279,12 +308,13 @@ class Tree(Model):
                 if inner
                 else next(leaf_counts)
             )
-            chances = training.probabilities(counts)
-            # Rounded, so that a tie goes to the first class.
-            weighted = np.round(chances * weights / (chances @ weights), 12)
-            node = {"rows": int(counts.sum()), "counts": counts.tolist()}
-            node |= {"probabilities": chances.tolist()} if self.loss == "brier" else {}
-            node |= {"prediction": training.classes[weighted.argmax() if inner else shape]}
+            node: dict[str, Any] = {"rows": int(counts.sum()), "counts": counts.tolist()}
+            merits = counts * weights
+            if self.loss == "brier":
+                chances = training.probabilities(counts)
+                node["probabilities"] = chances.tolist()
+                merits = np.round(chances * weights / (chances @ weights), 12)  # keeps ties
+            node["prediction"] = training.classes[merits.argmax() if inner else shape]
             return node | inner
 
         return describe(self.shape)

@@ -18,9 +18,7 @@ from rashowidgets.trees.ladder import round_down
 from rashowidgets.trees.splits import Splits
 
 _PILOT_DEPTH, _PILOT_ROWS = 3, 20_000
-# A leaf's price in rows' worth of noise, near what the best of many useless splits gains. The pilot
-# pays more, so as not to take such gains for signal.
-_PRICE, _PILOT_PRICE = 7, 10
+_PRICE = 7  # of a leaf, in rows' worth of noise: near what the best of many useless splits gains
 _LEAST_PRICE, _MOST_PRICE = 0.0002, 0.1
 _FEWEST_ROWS = 5
 
@@ -46,20 +44,27 @@ def suit_leaves(
     n_rows, n_classes = len(table), len(table.schema.classes)
     fewest = min(_FEWEST_ROWS, -(-n_rows // 4))
     part = table.take(np.sort(some_rows(n_rows, _PILOT_ROWS, seed)))
+    # A price that trees on labels of pure noise seldom earn.
+    wary = 4 + 3.5 * math.log(len(splits) or 1)
     with Job(quiet=True):
         pilot = find_trees(
             part,
             splits,
             loss="brier",
-            regularization=_regularization(_PILOT_PRICE, len(part), n_classes),
+            regularization=_regularization(wary, len(part), n_classes),
             min_leaf=fewest,
             epsilon=0,
             max_depth=min(max_depth, _PILOT_DEPTH),
             n_jobs=n_jobs,
-        )
-    noise = min(pilot.models.best_objective, 0.999)
+        ).models
+    best, baseline = pilot[0], pilot.origin.baseline_error
+    noise, price = 0.999, wary
+    if baseline and best.size > 1:
+        flattery = best.size * _regularization(_PRICE, len(part), n_classes)
+        noise = min(best.error / baseline + flattery, noise)
+        price = _PRICE * noise
     return Leaves(
-        regularization=_regularization(_PRICE * noise, n_rows, n_classes),
+        regularization=_regularization(price, n_rows, n_classes),
         min_leaf=max(fewest, int(0.75 * noise * math.sqrt(n_rows))),
         shrinkage=round_down(min(4 * noise / (1 - noise), 2 * math.sqrt(n_rows))),
     )

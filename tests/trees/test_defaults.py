@@ -45,6 +45,12 @@ def test_risks_are_calibrated_on_new_rows(trees):
         assert np.polyfit(risk, y_new, 1)[0] == pytest.approx(1, abs=0.2)
 
 
+def test_noise_seldom_gets_more_than_a_leaf():
+    rng = np.random.default_rng(0)
+    tables = ((rng.normal(size=(400, 5)), rng.random(400) < 0.3) for _ in range(20))
+    assert sum(RashomonTreeClassifier().fit(*table).models_[0].size > 1 for table in tables) <= 2
+
+
 def test_no_leaf_is_tiny(trees):
     assert trees.min_leaf_ >= 20
     assert trees.models_.filter(min_leaf=trees.min_leaf_).count == trees.models_.count

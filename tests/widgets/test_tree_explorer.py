@@ -236,7 +236,9 @@ def test_figures_draw_on_given_axes(search):
     else:
         rarer = y[TRAIN].value_counts().idxmin()
         risks = models[0].predict_proba(X)[:, search.classes_.tolist().index(rarer)]
-        assert {f"{rarer}: {percent(risk, 0)}" for risk in risks} <= texts
+        assert {percent(risk, 0) for risk in risks} | {
+            f"Leaves show the chance of {rarer}"
+        } <= texts
         assert {f"{rows} rows" for rows in np.bincount(models[0].leaf_of(X[TRAIN]))} <= texts
 
 

@@ -128,5 +128,6 @@ class MemberTree(Tree):
     def size(self) -> int:
         return self._n_leaves
 
-    def scores(self, rows: Rows) -> np.ndarray:
-        return np.eye(len(self._training.classes))[self.decide(rows)]
+    @cached_property
+    def leaf_probabilities(self) -> np.ndarray:
+        return np.eye(len(self._training.classes))[self.leaf_labels]

@@ -59,7 +59,8 @@ class TreeView(View):
             self.figures = [
                 vars(drawing)
                 | {"nodes": [vars(node) | {"width": node.width} for node in drawing.nodes]}
-                | {"title": title, "caption": caption, "button": button, "rules": tree.rules()}
+                | {"caption": ". ".join(filter(None, [caption, drawing.key]))}
+                | {"title": title, "button": button, "rules": tree.rules()}
                 for tree, drawing, title, caption, button in zip(*parts, strict=True)
             ]
 

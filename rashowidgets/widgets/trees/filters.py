@@ -40,7 +40,7 @@ class FiltersPanel(LinkedPanel):
                 "Rows per leaf at least",
                 lambda value: link.narrow(min_leaf=value),
                 value=leaf,
-                placeholder="1",
+                placeholder=str(self._whole.objective.min_leaf),
                 disabled=disabled,
             ).chip(
                 "prefix",

@@ -161,7 +161,7 @@ class ChosenPanel(LinkedPanel):
         self.controls.button("rival", "Compare with its strongest rival", self._rival, hint=hint)
         hint = "Width is rows. Beneath a leaf: how many of its rows it gets right."
         if link.model.loss == "brier":
-            hint = "A leaf shows its risk and its rows. Its color is the class that it predicts."
+            hint = "Width is rows. A leaf's color is the class that it predicts."
         # The best tree sets the width for good, so that no view moves from under the pointer.
         width = int(np.clip(0.9 * lay_out(link.model).width, 460, 580))
         super().__init__(link, "Chosen tree", self.view, self.controls, hint=hint, width=width)
