@@ -28,6 +28,7 @@ TARGET = 3
 _TERMS_PER_BATCH = 1 << 20
 _BYTES_OF_LANES = 1 << 23
 _QUICK_TERMS = 1 << 23
+_PRODUCTS_PER_STEP = 1 << 22
 
 
 class Entries(NamedTuple):
@@ -266,8 +267,11 @@ class Tally:
         counts = np.zeros((len(self.entries.costs), n_lanes))
         counts[self.leaves] = leaves
         allowed = np.full((len(splits), n_lanes), splits, float)
+        job, step = current_job(), _PRODUCTS_PER_STEP // n_lanes + 1
         for terms in self.terms():
-            _add_up(terms, allowed, modulus, counts)
+            for start in range(0, len(terms), step):
+                job.check()
+                _add_up(terms[start : start + step], allowed, modulus, counts)
         return counts
 
     def count_each(

@@ -218,6 +218,7 @@ def test_small_batches_threads_and_a_forgetful_memo_change_nothing(data):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tally, "_TERMS_PER_BATCH", 1)
         patch.setattr(tally, "_QUICK_TERMS", 5)
+        patch.setattr(tally, "_PRODUCTS_PER_STEP", 2)
         patch.setattr(tally, "_BYTES_OF_LANES", 1)
         patch.setattr(tree_set, "_ROWS_PER_PASS", 7)
         patch.setattr(search, "_WORTH_THREADS", 0)

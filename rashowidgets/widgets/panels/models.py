@@ -16,7 +16,7 @@ MAX_CHIPS = 10
 class TablePanel(LinkedPanel):
     """The best ``most`` of the selected models, to sort and to choose from.
 
-    ``titles`` renames columns of the set's frame.
+    ``titles`` renames columns of the set's frame, and ``hidden`` leaves some out.
     """
 
     def __init__(
@@ -25,8 +25,9 @@ class TablePanel(LinkedPanel):
         most: int = 500,
         width: int | None = 420,
         titles: dict[str, str] | None = None,
+        hidden: tuple[str, ...] = (),
     ) -> None:
-        self._most, self._titles = most, titles or {}
+        self._most, self._titles, self._hidden = most, titles or {}, hidden
         self.view = TableView(label="Selected models", empty=NOTHING_SELECTED, height=186)
         self.view.on("pick", lambda id: link.choose(id))
         super().__init__(link, "Selected models", self.view, hint="Click one.", width=width)
@@ -42,7 +43,7 @@ class TablePanel(LinkedPanel):
             return self.view.mark(marked)
 
         origin = link.models.origin
-        frame = self._frame.drop(columns=["kept", "mistakes"], errors="ignore")
+        frame = self._frame.drop(columns=["kept", "mistakes", *self._hidden], errors="ignore")
         if "name" in frame:
             frame = frame[["name", *frame.columns.drop(["name", "variables"])]]
         elif len(frame) and frame["variables"].map(len).max() > MAX_CHIPS:

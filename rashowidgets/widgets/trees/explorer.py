@@ -69,7 +69,8 @@ class TreeExplorer(Explorer):
         if name != "error rate":  # which then has a column of its own
             name = name.removesuffix(" rate")
             titles = {"error": capitalized(name), "test_error": f"Test {name}"}
-        table = TablePanel(link, most=200, width=460, titles=titles)
+        hidden = ("depth", "objective") if titles else ()  # to leave room for the variables
+        table = TablePanel(link, most=200, width=460, titles=titles, hidden=hidden)
         errors.view.height, network.view.height, table.view.height = 215, 300, 340
         return {
             "Network": [network, chosen],
