@@ -39,7 +39,7 @@ def open_apps() -> None:
         (rw.ProjectionClassifier(), y),
         (rw.ProjectionRegressor(), counts),
     ]:
-        search.fit(X, target)
+        search.fit(X, target).predict(X)
         rw.explore(search).wait().close()
         rw.explore(rw.audit(search, X, target)).wait().close()
 

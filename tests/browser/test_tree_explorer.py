@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 SETUP = """
 import rashowidgets as rw
-trees = rw.RashomonTreeClassifier(0.01, 0.03, max_depth=3).fit(*rw.datasets.load_boston())
+trees = rw.RashomonTreeClassifier(epsilon=0.03, max_depth=3).fit(*rw.datasets.load_boston())
 explorer = rw.explore(trees).wait()
 explorer
 """

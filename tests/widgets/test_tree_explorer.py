@@ -17,7 +17,9 @@ from rashowidgets.plots.errors import capitalized
 from rashowidgets.plots.tree_drawing import lay_out
 from rashowidgets.plots.tree_set import pattern_groups
 from rashowidgets.runtime.notices import LimitError, percent
+from rashowidgets.widgets.layout import walk
 from rashowidgets.widgets.panels import TablePanel
+from rashowidgets.widgets.search_form import SearchForm
 from rashowidgets.widgets.trees import TreeExplorer
 from rashowidgets.widgets.trees.epsilon import EpsilonPanel
 from rashowidgets.widgets.trees.filters import FiltersPanel
@@ -262,3 +264,15 @@ def test_each_measure_goes_by_its_own_name(loss, name):
     assert shown == pytest.approx([wrong[0], *measured], abs=2e-4)
     assert search.choices_ in explorer.header.detail
     explorer.close()
+
+
+def test_a_regularization_typed_in_the_form_keeps_the_loss_that_it_shows():
+    table = X.assign(target=y)
+    for passed, loss in (({}, "brier"), ({"regularization": 0.02}, "error")):
+        app = rw.explore(table, target="target", method="trees", max_depth=2, **passed).wait()
+        (form,) = (part for part in walk(app) if isinstance(part, SearchForm))
+        assert form.settings["loss"] == app.search.loss_ == loss
+        form.settings.operate("regularization", 0.03)
+        form.settings.operate("search")
+        assert (app.wait().search.loss_, app.search.regularization_) == (loss, 0.03)
+        app.close()
