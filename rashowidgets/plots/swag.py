@@ -11,6 +11,7 @@ from rashowidgets.models import ModelSet
 from rashowidgets.plots import errors
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Bars, Line, Mark, Points, Ranges, Rule
+from rashowidgets.runtime.notices import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +38,7 @@ def kept_bounds(swag: Any) -> pd.Series:
 def curves(swag: Any) -> list[Mark]:
     """The median error and the alpha quantile, by size."""
     median, kept = swag.evaluated_.groupby("size")["error"].median(), kept_bounds(swag)
-    share = "Worst kept" if isinstance(swag.alpha_, str) else f"Best {100 * swag.alpha_:.2g}%"
+    share = "Worst kept" if isinstance(swag.alpha_, str) else f"Best {percent(swag.alpha_)}"
     return [
         Line(median.index, median, 1.3, label="Median", color="ink", opacity=0.7),
         Line(kept.index, kept, 1.3, dashed=True, label=share, color="ink", opacity=0.7),

@@ -151,14 +151,18 @@ class BaseSwag(Search):
         DataFrame
             size, error, error_se: how each size's best model did on rows that its search never
             saw. After a search by AIC or BIC, the error is the default cross-validated one.
+            baseline_error: that of using no variable, on the same rows. beats_baseline: whether
+            the model's is lower by more than chance. For classes, also error_rate.
         """
-        plan = self._plan_again(X, y, groups)
+        plan, fitted = self._plan_again(X, y, groups), None
         if self.__sklearn_is_fitted__():
             plan = plan.up_to(self._library.climb.levels[-1].size)
+            if X is None or running.is_same_table(plan.table, self._plan.table):
+                fitted = self._library.climb
         elif plan.settings.early_stopping:
             with Job():
                 plan = plan.up_to(plan.start().finish().levels[-1].size)
-        return validate(plan, cv, self.n_jobs, time_limit)
+        return validate(plan, cv, self.n_jobs, time_limit, fitted)
 
     def test(
         self,

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -13,14 +12,11 @@ from rashowidgets.runtime.cluster import active_client
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import LimitError, plural
 from rashowidgets.runtime.parallel import parallel_map, worker_count
-from rashowidgets.solvers.folds import pack_folds
-from rashowidgets.solvers.metrics import Metric
 from rashowidgets.swag.calibration import CalibratedModel
 from rashowidgets.swag.costs import CheapestGuess
 from rashowidgets.swag.learners.base import Learner, Scores, Width, without_noise
 from rashowidgets.swag.learners.general import Equivalent, General, Intake, as_outputs
-from rashowidgets.swag.scoring import Scoring
-from rashowidgets.table import Rows, Table
+from rashowidgets.table import Table
 
 MAX_SLOPES_FOR_CRITERIA = 2_000
 MAX_ONE_HOT_CELLS = 100_000_000
@@ -192,25 +188,3 @@ def _score_batch(evaluator: Evaluator, candidates: np.ndarray) -> Scores:
 
 def _score_batch_without_folds(evaluator: Evaluator, candidates: np.ndarray) -> Scores:
     return _score_batch(evaluator, candidates)._replace(fold_errors=np.empty((len(candidates), 0)))
-
-
-def error_on(model: Any, rows: Rows, y: np.ndarray, scoring: Scoring) -> float:
-    """A fitted model's error on other rows, whose encoded target is ``y``."""
-    classes = model.schema.classes
-    if scoring.measure is not None:
-        model = model.machine if isinstance(model, CalibratedModel) else model
-        X = model.prepare(rows.values(model.columns))
-        return float(scoring.measure(model.estimator, X, y if classes is None else classes[y]))
-    if scoring.name == "auc" and len(np.unique(y)) < len(classes):
-        return np.nan
-    if scoring.name == "auc" and hasattr(model, "margins"):
-        scores = model.margins(rows)
-    elif classes is None or scoring.name in ("brier", "log_loss", "auc"):
-        scores = model.chances(rows) if isinstance(model, CalibratedModel) else model.scores(rows)
-    elif scoring.costs is not None:
-        return float(scoring.costs[y, model.decide(rows)].mean())
-    else:
-        scores = np.eye(len(classes))[model.decide(rows)]
-    everything = np.arange(len(y))
-    metric = Metric(scoring.name, y, pack_folds([(everything, everything)], len(y)))
-    return float(metric.fold_errors(as_outputs(scores)[None], "probabilities")[0, 0])

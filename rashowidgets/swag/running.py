@@ -82,7 +82,7 @@ def resume(plan: Plan, earlier_plan: Plan, earlier: Climb) -> Climb:
     if (
         plan.settings.without_ending() == earlier.settings.without_ending()
         and plan.signature == earlier_plan.signature
-        and _is_same_table(plan.table, earlier_plan.table)
+        and is_same_table(plan.table, earlier_plan.table)
         and all(np.array_equal(*pair) for pair in folds)
     ):
         climb = plan.start()
@@ -95,7 +95,7 @@ def resume(plan: Plan, earlier_plan: Plan, earlier: Climb) -> Climb:
     return plan.start()
 
 
-def _is_same_table(one: Table, other: Table) -> bool:
+def is_same_table(one: Table, other: Table) -> bool:
     return (
         one.schema.variables == other.schema.variables
         and np.array_equal(one.y, other.y)

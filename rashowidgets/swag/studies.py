@@ -12,7 +12,7 @@ from rashowidgets.models import Model, ModelSet
 from rashowidgets.models.summaries import labeled_rows
 from rashowidgets.runtime.job import Job
 from rashowidgets.swag.comparison import agreement
-from rashowidgets.swag.evaluation import error_on
+from rashowidgets.swag.held_out import error_on
 from rashowidgets.swag.library import Library
 from rashowidgets.swag.plan import Plan
 from rashowidgets.swag.rules import Rule

@@ -11,7 +11,7 @@ from rashowidgets.models import MAX_LISTED, ListedModelSet, Model, ModelSet
 from rashowidgets.plots import swag as plot
 from rashowidgets.plots.errors import error_format
 from rashowidgets.plots.marks import Points, Rule
-from rashowidgets.runtime.notices import plural
+from rashowidgets.runtime.notices import percent, plural
 from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.explorer import Explorer, Panels
 from rashowidgets.widgets.layout import Panel, set_visible
@@ -32,6 +32,28 @@ _STATISTICS: dict[plot.Statistic, str] = {
     "best_error": "Is the best error lower than chance?",
     "concentration": "Do a few variables dominate?",
 }
+
+
+def _measure(validated: pd.DataFrame) -> str:
+    return validated.attrs["error_name"].removeprefix("validated ")
+
+
+def _describe(row: pd.Series, validated: pd.DataFrame) -> str:
+    """One size's validated error, and what it comes to in a plain figure."""
+    spec, measure = error_format(row["error"]), _measure(validated)
+    figure = f"{row['error']:{spec}} ± {row['error_se']:{spec}}"
+    size = plural(int(row["size"]), "variable")
+    if validated.attrs["notes"]:
+        whose = "of the repeated searches, not of these models"
+        return f"Validated {measure} {whose}: {figure} with {size}."
+    whose = f"for the search's best model of {size}"
+    text = f"Validated {measure}, to expect on new data: {figure} {whose}."
+    if "error_rate" in row and measure != "error rate":
+        rates = percent(row["error_rate"]), percent(validated.attrs["baseline_error_rate"])
+        return f"{text} It gets {rates[0]} of rows wrong, against {rates[1]} with no variable."
+    if measure == "mean squared error" and row["baseline_error"] > 0:
+        return f"{text} That is an R² of {1 - row['error'] / row['baseline_error']:.2f}."
+    return text
 
 
 class FrontPanel(LinkedPanel):
@@ -121,29 +143,24 @@ class SwagExplorer(Explorer):
         if self.validated is None:
             state = "being computed…" if self._validating else "not known yet. Press Validate."
             return headline, f"{detail}\nValidated error, to expect on new data: {state}"
-        row = self._validated_best(self.validated)
-        spec = error_format(row["error"])
-        measure = self.validated.attrs["error_name"].removeprefix("validated ")
-        return headline, (
-            f"{detail}\nValidated {measure}, to expect on new data: {row['error']:{spec}} ± "
-            f"{row['error_se']:{spec}} for the search's best model of "
-            f"{plural(int(row['size']), 'variable')}."
+        return (
+            headline,
+            f"{detail}\n{_describe(self._validated_best(self.validated), self.validated)}",
         )
 
     def warnings(self) -> list[str]:
-        found, baseline = list(super().warnings()), self.search.baseline_error_
-        if (
-            self.validated is not None
-            and baseline is not None
-            and plot.shares_scale(self.search, self.validated)
-        ):
-            row, spec = self._validated_best(self.validated), error_format(baseline)
-            if row["error"] + row["error_se"] >= baseline:
-                found.append(
-                    f"On new data these models do not clearly beat using no variable at all, whose "
-                    f"error is {baseline:{spec}}. The variables below may mean nothing."
-                )
-        return found
+        found = list(super().warnings())
+        if self.validated is None:
+            return found
+        row = self._validated_best(self.validated)
+        if not row["beats_baseline"]:
+            baseline = row["baseline_error"]
+            found.append(
+                "On new data these models do not clearly beat using no variable at all, whose "
+                f"{_measure(self.validated)} is {baseline:{error_format(baseline)}}. The variables "
+                "below may mean nothing."
+            )
+        return [*found, *self.validated.attrs["notes"]]
 
     def test_errors(self, models: ModelSet) -> pd.Series:
         frame = self.search.test_errors(*self.test or (), full_model=False, models=models)
@@ -205,6 +222,8 @@ class SwagExplorer(Explorer):
         p_values = result.p_value, result.p_value_concentration
         for (statistic, panel), p in zip(self._nulls.items(), p_values, strict=True):
             verdict = "Yes" if p <= 0.05 else "No evidence"
+            if p <= 0.05 < result.p_value:  # a yes from either test would come twice as often
+                verdict = "Perhaps, but the errors may be chance"
             shuffles = plural(len(result.null), "shuffle")
             panel.explain(f"{verdict}: p = {p:.2g}, from {shuffles}.")
             panel.children[1].show(plot.null_chart(result, statistic))

@@ -119,3 +119,20 @@ def test_the_saved_notebook_has_a_picture_that_the_live_page_hides(lab, explorer
         ".filter((output) => output.data?.['image/png']?.length > 20000).length === 1"
     )
     assert lab.page.locator(".jp-OutputArea img").count() == 0
+
+
+def test_validate_puts_a_plain_figure_and_its_doubts_in_the_header(lab):
+    lab.run("""
+import numpy as np, rashowidgets as rw
+rows = np.arange(240) // 3
+copied = np.random.default_rng(0).normal(size=(80, 30))[rows]
+noise = rw.SwagClassifier(max_size=2, n_candidates=50, cv=5).fit(copied, rows % 2)
+noise.fit_seconds_ = 60  # too slow to be validated unasked
+explorer = rw.explore(noise).wait()
+explorer
+""")
+    lab.settle()
+    lab.app.get_by_role("button", name="Validate").click()
+    lab.app.get_by_text("of rows wrong, against 50% with no variable").wait_for()
+    lab.app.get_by_text("do not clearly beat using no variable").wait_for()
+    lab.ask("explorer.close()")

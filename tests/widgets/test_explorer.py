@@ -164,6 +164,19 @@ def test_on_noise_it_warns_although_the_search_error_looks_good(opened):
     assert "using no variable" in explorer.header.warnings[0]
 
 
+@pytest.mark.filterwarnings("ignore::rashowidgets.Notice")
+def test_a_validated_error_that_other_searches_earned_is_not_promised(opened):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 8))
+    y = X[:, 1] + 0.3 * rng.normal(size=200)
+    X[:, 1] = X[:, 0] + 0.05 * X[:, 1]  # the first two columns work only together
+    settings = {"max_size": 2, "alpha": 1.0, "n_candidates": 20, "cv": 3}
+    fits = (rw.SwagRegressor(**settings, random_state=seed).fit(X, y) for seed in range(40))
+    header = opened(next(f for f in fits if f.validate().attrs["notes"])).validate().wait().header
+    assert "of the repeated searches, not of these models" in header.detail
+    assert "found what this one missed. A model of 0, 1 has" in header.warnings[-1]
+
+
 def test_a_regressor_with_costs_a_reference_and_a_test(opened, data):
     X = data[0]
     y = X["a"] + X[4] + np.random.default_rng(0).normal(size=len(X))
