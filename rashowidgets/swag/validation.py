@@ -72,7 +72,7 @@ def validate(
     plan: Plan, cv: Any, n_jobs: int | None, time_limit: float | None, fitted: Climb | None = None
 ) -> pd.DataFrame:
     """``fitted`` is the search whose models the user has, if it was run on the same table."""
-    plan, folds = _nest(plan, _outer_folds(plan, cv))
+    plan, folds = _nest(plan, _outer_folds(plan, cv), cv is None and _has_own_folds(plan))
     tests, probe = make_blocks(plan.table, folds, plan.problem.seed)
     items = [(train, test, probe) for (train, _), test in zip(folds, tests, strict=True)]
     found = repeat_search("Searching in outer folds", _in_fold, plan, items, n_jobs, time_limit)
@@ -172,21 +172,27 @@ def _restrict(plan: Plan, rows: np.ndarray) -> list[Fold]:
     return [(train, test) for train, test in inside if len(train) and len(test)]
 
 
+def _has_own_folds(plan: Plan) -> bool:
+    return plan.has_listed_folds or (hasattr(plan.cv, "split") and not plan.problem.out_of_bag)
+
+
 def _outer_folds(plan: Plan, cv: Any) -> list[Fold]:
     """Unless ``cv`` says otherwise, split as the search does: by group, by time, or at random."""
-    has_own = plan.has_listed_folds or (hasattr(plan.cv, "split") and not plan.problem.out_of_bag)
-    if cv is not None or not has_own:
+    if cv is not None or not _has_own_folds(plan):
         return make_folds(plan.table, cv, plan.problem.seed, _OUTER_FOLDS)
     return _one_pass(plan.splits or make_folds(plan.table, plan.cv))
 
 
-def _nest(plan: Plan, folds: list[Fold]) -> tuple[Plan, list[Fold]]:
+def _nest(plan: Plan, folds: list[Fold], are_own: bool) -> tuple[Plan, list[Fold]]:
     """Make sure that the training rows of each outer fold can be split again."""
+    listed = replace(plan, has_listed_folds=True)
+    if are_own and all(len(_restrict(listed, train)) >= 2 for train, _ in folds):
+        return listed, folds  # so that a splitter gives what its folds would give as a list
     groups = plan.table.groups
     if groups is not None and plan.problem.splits:
         fewest = min(len(np.unique(groups[train])) for train, _ in folds)
         if fewest < getattr(plan.cv, "n_splits", 2):
-            plan = replace(plan, has_listed_folds=True)
+            plan = listed
     if plan.has_listed_folds:
         folds = [fold for fold in folds if _restrict(plan, fold[0])]
     if not folds:

@@ -82,7 +82,9 @@ def find_identifiers(
         sizes = sizes[sizes > 0]
         if len(sizes) < ROWS_TO_JUDGE:
             continue
-        if sizes.max() > 1 and _is_subject(variable, codes, sizes, y, column in marked):
+        if sizes.max() > 1 and _is_subject(
+            frame.iloc[:, column], variable, codes, sizes, y, column in marked
+        ):
             found.reasons[column], found.subjects[column] = "an ID", codes
         elif sizes.max() == 1 and column in marked:
             found.reasons[column] = "an ID"
@@ -131,7 +133,12 @@ def _numbered_runs(values: np.ndarray, columns: np.ndarray) -> list[int]:
 
 
 def _is_subject(
-    variable: Variable, codes: np.ndarray, sizes: np.ndarray, y: np.ndarray, is_marked: bool
+    cells: pd.Series,
+    variable: Variable,
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    y: np.ndarray,
+    is_marked: bool,
 ) -> bool:
     """Whether recurring values name whose rows these are, and are no ordinary category."""
     name, each = str(variable.name), sizes.mean()
@@ -147,7 +154,8 @@ def _is_subject(
         # Rows that pick a category at random would give sizes whose variance is their mean.
         is_even = len(sizes) >= 2 * _MANY and sizes.var() < each / 2
         are_codes = all(re.search(r"\d", str(level)) for level in variable.categories[:_MANY])
-        if each < 2 or (is_even and are_codes):
+        is_declared = isinstance(cells.dtype, pd.CategoricalDtype)
+        if each < 2 or (is_even and are_codes and not is_declared):
             return True
     return len(y) > 0 and _fixes_target(codes, y)
 

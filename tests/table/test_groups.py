@@ -139,6 +139,12 @@ def test_an_ordinary_category_is_no_subject(rng, name, levels):
     assert (table.groups, table.schema.names) == (None, (name, "a"))
 
 
+def test_codes_that_were_declared_a_category_are_one_unless_named_as_an_id():
+    cells = pd.Categorical([f"P{code:03}" for code in SUBJECT])
+    assert beside_noise("product", cells).groups is None
+    assert same_partition(beside_noise("patient", cells).groups, SUBJECT)
+
+
 def test_blank_placeholder_and_crossed_ids_make_no_giant_group(rng):
     ids = np.where(SUBJECT < 30, 0, np.where(SUBJECT < 40, np.nan, SUBJECT))
     X = {"user_id": ids, "item_id": rng.integers(30, size=300), "a": rng.normal(size=300)}
