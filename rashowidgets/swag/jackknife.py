@@ -66,12 +66,16 @@ def standard_error(
     n_blocks = is_used.sum()
     if n_blocks < 2:
         return np.nan
+    if not influence.any():
+        return 0.0
     variance = np.square(influence / len(errors)).sum() * n_blocks / (n_blocks - 1)
     variance *= 1 + _instability(on_probe[:, 1:], training_share)
     if len(errors) > 1:  # Folds can differ by far more than their rows explain, as years do.
         variance = max(variance, errors.var(ddof=1) / len(errors) - variance)
-    # With few groups, two standard errors still make a 95% interval.
-    return float(np.sqrt(variance) * stdtrit(n_blocks - 1, ndtr(2)) / 2)
+    # With few groups, or a few blocks that dominate, two of these still make a 95% interval.
+    squares = np.square(influence / np.abs(influence).max())
+    degrees = min(n_blocks - 1, 3 * squares.sum() ** 2 / (squares @ squares))
+    return float(np.sqrt(variance) * stdtrit(degrees, ndtr(2)) / 2)
 
 
 def _instability(without: np.ndarray, training_share: float) -> float:

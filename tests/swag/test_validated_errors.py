@@ -29,7 +29,7 @@ def test_on_noise_two_standard_errors_cover_the_truth_and_nothing_beats_chance()
         Case("rare class", 200, 6),
         Case("quantity", 40, 30),
     ]
-    found = pd.DataFrame(shares(case, 35, max_size=2, n_candidates=15, cv=3) for case in cases)
+    found = pd.DataFrame(shares(case, 60, max_size=2, n_candidates=15, cv=3) for case in cases)
     assert found["covered"].min() > 0.85
     assert 0.92 < found["covered"].mean() < 0.995
     assert found[["any beats", "below"]].mean().max() <= 0.05
