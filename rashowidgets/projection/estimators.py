@@ -21,7 +21,7 @@ from rashowidgets.projection.holdout import ELPD, PREDICTION
 from rashowidgets.projection.model import ProjectedModel
 from rashowidgets.projection.path import Path, search_path
 from rashowidgets.projection.projector import GAIN_TO_KEEP, Projector
-from rashowidgets.projection.suggestion import suggest
+from rashowidgets.projection.suggestion import nearly_best, suggest
 from rashowidgets.projection.swaps import close_swaps, stand_ins
 from rashowidgets.projection.validation import validate
 from rashowidgets.runtime.blas import one_blas_thread
@@ -106,7 +106,7 @@ class ProjectionSearch(Search):
             validation = validate(source, reference, table, self.cv, started + _VALIDATION * limit)
             projector, deadline = Projector(table, reference, validation), started + limit
             path = search_path(projector, self.method, keep, self.max_size, deadline, self.n_jobs)
-            size, size_notes = _suggest_size(path, len(keep))
+            size, size_notes = _suggest_size(path, len(keep), projector.gain)
             swaps, swap_notes = close_swaps(
                 projector, path.order[:size], path.scores[size], keep, deadline, self.n_jobs
             )
@@ -232,7 +232,7 @@ def _doubt_the_reference(path: Path) -> list[str]:
     ]
 
 
-def _suggest_size(path: Path, least: int) -> tuple[int, list[str]]:
+def _suggest_size(path: Path, least: int, gain: float) -> tuple[int, list[str]]:
     """The smallest size that is as good as the reference, or else the best."""
     last, notes = len(path.order), []
     if path.ran_out_of_time:
@@ -241,11 +241,12 @@ def _suggest_size(path: Path, least: int) -> tuple[int, list[str]]:
         notes.append(f"The search stopped at size {last}, still gaining. Set max_size to go on.")
     if (size := suggest(path.is_close, path.frame["mismatch"].tolist())) is not None:
         return size, notes
-    best = int(path.frame["elpd_diff"][least:].idxmax())
+    best = least + nearly_best(path.frame["elpd_diff"].to_numpy()[least:], gain)
+    kept = path.frame["gain_kept"][best]
     notes.append(
         f"No model of up to {plural(last, 'variable')} is within one standard error of the "
-        f"reference and keeps {GAIN_TO_KEEP:.0%} of its gain; the suggestion is the best of them, "
-        f"with {best}."
+        f"reference and keeps {GAIN_TO_KEEP:.0%} of its gain; the suggestion, with {best}, is about "
+        "as good as the best of them." + f" It keeps {kept:.0%}." * bool(kept > 0)
     )
     return best, notes
 
@@ -294,7 +295,7 @@ class ProjectionRegressor(ProjectionSearch, SearchRegressor):
         ``_diff_unvalidated``, which holds the variables fixed.
     suggested_size_ : int
         The smallest size that is close to the reference and has a ``mismatch`` of at most 2%, or
-        about the least there is. If none is close, the best.
+        about the least there is. If none is close, the smallest that is nearly the best.
     suggested_ : ProjectedModel
         The model of that size, which ``predict`` uses.
     is_close_ : bool

@@ -47,7 +47,7 @@ class Projector:
         self._null_divergence = reference.project([]).divergence
         self._evaluated: dict[frozenset[int], Evaluation] = {}
         null, own = self.evaluate(()).scores, validation.reference_scores
-        self.dominating = find_dominating(own[ELPD], null[ELPD])
+        self.dominating = find_dominating(self._harshest_elpd(own), null[ELPD])
         gain, se = self.estimate("elpd", self.difference(own, null))
         self.gain = gain if gain > se + _ROUNDING * len(table) else np.nan
         self._null_distance = self._distance(null)
@@ -159,12 +159,27 @@ class Projector:
 
     def _distance(self, scores: np.ndarray) -> float:
         """The KL divergence at unit noise, summed over the rows."""
-        terms, family = self.reference.terms, self.reference.family
-        means = np.array([self.validation.reference_scores[PREDICTION], scores[PREDICTION]])
-        means = family.inside((means - terms.y_center) / terms.y_scale, 10**12)
-        own, other = family.link(means)
-        divergences = family.cumulant(other) - family.cumulant(own) - means[0] * (other - own)
+        family = self.reference.family
+        own, other = self._predictor(self.validation.reference_scores), self._predictor(scores)
+        slope = family.mean(own)
+        divergences = family.cumulant(other) - family.cumulant(own) - slope * (other - own)
         return max(float(np.delete(divergences, self.dominating).sum()), 1e-300)
+
+    def _harshest_elpd(self, scores: np.ndarray) -> np.ndarray:
+        """Each row's elpd, or that of its prediction taken as certain if that is lower.
+
+        Wide uncertainty can excuse a wild prediction, which a submodel then makes with confidence.
+        """
+        reference, terms = self.reference, self.reference.terms
+        y, sigma = terms.outcome(self.table)[self.validation.rows], np.median(reference.sigma)
+        certain = reference.family.log_density(y, self._predictor(scores)[:, None], sigma[None])
+        return np.minimum(scores[ELPD], certain[:, 0] - np.log(terms.y_scale))
+
+    def _predictor(self, scores: np.ndarray) -> np.ndarray:
+        """The held-out predictions on the scale of the standardized linear predictor."""
+        terms, family = self.reference.terms, self.reference.family
+        means = (scores[PREDICTION] - terms.y_center) / terms.y_scale
+        return family.link(family.inside(means, 10**12))
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_evaluated": {}}

@@ -6,7 +6,7 @@ import numpy as np
 
 # Two small models can score alike by luck, so a suggestion must also predict as the reference does.
 _MISMATCH = 0.02
-# A fall in the mismatch that is worth more variables, and the sizes in which it must come.
+# A share of the gain that is worth more variables, and the sizes in which it must come.
 _PROGRESS, _PATIENCE = 0.01, 10
 _SHORTEST, _SIZES_PAST, _LONG = 10, 5, 50
 
@@ -22,6 +22,11 @@ def suggest(is_close: Sequence[bool], mismatch: Sequence[float]) -> int | None:
     # No small linear model matches a forest, or a reference that spreads over a wide table.
     floor = own.min() if own.min() > _MISMATCH else 0
     return int(close[np.argmax(own <= floor + _MISMATCH)])
+
+
+def nearly_best(elpd: np.ndarray, gain: float) -> int:
+    """Where no size is close: the first that is within a hundredth of the gain of the best."""
+    return int(np.argmax(elpd >= elpd.max() - np.nan_to_num(_PROGRESS * gain)))
 
 
 def is_settled(is_close: Sequence[bool], mismatch: Sequence[float]) -> bool:

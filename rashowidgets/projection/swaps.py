@@ -120,6 +120,7 @@ def _screenable(projector: Projector, columns: Sequence[int]) -> int:
     reference = projector.reference
     n_terms = len(reference.terms.of(columns))
     work = len(reference.x) * n_terms * (1 if reference.family.is_gaussian else n_terms)
+    work += 10 * n_terms**3  # finding the axes of the terms
     return int(np.clip(_WORK_OF_SCREENING / work, _FEWEST_SCREENED, MAX_SWAPS))
 
 

@@ -39,6 +39,7 @@ class Terms:
         center, self.spread = _center_and_scale(expanded)
         scale, swapped = self.spread.copy(), [term - 1 for term in self.commonest.values()]
         center[swapped], scale[swapped] = _center_and_scale(self._rebase(expanded)[:, swapped])
+        self._constant = 1 + np.flatnonzero((expanded == expanded[0]).all(axis=0))
         scale[is_level] = np.maximum(scale[is_level], _LEAST_LEVEL_SCALE)
         self.center, self.scale = np.r_[0.0, center], np.r_[1.0, scale]
         self.y_center, self.y_scale = 0.0, 1.0
@@ -66,6 +67,7 @@ class Terms:
         x[:, 1:] = self._rebase(self.design.expand(table.values, self.fill))
         x -= self.center
         x /= self.scale
+        x[:, self._constant] = 0  # as for an unseen level: these rows tell nothing of its effect
         return x
 
     def outcome(self, table: Table) -> np.ndarray:

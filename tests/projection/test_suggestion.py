@@ -17,7 +17,7 @@ from rashowidgets.projection import path, psis
 from rashowidgets.projection.dominance import find_dominating
 from rashowidgets.projection.families import FAMILIES
 from rashowidgets.projection.sampling.sampler import global_scale
-from rashowidgets.projection.suggestion import is_settled, suggest
+from rashowidgets.projection.suggestion import is_settled, nearly_best, suggest
 from tests.projection import tables
 from tests.projection.tables import estimator, simulate
 
@@ -103,6 +103,8 @@ def test_the_rule_and_where_the_search_stops():
     assert suggest([False, True, True, True], [1, 0.4, 0.31, 0.3]) == 2
     assert suggest([True, True], [np.nan, np.nan]) == 0
     assert suggest([False, False], [1, 0]) is None
+    assert nearly_best(np.array([-1000, -50, -21, -12, -15]), gain=1000) == 2
+    assert nearly_best(np.array([-3, -2, -1.0]), gain=np.nan) == 2
     assert not is_settled([False] * 60, np.linspace(1, 0.5, 60))
     assert is_settled([False] * 60, np.linspace(0.5, 0.49, 60))
     assert not is_settled([True] * 20, np.linspace(1, 0.9, 20))
@@ -173,6 +175,13 @@ def test_an_unseen_level_counts_as_the_commonest(family):
     for new in (X.assign(roof="thatch"), X.assign(roof=[None, "shingle"] * 100)):
         np.testing.assert_allclose(model.predict(new), model.predict(usual))
         pd.testing.assert_frame_equal(model.predict_interval(new), model.predict_interval(usual))
+
+
+def test_validation_treats_a_level_that_a_fold_lacks_as_predict_does():
+    X, y = rare_first_level(200, 2)
+    proj = rw.ProjectionRegressor(cv=3, **QUICK).fit(X, y + 20 * (X["roof"] == "clay"))
+    assert proj.dominating_rows_.empty
+    assert proj.path_["elpd_diff"].iloc[-1] == pytest.approx(0, abs=1e-6)
 
 
 def test_the_names_of_levels_change_no_prediction():

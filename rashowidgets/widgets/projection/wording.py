@@ -9,6 +9,7 @@ import numpy as np
 from rashowidgets.models.summaries import mean_error_name
 from rashowidgets.plots.errors import error_format
 from rashowidgets.plots.projection.path import STATISTICS
+from rashowidgets.projection.projector import GAIN_TO_KEEP
 from rashowidgets.runtime.notices import percent, plural
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 def headline(search: ProjectionSearch) -> str:
     size, row = search.suggested_size_, search.path_.iloc[search.suggested_size_]
     count = f"{size:,} of {plural(len(search.models_.schema.names), 'variable')}"
+    if not search.is_close_ and row["gain_kept"] >= GAIN_TO_KEEP:
+        return f"{count} {'keeps' if size == 1 else 'keep'} {percent(row['gain_kept'], 0)} of the reference model's gain"
     if not search.is_close_:
         return f"No model on the path matches the reference; the best has {count}"
     if size == 0:
