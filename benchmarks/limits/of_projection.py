@@ -39,7 +39,8 @@ def three_classes() -> Work:
 
 def categories(rows: int, columns: int) -> Work:
     X = pd.DataFrame({f"x{k}": pd.Categorical(np.arange(rows) % 500) for k in range(columns)})
-    return partial(rw.ProjectionRegressor().fit, X, np.sin(np.arange(rows)))
+    search = rw.ProjectionRegressor(keep=list(X))  # else so many levels read as subjects
+    return partial(search.fit, X, np.sin(np.arange(rows)))
 
 
 def sampled_rows() -> Work:

@@ -245,8 +245,8 @@ def _suggest_size(path: Path, least: int, gain: float) -> tuple[int, list[str]]:
     kept = path.frame["gain_kept"][best]
     notes.append(
         f"No model of up to {plural(last, 'variable')} is within one standard error of the "
-        f"reference and keeps {GAIN_TO_KEEP:.0%} of its gain; the suggestion, with {best}, is about "
-        "as good as the best of them." + f" It keeps {kept:.0%}." * bool(kept > 0)
+        f"reference and keeps {GAIN_TO_KEEP:.0%} of its gain; the suggestion, with {best}, is "
+        "about as good as the best of them." + f" It keeps {kept:.0%}." * bool(kept > 0)
     )
     return best, notes
 

@@ -21,9 +21,6 @@ from rashowidgets.table.folds import Fold, make_folds
 MAX_LOO_ROWS = 50_000
 _FEWEST_LOO_ROWS, _FEWEST_FOLDS = 1000, 2  # whatever the time limit
 _FOLDS, _FOLDS_OF_AN_ESTIMATOR, _FOLDS_OF_DOUBTFUL_ROWS = 10, 5, 5
-# With more terms than rows, the rows that pass are too hopeful as well once this share fails,
-# and the search takes in variables that are noise.
-_DOUBTFUL_SHARE_IF_WIDE = 0.1
 
 
 class Estimate(NamedTuple):
@@ -126,9 +123,9 @@ def _leave_one_out(
         reference, rows, reference.x[rows], reference.terms.outcome(table)[rows], weights
     )
     doubtful, scored = rows[~psis.is_reliable(weights, pareto_k[rows])], []
-    is_wide = reference.x.shape[1] > len(table)
-    is_failing = len(doubtful) > _DOUBTFUL_SHARE_IF_WIDE * len(rows)
-    if is_wide and is_failing and source.can_refit and time.monotonic() < deadline:
+    # With more terms than rows, even the rows that pass are too hopeful, which lets in noise.
+    is_wide = len(reference.terms) > len(table)
+    if is_wide and source.can_refit and time.monotonic() < deadline:
         with muted():  # the user asked for no number of folds
             return _k_fold(source, table, None, deadline, pareto_k)
     if len(doubtful) and source.can_refit:

@@ -21,7 +21,7 @@ def headline(search: ProjectionSearch) -> str:
     size, row = search.suggested_size_, search.path_.iloc[search.suggested_size_]
     count = f"{size:,} of {plural(len(search.models_.schema.names), 'variable')}"
     if not search.is_close_ and row["gain_kept"] >= GAIN_TO_KEEP:
-        return f"{count} {'keeps' if size == 1 else 'keep'} {percent(row['gain_kept'], 0)} of the reference model's gain"
+        return f"With {count}, {percent(row['gain_kept'], 0)} of the reference's gain is kept"
     if not search.is_close_:
         return f"No model on the path matches the reference; the best has {count}"
     if size == 0:
