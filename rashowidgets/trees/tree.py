@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property
 from operator import mul
 from typing import Any
 
@@ -20,8 +20,6 @@ from rashowidgets.trees.splits import Splits
 
 # A leaf's class code, or (split, the shape on no, the shape on yes).
 Shape = Any
-# Gives the answers of some rows to a split.
-Asker = Callable[[int], np.ndarray]
 
 _REMEMBERED_LEAVES = 1 << 14
 
@@ -112,12 +110,9 @@ def _ends(node: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[s
     yield from _ends(node["no"], (*path, node["negation"]))
 
 
-def _route(shape: Shape, ask: Asker, at_leaf: Callable[[int], Any]) -> Any:
-    """For each row, what ``at_leaf`` makes of its leaf's label. It is called in rule order."""
-    if type(shape) is not tuple:
-        return at_leaf(shape)
-    yes, no = _route(shape[2], ask, at_leaf), _route(shape[1], ask, at_leaf)
-    return no + ask(shape[0]).view(np.int8) * (yes - no)
+def _choose(answers: np.ndarray, yes: Any, no: Any) -> np.ndarray:
+    """Like ``np.where`` on small integers, and quicker."""
+    return no + answers.view(np.int8) * (yes - no)
 
 
 class Tree(Model):
@@ -217,51 +212,59 @@ class Tree(Model):
         """Leaves by classes: what `predict_proba` gives in each leaf, in the order of `rules`."""
         return self._training.probabilities(self.leaf_counts)
 
-    def _asker(self, rows: Rows) -> Asker:
-        splits = self._training.splits
-        return lambda split: splits[split].answers(rows.column(splits[split].column))
+    def _route(
+        self,
+        shape: Shape,
+        at_leaf: Callable[[int], Any],
+        rows: Rows,
+        swapped: Mapping[int, Rows] | None = None,
+    ) -> tuple[Any, dict[int, np.ndarray]]:
+        """For each row, what ``at_leaf`` makes of its leaf's label. It is called in rule order.
 
-    def _swapped_askers(
-        self, rows: Rows, swapped: Mapping[int, Rows], unswapped: Asker
-    ) -> Iterator[Asker]:
-        """One for each column, of copies by rows. Other columns' answers are alike in each copy."""
-        splits = self._training.splits
+        Also gives that as copies by rows, for each ``swapped`` column that the shape asks about.
+        """
+        if type(shape) is not tuple:
+            return at_leaf(shape), {}
+        yes, yes_copies = self._route(shape[2], at_leaf, rows, swapped)
+        no, no_copies = self._route(shape[1], at_leaf, rows, swapped)
+        split, copies = self._training.splits[shape[0]], {}
+        answers = split.answers(rows.column(own := split.column))
+        if swapped is not None:
+            changed = split.answers(swapped[own].column(own)).reshape(-1, len(rows))
+            for column in {own, *yes_copies, *no_copies}:
+                sides = yes_copies.get(column, yes), no_copies.get(column, no)
+                copies[column] = _choose(changed if column == own else answers, *sides)
+        return _choose(answers, yes, no), copies
 
-        def ask(column: int, split: int) -> np.ndarray:
-            if splits[split].column != column:
-                return unswapped(split)
-            return splits[split].answers(swapped[column].column(column)).reshape(-1, len(rows))
-
-        return (partial(ask, column) for column in self.columns)
-
-    def _positions(self, ask: Asker) -> np.ndarray:
+    def _numbering(self) -> Callable[[int], Any]:
         positions = iter(np.arange(self.size, dtype=np.int16))
-        return _route(self.shape, ask, lambda label: next(positions))
+        return lambda label: next(positions)
 
     def leaf_of(self, X: Any) -> np.ndarray:
         """The leaf that each row ends in, as a position in `rules`."""
         rows = self.schema.rows(X)
-        return np.full(len(rows), self._positions(self._asker(rows)), np.int64)
+        return np.full(len(rows), self._route(self.shape, self._numbering(), rows)[0], np.int64)
 
     def decide(self, rows: Rows) -> np.ndarray:
-        return np.full(len(rows), _route(self.shape, self._asker(rows), np.int8), np.int64)
+        return np.full(len(rows), self._route(self.shape, np.int8, rows)[0], np.int64)
 
     def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
-        askers = self._swapped_askers(rows, swapped, cache(self._asker(rows)))
-        return (_route(self.shape, ask, np.int8).ravel() for ask in askers)
+        _, copies = self._route(self.shape, np.int8, rows, swapped)
+        return (copies[column].ravel() for column in self.columns)
 
     def brier_rises(
         self, rows: Rows, swapped: Mapping[int, Rows], truth: np.ndarray
     ) -> Iterator[np.ndarray]:
         """A row's loss depends only on its leaf and its class, so it is looked up."""
-        chances, unswapped = self.leaf_probabilities, cache(self._asker(rows))
-        n_leaves, n_classes = chances.shape
+        n_leaves, n_classes = self.leaf_probabilities.shape
         classes = np.arange(n_classes).repeat(n_leaves)
-        losses = squared_errors(np.tile(chances, (n_classes, 1)), classes)
+        losses = squared_errors(np.tile(self.leaf_probabilities, (n_classes, 1)), classes)
+        leaves, copies = self._route(self.shape, self._numbering(), rows, swapped)
         starts = truth.astype(np.intp) * n_leaves
-        before = losses.take(starts + self._positions(unswapped))
-        for ask in self._swapped_askers(rows, swapped, unswapped):
-            yield (losses.take(starts + self._positions(ask)) - before).mean(axis=0)
+        before = losses.take(starts + leaves)
+        for column in self.columns:
+            rises = losses.take(starts + copies[column]) - before
+            yield rises.sum(axis=0) / len(rises)
 
     def scores(self, rows: Rows) -> np.ndarray:
         return self.leaf_probabilities.take(self.leaf_of(rows), axis=0)

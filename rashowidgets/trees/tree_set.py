@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property, partial
-from itertools import accumulate, combinations
+from itertools import accumulate
 from numbers import Real
 from typing import Any
 
@@ -32,6 +32,7 @@ from rashowidgets.trees.splits import Splits
 from rashowidgets.trees.tally import Tally
 from rashowidgets.trees.tree import Shape, Training, Tree
 from rashowidgets.trees.unfold import trim, unfold
+from rashowidgets.trees.usage import Usage
 
 _ROWS_PER_PASS = 1 << 15
 
@@ -358,34 +359,18 @@ class TreeSet(ModelSet):
             {"tolerance": tolerances[last], "count": counts, "objective": objectives}
         )
 
-    def _counts_avoiding(self, groups: Sequence[Sequence[int]]) -> list[int]:
-        def lanes(part: slice) -> tuple[np.ndarray, np.ndarray]:
-            return np.ones((1, 1)), (self._split_columns[:, None, None] != groups[part]).all(axis=2)
-
-        return self._tight.count_each(len(groups), lanes, self._costs, self._training.n_jobs)
-
     @cached_property
-    def _column_counts(self) -> dict[int, int]:
-        columns = sorted({self.splits[split].column for split in self._used_splits})
-        without = zip(columns, self._counts_avoiding([[c] for c in columns]), strict=True)
-        return {column: self.count - n for column, n in without if n < self.count}
+    def _usage(self) -> Usage:
+        n_jobs = self._training.n_jobs
+        return Usage(self._tight, self._costs, self.count, self._split_columns, n_jobs)
 
     def variable_counts(self) -> dict[Hashable, int]:
-        commonest = sorted(self._column_counts.items(), key=lambda item: -item[1])
+        commonest = sorted(self._usage.columns.items(), key=lambda item: -item[1])
         return {self.schema.names[column]: count for column, count in commonest}
 
-    @cached_property
-    def _pair_counts(self) -> dict[tuple[Hashable, Hashable], int]:
-        using, names = self._column_counts, self.schema.names
-        pairs = list(combinations(using, 2))
-        both = (
-            ((names[a], names[b]), using[a] + using[b] + neither - self.count)
-            for (a, b), neither in zip(pairs, self._counts_avoiding(pairs), strict=True)
-        )
-        return {pair: count for pair, count in both if count}
-
     def pair_counts(self) -> dict[tuple[Hashable, Hashable], int]:
-        return dict(self._pair_counts)
+        names = self.schema.names
+        return {(names[a], names[b]): count for (a, b), count in self._usage.pairs.items()}
 
     def next_splits(self, prefix: Iterable[tuple[str, int]] = ()) -> pd.DataFrame:
         """The trees that begin with ``prefix``, counted by the split that comes next.
