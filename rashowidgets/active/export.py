@@ -50,7 +50,7 @@ def write_table(frame: pd.DataFrame, original: Original, added: pd.DataFrame, pa
     with TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
         draft = Path(folder) / path.name
         if is_sheet:
-            _write_xlsx(table, draft)
+            _write_xlsx(table, {original.names[n]: f for n, f in original.formats.items()}, draft)
         else:
             _write_csv(table, cells.shape[1], original, draft)
         draft.replace(path)
@@ -74,15 +74,21 @@ def _typed(frame: pd.DataFrame, original: Original) -> pd.DataFrame:
     cells = original.cells.copy(deep=False)
     for name, numbers in frame.select_dtypes("number").items():
         texts, is_number = cells[name], numbers.notna()
-        if texts.dtype.kind == "O" and all(
-            isinstance(text, str) and text == f"{number:.15g}".replace(".", original.decimal)
-            for text, number in zip(texts[is_number], numbers[is_number], strict=True)
-        ):
+        if texts.dtype.kind != "O":
+            continue
+        pairs = zip(texts[is_number], numbers[is_number], strict=True)
+        if name in original.formats or all(_plain(t, original) == f"{n:.15g}" for t, n in pairs):
             cells[name] = numbers.astype(object).where(is_number, texts)
     return cells
 
 
-def _write_xlsx(table: pd.DataFrame, path: Path) -> None:
+def _plain(text: Any, original: Original) -> Any:
+    """As a text, 5.001 from a file with decimal commas would later be read as about five."""
+    is_local = isinstance(text, str) and original.decimal == ","
+    return text.replace(".", "").replace(",", ".") if is_local else text
+
+
+def _write_xlsx(table: pd.DataFrame, formats: dict[str, str], path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import WriteOnlyCell
 
@@ -99,6 +105,9 @@ def _write_xlsx(table: pd.DataFrame, path: Path) -> None:
             return value
         if isinstance(plain := to_cell(value), int) and abs(plain) >= 10**_SHEET_DIGITS:
             plain = str(plain)
+        if type(plain) in (int, float) and name in formats:
+            (cell := WriteOnlyCell(sheet, plain)).number_format = formats[name]
+            return cell
         if not isinstance(plain, str):
             return plain
         cell = WriteOnlyCell(sheet, _escaped(plain, name, line))

@@ -3,8 +3,9 @@
 import gzip
 import io
 import re
+from collections import defaultdict
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cache, partial
 from os import PathLike
@@ -24,6 +25,7 @@ from rashowidgets.table.source import Original
 from rashowidgets.table.variable import distinct_texts, stored_kind
 
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"]
+_FORMATTED_ROWS = 100
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 _NUMBER_NOTATIONS: dict[str | None, text.Notation | None] = {".": "point", ",": "comma", None: None}
 _DATE_NOTATIONS: dict[bool | None, text.Notation] = {True: "day_first", False: "month_first"}
@@ -264,8 +266,34 @@ def _read_workbook(
     cells = typed.mask(typed.isin(_MISSING))
     header = layout.find_header(cells)
     table, columns = layout.trim(cells.iloc[header + 1 :], cells.iloc[header].tolist())
-    body, names = typed.iloc[header + 1 :], typed.iloc[header].tolist()
-    return table, cache(partial(_original, body, names, table, columns))
+
+    @cache
+    def original() -> Original:
+        unread = _original(typed.iloc[header + 1 :], typed.iloc[header].tolist(), table, columns)
+        formats = _number_formats(content, sheet or tables[0], header + 1)
+        named = zip(table.columns, columns, strict=True)
+        return source.with_formats(
+            unread, {name: formats[at] for name, at in named if at in formats}
+        )
+
+    return table, original
+
+
+def _number_formats(content: bytes, title: str, n_above: int) -> dict[int, str]:
+    """By column, the one format of the first numbers in a sheet. calamine reads no formats."""
+    from openpyxl import load_workbook
+
+    found = defaultdict(set)
+    # openpyxl is the stricter reader. Without formats, the values are still right.
+    with (
+        suppress(Exception),
+        closing(load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book,
+    ):
+        for row in book[title].iter_rows(n_above + 1, n_above + _FORMATTED_ROWS, min_col=1):
+            for at, cell in enumerate(row):
+                if type(cell.value) in (int, float):
+                    found[at].add(cell.number_format)
+    return {at: one.pop() for at, one in found.items() if len(one) == 1 and "General" not in one}
 
 
 def _convert(column: pd.Series, hints: text.Hints) -> pd.Series:

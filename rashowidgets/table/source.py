@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -14,18 +15,23 @@ from rashowidgets.table import text
 
 _KEY = "rashowidgets"
 _FORMULA = re.compile(r" *[-+=@\t\r]")
+_PLAIN_FORMAT = re.compile(r"(0+)(?:\.(0+))?(%)?")
 _SIGNS = re.compile("[-+]+")
 _GUARDED = re.compile(r"'+ *[-+=@\t\r]")
 
 
 @dataclass(frozen=True)
 class Original:
-    """A table's cells before any was read as a number, a date or a gap; None where empty."""
+    """A table's cells before any was read as a number, a date or a gap; None where empty.
+
+    ``names`` are the columns' names as typed, and ``formats`` a workbook's for its numbers.
+    """
 
     cells: pd.DataFrame
     names: dict[Any, str]
     separator: str = ","
     decimal: str = "."
+    formats: dict[Any, str] = field(default_factory=dict)
 
 
 class Source(str):
@@ -89,10 +95,28 @@ class AsInFile:
             kept = [
                 name for name in kept if original.cells[name].nunique() == as_read[name].nunique()
             ]
-        cells = frame.copy(deep=False)
-        for name in kept:
-            cells[name] = original.cells[name].iloc[rows].set_axis(frame.index)
-        return Original(cells, original.names, original.separator, original.decimal)
+        typed = original.cells[kept].iloc[rows].set_axis(frame.index)
+        cells = pd.concat([typed, frame.drop(columns=kept)], axis=1)[frame.columns]
+        return replace(original, cells=cells)
+
+
+def with_formats(original: Original, formats: dict[Any, str]) -> Original:
+    """Write numbers as a sheet shows them, such as 31% and 007, but without rounding any."""
+    cells = original.cells.copy(deep=False)
+    for name, format in formats.items():
+        if found := _PLAIN_FORMAT.fullmatch(format):
+            written = [_formatted(cell, *found.groups("")) for cell in cells[name]]
+            cells[name] = pd.Series(written, cells.index, object)
+    return replace(original, cells=cells, formats=formats)
+
+
+def _formatted(cell: Any, whole: str, fraction: str, percent: str) -> Any:
+    if type(cell) not in (int, float):
+        return cell
+    number = Decimal(f"{abs(cell):.15g}").scaleb(2 if percent else 0)
+    digits, _, decimals = f"{number:f}".partition(".")
+    decimals = decimals.rstrip("0").ljust(len(fraction), "0")
+    return f"{'-' * (cell < 0)}{digits.zfill(len(whole))}{'.' * bool(decimals)}{decimals}{percent}"
 
 
 def would_run(cell: str) -> bool:

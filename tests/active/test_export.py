@@ -51,6 +51,34 @@ def test_cells_are_exported_as_they_stood_in_the_file(delimiter):
     assert [line[:8] for line in read("again.csv")] == LINES
 
 
+def test_a_workbooks_numbers_keep_their_formats():
+    book, formats = openpyxl.Workbook(), ["0%", "0.00", "00000", "#,##0"]
+    for line in (["share", "version", "zip", "sum"], [0.31, 1.1, 501, 1200], [0.125, 2, 10001, 7]):
+        book.active.append(line)
+    for row in book.active["A2:D3"]:
+        for cell, format in zip(row, formats, strict=True):
+            cell.number_format = format
+    book.save("in.xlsx")
+    learner = in_memory(rw.read_table("in.xlsx"))
+    learner.export("out.csv")
+    assert [line[:4] for line in read("out.csv")[1:]] == [
+        ["31%", "1.10", "00501", "1200"],
+        ["12.5%", "2.00", "10001", "7"],
+    ]
+    learner.export("out.xlsx")
+    cells = openpyxl.load_workbook("out.xlsx").active[2][:4]
+    assert [(c.value, c.number_format) for c in cells] == list(
+        zip([0.31, 1.1, 501, 1200], formats, strict=True)
+    )
+
+
+def test_local_numbers_mean_the_same_after_an_export():
+    table = write([["n", "x"], ["5.001", "1.040,25"], ["5.002", "7,5"]], delimiter=";")
+    for name in ("out.csv", "out.xlsx"):
+        in_memory(table).export(name)
+        assert rw.read_table(name)[["n", "x"]].to_numpy().tolist() == [[5001, 1040.25], [5002, 7.5]]
+
+
 def test_a_frame_that_was_changed_since_exports_its_changes():
     table = write(LINES)
     in_memory(table.assign(share=0.5).iloc[[2, 0]]).export("out.csv")

@@ -1,5 +1,6 @@
 """Which row of a table a stored row is: by its id or its values, never by its position."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
@@ -25,8 +26,9 @@ class RowKeys:
         single = (name for name, dtype in frame.dtypes.items() if _is_single(dtype))
         self.layout = Layout(tuple(frame.columns), tuple(key), by_id, tuple(single))
         self._key_frame = frame[list(key)]
+        self._read_all, self._read_key = _Reader(frame), _Reader(self._key_frame)
         self._salts = cells.mix(np.array([cells.text_code(name) for name in key], dtype=np.uint64))
-        self._buckets: dict[int, dict[tuple[Cell, ...], np.ndarray]] = {}
+        self._buckets: dict[int, dict[tuple[Cell, ...], list[int]]] = {}
 
     @cached_property
     def fingerprints(self) -> np.ndarray:
@@ -73,7 +75,7 @@ class RowKeys:
         return (cells.mix(cells.mix(self.fingerprints ^ salt) + repeats) >> np.uint64(11)) / 2**53
 
     def stored(self, positions: Sequence[int]) -> list[StoredRow]:
-        values = read_cells(self.frame, positions)
+        values = self._read_all(positions)
         return [
             StoredRow(self.layout, row, int(self.occurrences[position]))
             for row, position in zip(values, positions, strict=True)
@@ -94,14 +96,21 @@ class RowKeys:
         """Note the values and positions of all rows that have one of these fingerprints."""
         unread = {value for value in fingerprints.tolist() if value not in self._buckets}
         self._buckets.update({value: {} for value in unread})
-        found = pd.Series(self.fingerprints).isin(np.array(list(unread), dtype=np.uint64))
-        positions = np.flatnonzero(found)
-        twins = pd.Series(positions).groupby(self.first_twin[positions]).indices
-        for first, key in zip(twins, read_cells(self._key_frame, list(twins)), strict=True):
-            self._buckets[int(self.fingerprints[first])][key] = positions[twins[first]]
+        wanted = np.array(list(unread), dtype=np.uint64)
+        if len(wanted) == 1:  # as for each answer of a colleague
+            positions = np.flatnonzero(self.fingerprints == wanted[0])
+        else:
+            positions = np.flatnonzero(pd.Series(self.fingerprints).isin(wanted))
+        twins = defaultdict(list)
+        for position, first in zip(
+            positions.tolist(), self.first_twin[positions].tolist(), strict=True
+        ):
+            twins[first].append(position)
+        for first, key in zip(twins, self._read_key(list(twins)), strict=True):
+            self._buckets[int(self.fingerprints[first])][key] = twins[first]
 
     def _choose(
-        self, row: StoredRow, key: tuple[Cell, ...], bucket: dict[tuple[Cell, ...], np.ndarray]
+        self, row: StoredRow, key: tuple[Cell, ...], bucket: dict[tuple[Cell, ...], list[int]]
     ) -> int | None:
         if key not in bucket:
             rounded = {*row.layout.single, *self.layout.single}
@@ -168,6 +177,22 @@ class KeyedTable:
         """Whether a column holds fractions, which tell rows apart by chance, not by design."""
         column = self.frame[name].iloc[:_GLANCE_ROWS]
         return column.dtype.kind == "f" and bool(column.ne(column.round()).any())
+
+
+class _Reader:
+    """`read_cells` of one frame. For a single row, pandas takes longer to slice than to read."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._frame = frame
+
+    def __call__(self, positions: Sequence[int]) -> list[tuple[Cell, ...]]:
+        if len(positions) != 1 or self._frame.shape[1] > _GLANCE_COLUMNS:
+            return read_cells(self._frame, positions)
+        return [tuple(cells.to_cell(column[positions[0]]) for column in self._columns)]
+
+    @cached_property
+    def _columns(self) -> list[Any]:
+        return [column.array for _, column in self._frame.items()]
 
 
 def read_cells(frame: pd.DataFrame, positions: Sequence[int]) -> list[tuple[Cell, ...]]:
