@@ -4,7 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -113,7 +113,7 @@ def search_path(
         for each in holdouts
     ]
     records, inclusion, validated, is_close, ran_out_of_time = [], [], [], [], False
-    mismatch, has_settled = [], False
+    held, has_settled = [], False
     for size in range(max_size + 1):
         if size > max(1, len(keep)) and time.monotonic() > deadline:
             ran_out_of_time = True
@@ -123,33 +123,39 @@ def search_path(
         (subset,) = main.by_subset
         scores, shares = _validate_size(projector, subset, searches, n_jobs)
         fixed = projector.evaluate(subset)
-        held = projector.summary(fixed.scores)
-        mismatch.append(projector.mismatch(scores))
+        validated.append(scores)
+        held.append(fixed.scores)
         records.append(
             {"size": size, "variable": None}
-            | projector.summary(scores)
-            | {
-                "lost_power": projector.lost_power(fixed.projection),
-                "mismatch": mismatch[-1],
-                "agreement": shares[subset],
-            }
-            | {f"{name}_diff_unvalidated": held[f"{name}_diff"] for name in projector.statistics}
+            | _compare(projector, scores, fixed.scores)
+            | {"lost_power": projector.lost_power(fixed.projection), "agreement": shares[subset]}
         )
+        is_close.append(size >= len(keep) and projector.is_close(scores))
+        if projector.look_for_dominating(scores):
+            for at, record in enumerate(records):
+                record |= _compare(projector, validated[at], held[at])
+                is_close[at] = at >= len(keep) and projector.is_close(validated[at])
         inclusion.append(np.zeros(len(names)))
         for columns, share in shares.items():
             inclusion[-1][list(columns)] += share
-        validated.append(scores)
-        is_close.append(size >= len(keep) and projector.is_close(scores))
         job.advance()
+        mismatch = [record["mismatch"] for record in records]
         if has_settled := stops_early and is_settled(is_close, mismatch):
             break
     order = main.orders[0, : len(records) - 1].tolist()
     frame = pd.DataFrame(records)
     frame["variable"] = pd.Series([None, *(names[column] for column in order)], dtype=object)
-    frame["gain_kept"] = 1 + frame["elpd_diff"] / projector.gain
     is_capped = stops_early and not has_settled and len(order) == len(keep) + _LONGEST < len(names)
     included = np.array(inclusion).round(12)
     return Path(order, frame, included, validated, is_close, ran_out_of_time, is_capped)
+
+
+def _compare(projector: Projector, validated: np.ndarray, held: np.ndarray) -> dict[str, Any]:
+    """A size against the reference, from its validated scores and those held fixed."""
+    found, fixed = projector.summary(validated), projector.summary(held)
+    found["gain_kept"] = 1 + found["elpd_diff"] / projector.gain
+    found["mismatch"] = projector.mismatch(validated)
+    return found | {f"{s}_diff_unvalidated": fixed[f"{s}_diff"] for s in projector.statistics}
 
 
 def _validate_size(

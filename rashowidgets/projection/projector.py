@@ -46,11 +46,27 @@ class Projector:
         self.statistics = {"elpd": ELPD, "accuracy" if self.has_classes else "mse": FIT}
         self._null_divergence = reference.project([]).divergence
         self._evaluated: dict[frozenset[int], Evaluation] = {}
-        null, own = self.evaluate(()).scores, validation.reference_scores
-        self.dominating = find_dominating(self._harshest_elpd(own), null[ELPD])
-        gain, se = self.estimate("elpd", self.difference(own, null))
-        self.gain = gain if gain > se + _ROUNDING * len(table) else np.nan
-        self._null_distance = self._distance(null)
+        self._null = self.evaluate(()).scores
+        harshest = self._harshest_elpd(validation.reference_scores)
+        self._set_aside(find_dominating(harshest, self._null[ELPD]))
+
+    def _set_aside(self, dominating: np.ndarray) -> None:
+        self.dominating = dominating
+        gain, se = self.estimate("elpd", -self.difference(self._null))
+        self.gain = gain if gain > se + _ROUNDING * len(self.table) else np.nan
+        self._null_distance = self._distance(self._null)
+
+    def look_for_dominating(self, scores: np.ndarray) -> bool:
+        """Whether a submodel shows more dominating rows, by doing far worse than a constant."""
+        if np.isnan(self.gain):  # dropping the failures of noise could pass for a gain
+            return False
+        others = np.delete(np.arange(scores.shape[1]), self.dominating)
+        elpd, null = scores[ELPD], self._null[ELPD]
+        found = others[find_dominating(elpd[others], null[others])]
+        found = found[elpd[found] < null[found]]
+        if len(found):
+            self._set_aside(np.r_[self.dominating, found])
+        return bool(len(found))
 
     @property
     def has_classes(self) -> bool:

@@ -55,6 +55,18 @@ def test_a_mistyped_outcome_is_named():
     assert proj.score(X, y) > 0.47
 
 
+def test_a_row_that_only_a_submodel_predicts_wildly_is_named():
+    X, y = simulate("gaussian", 300, (1, 0.5, 0), correlation=0)
+    X["twin"] = X["a"] + np.random.default_rng(1).normal(0, 0.02, 300)
+    draws = tables.normal_draws("gaussian", X, y, 1000)
+    draws["a"], draws["twin"] = [(draws["a"] + draws["twin"]) / 2] * 2
+    X.loc[0, ["a", "twin"]] += [3, -3]  # the two errors cancel in the reference
+    with pytest.warns(rw.Notice, match="Row 0 .* dominates"):
+        proj = rw.ProjectionRegressor().fit(X, y, draws=draws)
+    assert proj.loo_["elpd_loo"][0] > proj.loo_["elpd_loo"].median() - 5
+    assert proj.path_["gain_kept"][0] == pytest.approx(0)
+
+
 def test_tidy_rows_do_not_dominate(proj):
     assert proj.dominating_rows_.empty
     rng = np.random.default_rng(0)
