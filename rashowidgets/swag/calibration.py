@@ -51,12 +51,16 @@ class CalibratedModel(Model):
 
     def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
         quicker = self.machine if self._keeps_decisions else self._logistic
-        return (quicker or super()).decide_swapped(rows, swapped)
+        if quicker is None:
+            return super().decide_swapped(rows, swapped)
+        return quicker.decide_swapped(rows, swapped)
 
     def brier_rises(
         self, rows: Rows, swapped: Mapping[int, Rows], truth: np.ndarray
     ) -> Iterator[np.ndarray]:
-        return (self._logistic or super()).brier_rises(rows, swapped, truth)
+        if self._logistic is None:
+            return super().brier_rises(rows, swapped, truth)
+        return self._logistic.brier_rises(rows, swapped, truth)
 
     @cached_property
     def _logistic(self) -> LinearModel | None:

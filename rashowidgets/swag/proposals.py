@@ -39,27 +39,40 @@ def extend(parents: np.ndarray, n_pool: int, most: int, rng: np.random.Generator
             return rows[:most]
 
 
+def find_leaders(candidates: np.ndarray, most: int) -> np.ndarray:
+    """The positions of the first row, and of each next one whose variables are two thirds new."""
+    leaders, is_taken = [0], np.zeros(candidates.max(initial=0) + 1, dtype=bool)
+    while len(leaders) < most and candidates.size:
+        is_taken[candidates[leaders[-1]]] = True
+        unlike = np.flatnonzero(3 * is_taken[candidates].sum(axis=1) <= candidates.shape[1])
+        if not len(unlike):
+            break
+        leaders.append(int(unlike[0]))
+    return np.array(leaders)
+
+
 def extend_best_first(
-    parents: np.ndarray, additions: np.ndarray, n_common: int, most: int
+    parents: np.ndarray, additions: np.ndarray, n_common: int, most: int, n_leaders: int = 1
 ) -> np.ndarray:
     """At most ``most`` distinct rows made of a parent and an addition; both come best first.
 
-    The best parent meets every addition that three quarters of ``most`` allow. The others meet
-    the first ``n_common``, in the order of the product of the two ranks.
+    The first ``n_leaders`` parents meet every addition that three quarters of ``most`` allow. The
+    others meet the first ``n_common``, in the order of the product of the two ranks.
     """
     _check_count(parents, n_common, most)
-    n_for_best = min(len(additions), parents.shape[1] + math.ceil(0.75 * most))
+    n_for_leader = min(len(additions), parents.shape[1] + math.ceil(0.75 * most / n_leaders))
     reach = most
     while True:
         reach *= 2
         counts = np.minimum(reach // np.arange(1, len(parents) + 1), n_common)
-        counts[0] = max(counts[0], n_for_best)
+        counts[:n_leaders] = np.maximum(counts[:n_leaders], n_for_leader)
         parent = np.repeat(np.arange(len(parents)), counts)
         added = np.arange(len(parent)) - np.repeat(counts.cumsum() - counts, counts)
-        turn = np.where((parent == 0) & (added < n_for_best), 0, (parent + 1) * (added + 1))
+        is_leading = (parent < n_leaders) & (added < n_for_leader)
+        turn = np.where(is_leading, 0, (parent + 1) * (added + 1))
         order = np.argsort(turn, kind="stable")
         rows = _distinct(parents[parent[order]], additions[added[order]])
-        if len(rows) >= most or counts[-1] >= n_common:
+        if len(rows) >= most or reach >= n_common * len(parents):
             return rows[:most]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from rashowidgets.runtime.arrays import inclusive
 from rashowidgets.swag import selection
+from rashowidgets.swag.proposals import find_leaders
 from rashowidgets.swag.search import Climb
 from rashowidgets.table import Schema
 
@@ -94,22 +95,55 @@ def _close_to_the_best(climb: Climb, baseline: float | None) -> Choice:
     """The best few dozen models, as far as the data cannot tell them from the very best.
 
     The more columns there are to a row, the more of the best model's lead is luck. A wide table
-    therefore gets a wider margin and more models, whose mean predicts better than its winner.
+    therefore gets a wider margin and more models, as many like each of the search's leaders.
     """
     problem, best = climb.evaluator.problem, _best_error(climb)
     width = len(problem.n_terms) / len(problem.table)
     margin = 2.0
     if not problem.scoring.is_criterion:
-        margin = np.clip(2 * width, 0.5, 2) * _standard_error_of_best(climb)
+        margin = np.clip(2 * width, 0.5, 3) * _standard_error_of_best(climb)
     if baseline is not None:
         margin = min(margin, max(_SHARE_OF_GAIN * (baseline - best), _SHARE_OF_ERROR * abs(best)))
         margin += _ROUNDING * abs(baseline)
-    errors = np.sort(np.concatenate([level.error[~level.padded] for level in climb.levels]))
-    errors = errors[: int(np.clip(500 * width, 30, 2_000))]
-    threshold = float(errors[errors <= best + margin][-1])
+    errors = np.concatenate([level.error for level in climb.levels])
+    chosen, lineages = _by_bound(climb, best + margin).chosen, _lineages(climb)
+    most = int(np.clip(500 * width, 30, 2_000)) // climb.settings.n_leaders
+    for lineage in np.unique(lineages[chosen]):
+        own = chosen & (lineages == lineage)
+        chosen[own] = errors[own] <= np.sort(errors[own])[:most][-1]
+    if climb.evaluator.learner.drops_variables:
+        chosen[chosen] = _use_every_variable(climb, chosen)
+    threshold = float(errors[chosen].max())
     usual = selection.lowest_median([level.error for level in climb.levels])
     delta = max(1, int((usual <= threshold).sum())) / len(usual)
-    return _by_bound(climb, threshold)._replace(delta=float(f"{delta:.2g}"))
+    return Choice(chosen, threshold, float(f"{delta:.2g}"))
+
+
+def _lineages(climb: Climb) -> np.ndarray:
+    """For each evaluated model, the leader of the best size with which it shares the most."""
+    best = climb.without_kept(min(climb.levels, key=lambda level: level.error[0]).candidates)
+    leaders = best[find_leaders(best, climb.settings.n_leaders)]
+    shared = (
+        np.argmax([np.isin(level.candidates, leader).sum(axis=1) for leader in leaders], axis=0)
+        for level in climb.levels
+    )
+    return np.concatenate(list(shared))
+
+
+def _use_every_variable(climb: Climb, chosen: np.ndarray) -> np.ndarray:
+    """A lasso that gives a variable no slope is a smaller model in disguise."""
+    n_idle = []
+    ends = np.cumsum([len(level.error) for level in climb.levels])
+    for level, rows in zip(climb.levels, np.split(chosen, ends[:-1]), strict=True):
+        if rows.any():
+            fits = climb.evaluator.fit(
+                level.candidates[rows], level.setting[rows], level.error[rows]
+            )
+            kept = {climb.evaluator.table.schema.names[c] for c in climb.settings.keep}
+            for model in fits:
+                used = {variable for variable, _, _, slope, _ in model.coefficient_rows() if slope}
+                n_idle.append(len(set(model.variables) - used - kept))
+    return np.array(n_idle) == min(n_idle)
 
 
 def _standard_error_of_best(climb: Climb) -> float:

@@ -12,7 +12,7 @@ from rashowidgets.swag import selection
 from rashowidgets.swag.costs import Prices
 from rashowidgets.swag.evaluation import Evaluator
 from rashowidgets.swag.level import Level
-from rashowidgets.swag.proposals import extend, extend_best_first, row_keys
+from rashowidgets.swag.proposals import extend, extend_best_first, find_leaders, row_keys
 from rashowidgets.swag.settings import USUAL_SIZE, Settings
 
 _MOST_FOLD_ERRORS = 5_000_000
@@ -60,7 +60,7 @@ class Climb:
         passed = self._parents(first)
         if self.settings.min_pool:
             passed = passed | (first.error <= first.error[: self.settings.min_pool][-1])
-        return self._by_content(self._without_kept(first.candidates[passed]).ravel())
+        return self._by_content(self.without_kept(first.candidates[passed]).ravel())
 
     def _by_content(self, columns: np.ndarray) -> np.ndarray:
         table = self.evaluator.problem.table
@@ -99,14 +99,14 @@ class Climb:
         else:
             place = np.zeros(len(self.evaluator.problem.n_terms), dtype=np.int64)
             place[pool] = np.arange(len(pool))
-            parents = np.sort(place[self._without_kept(last.candidates[self._parents(last)])])
+            parents = np.sort(place[self.without_kept(last.candidates[self._parents(last)])])
         rng = np.random.default_rng([self.evaluator.problem.seed, last.size])
         return self._with_kept(pool[extend(parents, len(pool), self.settings.n_candidates, rng)])
 
     def _propose_best_first(self, pool: np.ndarray) -> np.ndarray:
         """A variable is as promising as the best model of the latest size that tried it."""
         settings, last = self.settings, self.levels[-1]
-        tried = [self._without_kept(level.candidates) for level in self.levels]
+        tried = [self.without_kept(level.candidates) for level in self.levels]
         singles = self._by_content(tried[0].ravel()) if settings.screens_again else pool
         errors = pd.Series(self.levels[0].error, tried[0].ravel())
         singles = singles[np.argsort(errors[singles].to_numpy(), kind="stable")]
@@ -115,20 +115,21 @@ class Climb:
         latest_first = (np.sort(place[rows]).ravel() for rows in tried[:0:-1])
         promising = singles[pd.unique(np.concatenate([*latest_first, place[singles]]))]
 
-        is_first = len(tried) == 1
-        parents = (
-            singles[np.isin(singles, pool), None] if is_first else tried[-1][self._parents(last)]
-        )
+        rows = singles[np.isin(singles, pool), None] if len(tried) == 1 else tried[-1]
+        is_parent = np.ones(len(rows), dtype=bool) if len(tried) == 1 else self._parents(last)
+        leaders = find_leaders(rows, settings.n_leaders)
+        parents = rows[pd.unique(np.append(leaders, np.flatnonzero(is_parent)))]
         is_common = np.isin(promising, np.union1d(pool, parents))
         additions = np.concatenate([promising[is_common], promising[~is_common]])
         most = settings.count_candidates(last.size + 1, self.evaluator.seconds(last.candidates[:1]))
-        return self._with_kept(extend_best_first(parents, additions, int(is_common.sum()), most))
+        free = extend_best_first(parents, additions, int(is_common.sum()), most, len(leaders))
+        return self._with_kept(free)
 
     def _with_kept(self, free: np.ndarray) -> np.ndarray:
         keep = np.array(self.settings.keep, dtype=np.int64)
         return np.sort(np.hstack([free, np.tile(keep, (len(free), 1))]))
 
-    def _without_kept(self, candidates: np.ndarray) -> np.ndarray:
+    def without_kept(self, candidates: np.ndarray) -> np.ndarray:
         is_free = ~np.isin(candidates, self.settings.keep)
         return candidates[is_free].reshape(len(candidates), -1)
 
@@ -160,10 +161,10 @@ class Climb:
 
     def _pad_a_separated_model(self, candidates: np.ndarray) -> np.ndarray:
         """Whether each still separates the classes without one of its variables."""
-        free, last = self._without_kept(candidates), self.levels[-1]
+        free, last = self.without_kept(candidates), self.levels[-1]
         n, size = free.shape
         smaller = np.stack([np.delete(free, slot, axis=1) for slot in range(size)], axis=1)
-        known = self._without_kept(last.candidates)
+        known = self.without_kept(last.candidates)
         keys = row_keys(np.vstack([smaller.reshape(n * size, -1), known]))
         is_known = np.isin(keys[: n * size], keys[n * size :][last.separated])
         padded = np.count_nonzero(is_known.reshape(n, size), axis=1) > 0

@@ -21,6 +21,7 @@ _LATE_VARIABLES, _LATE_OTHERS = 150, 50
 _EVENTS_PER_VARIABLE = 5
 _ROWS_PER_VARIABLE = 10
 _ROWS_PER_LOG_COLUMNS = 20
+_MOST_LEADERS = 8
 _USUAL_POOL, _SMALLEST_POOL = 40, 12
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 25, 20_000
 # Of one core, and three times as many for scikit-learn's fits.
@@ -34,8 +35,9 @@ class Settings(NamedTuple):
     """What decides which candidates are evaluated and kept.
 
     At least ``min_pool`` variables go on from the screening, whatever ``alpha`` says.
-    ``best_first`` extends the best models rather than random ones, and ``screens_again`` offers
-    the very best of them every variable. With ``early_stopping``, ``stopping`` may end the search.
+    ``best_first`` extends the best models rather than random ones, above all ``n_leaders`` that
+    are unlike each other, which ``screens_again`` offers every variable. With ``early_stopping``,
+    ``stopping`` may end the search.
     """
 
     max_size: int
@@ -45,6 +47,7 @@ class Settings(NamedTuple):
     min_pool: int
     keep: tuple[int, ...]
     best_first: bool
+    n_leaders: int
     screens_again: bool
     n_late_candidates: int | None
     is_size_given: bool
@@ -135,7 +138,10 @@ def choose_settings(given: Mapping[str, Any], evaluator: Evaluator) -> Settings:
     if given["n_candidates"] is None and min_pool == n_free:
         n_candidates = max(n_candidates, min(most, math.comb(n_free, 2), 1_000_000))
     best_first = given["alpha"] is None
-    n_late = min(n_free, _LATE_VARIABLES) + _LATE_OTHERS
+    # On a wide table the best model owes much to luck, and unlike ones predict better together.
+    n_leaders = int(np.clip(round(4 * n_free / len(problem.table)), 1, _MOST_LEADERS))
+    n_leaders = max(1, min(n_leaders, n_candidates // _FEWEST_CANDIDATES)) if best_first else 1
+    n_late = n_leaders * (min(n_free, _LATE_VARIABLES) + _LATE_OTHERS)
     # On a few dozen rows, a second look at thousands of variables finds mostly luck.
     has_rows = len(problem.table) >= _ROWS_PER_LOG_COLUMNS * math.log(max(1, n_free))
     patient = PATIENT._replace(min_size=len(keep) + USUAL_SIZE)
@@ -147,6 +153,7 @@ def choose_settings(given: Mapping[str, Any], evaluator: Evaluator) -> Settings:
         min_pool=min_pool,
         keep=keep,
         best_first=best_first,
+        n_leaders=n_leaders,
         screens_again=best_first and screen is None and has_rows,
         n_late_candidates=None if given["n_candidates"] else n_late,
         is_size_given=given["max_size"] is not None,

@@ -73,6 +73,25 @@ def test_the_best_model_is_extended_first(n_variables, size, most, seed):
     assert set(of_best[: int(0.75 * most)]) <= set(found)
 
 
+def test_a_wide_table_gets_unlike_models_that_beat_their_best():
+    def measurements(n_rows, seed):
+        rng = np.random.default_rng(seed)
+        y = np.arange(n_rows) % 2
+        return rng.normal(size=(n_rows, 240)) + 0.3 * y[:, None], y
+
+    swag = rw.SwagClassifier(cv=8, max_size=6).fit(*measurements(120, 0))
+    X, y = measurements(1000, 1)
+    together, best = (roc_auc_score(y, m.predict_proba(X)[:, 1]) for m in (swag, swag.models_[0]))
+    assert together > best + 0.05
+    assert swag.models_.to_frame()["error"].max() == swag.threshold_
+
+
+def test_no_final_lasso_counts_a_variable_without_a_slope():
+    swag = rw.SwagRegressor("lasso", cv=5).fit(*sum_of_columns(300, 12, [1, 1]))
+    assert any((m.coefficients["coefficient"] == 0).any() for m in swag.candidates_[:30])
+    assert all((m.coefficients["coefficient"] != 0).all() for m in swag.models_)
+
+
 def test_probabilities_rank_the_rows_of_a_rare_class():
     X, risk = sum_of_columns(4000, 8, [0.15, 0.1, 0.1])
     y = risk > np.quantile(risk, 0.96)

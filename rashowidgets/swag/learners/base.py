@@ -69,6 +69,7 @@ class Learner(ABC):
     scale: Scale
     has_criteria: ClassVar[bool] = False  # whether `score` also gives AIC and BIC
     has_out_of_bag: ClassVar[bool] = False
+    drops_variables: ClassVar[bool] = False  # whether a fit may leave a variable without a slope
     holds_the_gil: ClassVar[bool] = False
     encodes_one_hot: ClassVar[bool] = True  # whether memory goes with rows x terms
 

@@ -25,6 +25,7 @@ class LassoClassifier(Learner):
     """``LogisticRegression(l1_ratio=1, C=1 / (penalty * rows))`` solved to convergence."""
 
     scale = "logits"
+    drops_variables = True
 
     @property
     def _path(self) -> Path:
@@ -81,6 +82,7 @@ class LassoRegressor(Linear):
     """``Lasso(alpha=penalty * y.std())`` solved to convergence."""
 
     has_criteria = False
+    drops_variables = True
     penalties = VALUE_PENALTIES
 
     def quickest(self, width: Width) -> Learner:

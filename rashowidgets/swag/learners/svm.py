@@ -45,7 +45,9 @@ class SvmModel(Model):
         return outputs.argmax(axis=0) if len(outputs) > 1 else (outputs[0] > 0).astype(np.int64)
 
     def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
-        return (self.plane or super()).decide_swapped(rows, swapped)
+        if self.plane is None:
+            return super().decide_swapped(rows, swapped)
+        return self.plane.decide_swapped(rows, swapped)
 
     def margins(self, rows: Rows) -> np.ndarray:
         """Rows x classes: 0 and the decision value, or with more classes each one's votes."""
