@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rashowidgets.runtime.jit import entry_kernel
+from rashowidgets.runtime.job import current_job
 from rashowidgets.trees.costs import NEVER
 from rashowidgets.trees.graph import NO, SPLIT, YES, Graph, TooLarge
 
@@ -49,6 +50,7 @@ def keeping(graph: Graph, splits: np.ndarray, max_depth: float) -> Graph:
     kept = splits[graph.edges[:, SPLIT]] & (graph.level + 1 <= max_depth).repeat(
         np.diff(graph.first_edge)
     )
+    current_job().check()
     first_edge = np.append(0, kept.cumsum())[graph.first_edge]
     return graph._replace(first_edge=first_edge, edges=graph.edges[kept])
 

@@ -265,9 +265,12 @@ class Tally:
         """Entries by lanes: the counts when each lane allows only some leaves and splits."""
         n_lanes = max(leaves.shape[1], splits.shape[1])
         counts = np.zeros((len(self.entries.costs), n_lanes))
-        counts[self.leaves] = leaves
-        allowed = np.full((len(splits), n_lanes), splits, float)
         job, step = current_job(), _PRODUCTS_PER_STEP // n_lanes + 1
+        leaves = np.broadcast_to(leaves, (len(self.leaves), n_lanes))
+        for start in range(0, len(leaves), step):
+            job.check()
+            counts[self.leaves[start : start + step]] = leaves[start : start + step]
+        allowed = np.full((len(splits), n_lanes), splits, float)
         for terms in self.terms():
             for start in range(0, len(terms), step):
                 job.check()

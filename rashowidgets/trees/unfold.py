@@ -100,6 +100,7 @@ def _copy_nodes(
 
 def unfold(graph: Graph, bound: int, branches: np.ndarray, max_bytes: float) -> Unfolded:
     """The trees within ``bound``, on nodes that each hold one set of the rows in ``branches``."""
+    current_job().check()
     cheapest = np.empty((2, len(graph.label)), np.int64)
     _find_cheapest(graph, *cheapest)
     n_words, job = branches.shape[1], current_job()
