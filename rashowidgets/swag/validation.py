@@ -22,7 +22,7 @@ from rashowidgets.table import Rows, Table
 from rashowidgets.table.folds import Fold, make_folds
 
 _OUTER_FOLDS = 5
-_LEVEL = 0.02
+_LEVEL = 0.01  # nominal; by AUC, noise passes more often than that
 _FIGURES = ("error", "error_se", "baseline_error", "error_rate")
 
 
