@@ -21,7 +21,7 @@ from rashowidgets.projection.holdout import ELPD, PREDICTION
 from rashowidgets.projection.model import ProjectedModel
 from rashowidgets.projection.path import Path, search_path
 from rashowidgets.projection.projector import GAIN_TO_KEEP, Projector
-from rashowidgets.projection.suggestion import nearly_best, suggest
+from rashowidgets.projection.suggestion import allowed_mismatch, nearly_best, suggest
 from rashowidgets.projection.swaps import close_swaps, stand_ins
 from rashowidgets.projection.validation import validate
 from rashowidgets.runtime.blas import one_blas_thread
@@ -106,7 +106,7 @@ class ProjectionSearch(Search):
             validation = validate(source, reference, table, self.cv, started + _VALIDATION * limit)
             projector, deadline = Projector(table, reference, validation), started + limit
             path = search_path(projector, self.method, keep, self.max_size, deadline, self.n_jobs)
-            size, size_notes = _suggest_size(path, len(keep), projector.gain)
+            size, size_notes = _suggest_size(path, len(keep), projector)
             swaps, swap_notes = close_swaps(
                 projector, path.order[:size], path.scores[size], keep, deadline, self.n_jobs
             )
@@ -232,16 +232,17 @@ def _doubt_the_reference(path: Path) -> list[str]:
     ]
 
 
-def _suggest_size(path: Path, least: int, gain: float) -> tuple[int, list[str]]:
+def _suggest_size(path: Path, least: int, projector: Projector) -> tuple[int, list[str]]:
     """The smallest size that is as good as the reference, or else the best."""
     last, notes = len(path.order), []
     if path.ran_out_of_time:
         notes.append(f"The search stopped at size {last} to keep the time limit.")
     if path.ran_out_of_sizes:
         notes.append(f"The search stopped at size {last}, still gaining. Set max_size to go on.")
-    if (size := suggest(path.is_close, path.frame["mismatch"].tolist())) is not None:
+    allowed = allowed_mismatch(projector.has_classes)
+    if (size := suggest(path.is_close, path.frame["mismatch"].tolist(), allowed)) is not None:
         return size, notes
-    best = least + nearly_best(path.frame["elpd_diff"].to_numpy()[least:], gain)
+    best = least + nearly_best(path.frame["elpd_diff"].to_numpy()[least:], projector.gain)
     kept = path.frame["gain_kept"][best]
     notes.append(
         f"No model of up to {plural(last, 'variable')} is within one standard error of the "
@@ -294,8 +295,8 @@ class ProjectionRegressor(ProjectionSearch, SearchRegressor):
         ``agreement``, the share of folds that chose the same variables; and
         ``_diff_unvalidated``, which holds the variables fixed.
     suggested_size_ : int
-        The smallest size that is close to the reference and has a ``mismatch`` of at most 2%, or
-        about the least there is. If none is close, the smallest that is nearly the best.
+        The smallest size that is close to the reference and has a ``mismatch`` of at most 1% (2%
+        for classes), or about the least there is. If none is close, the smallest near the best.
     suggested_ : ProjectedModel
         The model of that size, which ``predict`` uses.
     is_close_ : bool

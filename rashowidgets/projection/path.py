@@ -12,7 +12,7 @@ import pandas as pd
 from rashowidgets.projection.forward import ForwardSearch
 from rashowidgets.projection.l1 import l1_orders
 from rashowidgets.projection.projector import Projector
-from rashowidgets.projection.suggestion import is_settled
+from rashowidgets.projection.suggestion import allowed_mismatch, is_settled
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.parallel import parallel_map
 
@@ -112,8 +112,9 @@ def search_path(
         )
         for each in holdouts
     ]
-    records, inclusion, validated, is_close, ran_out_of_time = [], [], [], [], False
-    held, has_settled = [], False
+    records: list[dict[str, Any]] = []
+    inclusion, validated, is_close, ran_out_of_time = [], [], [], False
+    held, has_settled, allowed = [], False, allowed_mismatch(projector.has_classes)
     for size in range(max_size + 1):
         if size > max(1, len(keep)) and time.monotonic() > deadline:
             ran_out_of_time = True
@@ -140,7 +141,7 @@ def search_path(
             inclusion[-1][list(columns)] += share
         job.advance()
         mismatch = [record["mismatch"] for record in records]
-        if has_settled := stops_early and is_settled(is_close, mismatch):
+        if has_settled := stops_early and is_settled(is_close, mismatch, allowed):
             break
     order = main.orders[0, : len(records) - 1].tolist()
     frame = pd.DataFrame(records)

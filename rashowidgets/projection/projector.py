@@ -63,7 +63,8 @@ class Projector:
         others = np.delete(np.arange(scores.shape[1]), self.dominating)
         elpd, null = scores[ELPD], self._null[ELPD]
         found = others[find_dominating(elpd[others], null[others])]
-        found = found[elpd[found] < null[found]]
+        # Where the reference does well, the row is fair evidence against the submodel.
+        found = found[np.maximum(elpd, self.validation.reference_scores[ELPD])[found] < null[found]]
         if len(found):
             self._set_aside(np.r_[self.dominating, found])
         return bool(len(found))

@@ -60,7 +60,7 @@ def test_a_row_that_only_a_submodel_predicts_wildly_is_named():
     X["twin"] = X["a"] + np.random.default_rng(1).normal(0, 0.02, 300)
     draws = tables.normal_draws("gaussian", X, y, 1000)
     draws["a"], draws["twin"] = [(draws["a"] + draws["twin"]) / 2] * 2
-    X.loc[0, ["a", "twin"]] += [3, -3]  # the two errors cancel in the reference
+    X.loc[0], y[0] = X.mean() + np.array([3, 0, 0, -2.7]), y.mean()  # errors that nearly cancel
     with pytest.warns(rw.Notice, match="Row 0 .* dominates"):
         proj = rw.ProjectionRegressor().fit(X, y, draws=draws)
     assert proj.loo_["elpd_loo"][0] > proj.loo_["elpd_loo"].median() - 5
@@ -111,15 +111,15 @@ def test_mismatch_is_the_divergence_of_held_out_predictions():
 
 
 def test_the_rule_and_where_the_search_stops():
-    assert suggest([False, True, False, True, True], [1, 0.1, 0.01, 0.02, 0]) == 3
-    assert suggest([False, True, True, True], [1, 0.4, 0.31, 0.3]) == 2
-    assert suggest([True, True], [np.nan, np.nan]) == 0
-    assert suggest([False, False], [1, 0]) is None
+    assert suggest([False, True, False, True, True], [1, 0.1, 0.01, 0.02, 0], 0.02) == 3
+    assert suggest([False, True, True, True], [1, 0.4, 0.31, 0.3], 0.02) == 2
+    assert suggest([True, True], [np.nan, np.nan], 0.02) == 0
+    assert suggest([False, False], [1, 0], 0.02) is None
     assert nearly_best(np.array([-1000, -50, -21, -12, -15]), gain=1000) == 2
     assert nearly_best(np.array([-3, -2, -1.0]), gain=np.nan) == 2
-    assert not is_settled([False] * 60, np.linspace(1, 0.5, 60))
-    assert is_settled([False] * 60, np.linspace(0.5, 0.49, 60))
-    assert not is_settled([True] * 20, np.linspace(1, 0.9, 20))
+    assert not is_settled([False] * 60, np.linspace(1, 0.5, 60), 0.02)
+    assert is_settled([False] * 60, np.linspace(0.5, 0.49, 60), 0.02)
+    assert not is_settled([True] * 20, np.linspace(1, 0.9, 20), 0.02)
 
 
 @pytest.mark.parametrize("method", ["forward", "l1"])
