@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
-from itertools import count
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -13,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.active import intake, reports, search, team
+from rashowidgets.active.presence import Presence
 from rashowidgets.active.reserve import PICKED, Reserve
 from rashowidgets.active.store import opening
-from rashowidgets.active.store.book import DISCARDED, OPEN, SKIPPED, LabelBook, new_session
+from rashowidgets.active.store.book import DISCARDED, OPEN, SKIPPED, LabelBook
 from rashowidgets.active.store.labelfile import MEMORY, LabelFile
 from rashowidgets.active.store.records import SETTLED, Action, Event, Label
-from rashowidgets.active.store.seats import Seats
 from rashowidgets.active.store.task import require_room, to_label
 from rashowidgets.runtime.notices import name_some, plural
 from rashowidgets.table.source import AsInFile
@@ -40,14 +39,14 @@ class Labeler:
     ) -> None:
         self.frame, self.in_file, self.request = frame, in_file, request
         book, self.other_files, self._notices = opening.open_book(frame, path, request)
-        self._book, self._seats = book, Seats(book.file.path, book.session)
+        self._book, self._lock = book, threading.RLock()
+        self.presence = Presence(book, self._lock, is_named=request.who is not None)
         self.path: Path | str = book.file.path or MEMORY
-        self.is_named, self.has_default_path = request.who is not None, path is None
+        self.has_default_path = path is None
         self._reserve = Reserve(book, check_share, seed)
         self._state: dict[str, Any] = {}
         self._reasons: dict[int, str] = {}
         self._listeners: list[Callable[[], None]] = []
-        self._lock = threading.RLock()
         self.column_to_start_from = self._find_labels_in_a_column()
 
     def __repr__(self) -> str:
@@ -324,19 +323,13 @@ class Labeler:
     def who(self, name: str) -> None:
         if not (words := intake.read_words("who", name)):
             raise ValueError("A name cannot be blank.")
-        with self._lock:
-            book = self._book
-            if self.is_named and words != book.who:  # Someone else has taken the keyboard.
-                book.session = new_session()
-            elif book.session in book.people:
-                book.people[book.session] = words
-            book.who, self.is_named = words, True
+        self.presence.name(words)
 
     @property
     def people(self) -> pd.DataFrame:
         """A row per person, you first: n_labeled, the time of the last label, and is_here."""
-        with self._lock, self._seats.visit(self.who):
-            others = self._seats.others
+        with self.presence.visit():
+            others = self.presence.seats.others
         return self._read(lambda book: team.people(book, others))
 
     @property
@@ -348,52 +341,6 @@ class Labeler:
     def disagreements(self) -> pd.DataFrame:
         """The answers on rows where people differ. The latest is ``current``; see `settle`."""
         return self._read(reports.disagreements)
-
-    def attend(self) -> Hashable:
-        """For views: tell the others that a page is open. The result changes when there is news.
-
-        A page without a name gets one of its own, if another page has the login name.
-        """
-        with self._lock:
-            book, seats, is_new = self._book, self._seats, not self._seats.own.is_page
-            seats.own = seats.own._replace(is_page=True)
-            with seats.visit(self.who):
-                pages = list(filter(seats.is_page_elsewhere, seats.others))
-                book.open_pages = {seat.session for seat in pages}
-                if is_new and not self.is_named:
-                    names = (f"{book.who} {n}" if n > 1 else book.who for n in count(1))
-                    book.who = next(n for n in names if all(n != seat.who for seat in pages))
-                    seats.own = seats.own._replace(who=book.who)
-            book.sync()
-            return len(book.log), frozenset(seat.who for seat in seats.others)
-
-    @property
-    def session(self) -> str:
-        return self._seats.own.session
-
-    def take_over(self, sessions: list[str], who: str | None, is_named: bool) -> None:
-        """For views: go on as the person who had this browser tab before it was reloaded."""
-        with self._lock:
-            self._seats.former.update(sessions)
-            if who and not self.is_named:
-                self._book.who, self.is_named = who, is_named
-            self.attend()
-
-    def leave(self) -> None:
-        """For views: give up the rows that were dealt to you."""
-        with self._lock:
-            self._seats.leave()
-
-    @cached_property
-    def _row_numbers(self) -> np.ndarray:
-        """What the rows are called among seats, however each person's table is sorted."""
-        return self._book.keys.fingerprints + self._book.keys.occurrences.astype(np.uint64)
-
-    def _held_by_others(self) -> list[int]:
-        held = [number for seat in self._seats.others for number in seat.rows]
-        if not held:
-            return []
-        return np.flatnonzero(np.isin(self._row_numbers, np.array(held, dtype=np.uint64))).tolist()
 
     def _find_labels_in_a_column(self) -> Hashable | None:
         book = self._book

@@ -163,7 +163,11 @@ class ActiveLearner(Labeler):
         -------
         ActiveLearner
         """
-        settings = {**self._settings, "who": self.who if self.is_named else None, **changes}
+        settings = {
+            **self._settings,
+            "who": self.who if self.presence.is_named else None,
+            **changes,
+        }
         settings.setdefault("resume", self.request.resume and not {"question", "path"} & {*changes})
         return ActiveLearner(self.in_file.attached(), **settings)
 
@@ -177,11 +181,11 @@ class ActiveLearner(Labeler):
         """
         n = require_count("n", n, 0)
         refit = self.refit() if wait else self._refit
-        with self._lock, self._seats.visit(self.who):
+        with self.presence.visit():
             self._book.sync()  # Whoever has given a row up has answered it by now.
             asked = self._next_rows(refit, n)
             self._reasons.update(asked)
-            self._seats.hold(self._row_numbers[list(asked)].tolist())
+            self.presence.hold(list(asked))
         return np.array(list(asked), dtype=np.int64)
 
     def peek(self, shown: int) -> int | None:
@@ -323,7 +327,7 @@ class ActiveLearner(Labeler):
         return self._read(lambda book: reports.progress(book, self._state))
 
     def _next_rows(self, refit: Refit, n: int, after: int | None = None) -> dict[int, str]:
-        book, held = self._book, self._held_by_others()
+        book, held = self._book, self.presence.held_by_others()
         return next_rows(book, self._reserve, self._pool, refit, n, held, self._overlap, after)
 
     def _added_columns(self, predictions: bool) -> pd.DataFrame:

@@ -138,13 +138,13 @@ def _without_guards(original: Callable[[], Original]) -> Original:
 
 
 def _original(
-    cells: pd.DataFrame, header: list[Any], table: pd.DataFrame, columns: np.ndarray, *marks: str
+    cells: pd.DataFrame, header: list[Any], table: pd.DataFrame, columns: np.ndarray
 ) -> Original:
     """The part of a file's ``cells`` that became ``table``."""
     part = cells.iloc[table.index, columns].set_axis(table.columns, axis=1).reset_index(drop=True)
     typed = [header[at] if at < len(header) and pd.notna(header[at]) else "" for at in columns]
     names = dict(zip(table.columns, map(str, typed), strict=True))
-    return Original(part.astype(object).where(part.notna(), None), names, *marks)
+    return Original(part.astype(object).where(part.notna(), None), names)
 
 
 def _decode(content: bytes, encoding: str | None) -> str:
@@ -189,7 +189,8 @@ def _read_delimited(
         if len(cells) != len(body):
             cells = _parse(content.encode(), separator, width, dtype=object, na_values=[""])
         decimal = "," if numbers == "comma" else "."
-        return _original(cells, padded[header], table, columns, separator, decimal)
+        unread = _original(cells, padded[header], table, columns)
+        return replace(unread, separator=separator, decimal=decimal)
 
     return table, original, numbers
 

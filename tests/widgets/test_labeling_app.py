@@ -267,13 +267,19 @@ def test_two_people_see_each_other_and_settle_what_they_differ_on(open_app, monk
 
 def test_a_second_page_without_a_name_gets_one_and_a_reloaded_page_keeps_its_own(open_app):
     first = open_app()
-    first.learner._seats.own = first.learner._seats.own._replace(process="another")
+    first.learner.presence.seats.own = first.learner.presence.seats.own._replace(process="another")
     row = answer(first)
     second = open_app()
     assert second.learner.who == f"{first.learner.who} 2"
     assert second.learner.who in second.prompts.asked["name"].text.hint
     assert second.learner.undo() is None
-    act(second, "return", sessions=[first.learner.session], who=first.learner.who, is_named=False)
+    act(
+        second,
+        "return",
+        sessions=[first.learner.presence.seats.own.session],
+        who=first.learner.who,
+        is_named=False,
+    )
     assert (second.learner.who, second.learner.undo()) == (first.learner.who, row)
 
 

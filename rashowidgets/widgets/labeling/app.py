@@ -187,9 +187,9 @@ class LabelingApp(App):
     # Opening a learner
 
     def _open(self, learner: ActiveLearner, is_chosen: bool = False) -> None:
-        self.learner, self._news = learner, learner.attend()
+        self.learner, self._news = learner, learner.presence.attend()
         self._accuracy, self._surveyed, self._where = Accuracy(), 0.0, _describe_path(learner.path)
-        self._leave = weakref.finalize(self, learner.leave)
+        self._leave = weakref.finalize(self, learner.presence.leave)
         faces = Faces(learner.frame, self._render, learner.in_file.original.cells)
         self.card = card = CardView(learner, faces)
         self.files = FileControls(card, self.run)
@@ -237,12 +237,16 @@ class LabelingApp(App):
     # Following other people
 
     def _poll(self) -> None:
-        if not self._queued and self.learner.attend() != self._news and self.comm is not None:
+        if (
+            not self._queued
+            and self.learner.presence.attend() != self._news
+            and self.comm is not None
+        ):
             self.run(self._follow_others, label="", key="others")
 
     def _follow_others(self) -> None:
         """No refit: an app whose cell was run again lives on, and must not slow its successor."""
-        self._news = self.learner.attend()
+        self._news = self.learner.presence.attend()
         for part in (self.people, self.history, self.match):
             part.update()
         with self.acting():
@@ -309,7 +313,7 @@ class LabelingApp(App):
 
     def _survey(self, now: Refit) -> None:
         self._surveyed, self._accuracy = time.monotonic(), self.learner.accuracy
-        self._news = self.learner.attend()
+        self._news = self.learner.presence.attend()
         self.people.update()
         with self.acting():
             self._read_notices()

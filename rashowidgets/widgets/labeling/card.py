@@ -229,7 +229,7 @@ class CardView(View):
             self._tell_tab()
 
     def _on_return(self, sessions: list[str], who: str | None, is_named: bool) -> None:
-        self.learner.take_over(sessions, who, is_named)
+        self.learner.presence.take_over(sessions, who, is_named)
         self._tell_tab()
 
     def _tell_tab(self) -> None:
@@ -238,9 +238,9 @@ class CardView(View):
             who = None if learner.request.who == learner.who else learner.who
             self.visitor = {
                 "file": str(learner.path),
-                "session": learner.session,
+                "session": learner.presence.seats.own.session,
                 "who": who,
-                "is_named": learner.is_named,
+                "is_named": learner.presence.is_named,
             }
         self.emit("named")
         self.emit("turned")

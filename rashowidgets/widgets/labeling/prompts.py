@@ -58,7 +58,9 @@ class Prompts(Panel):
             prompt.controls.button("dismiss", "Take them for gaps", partial(self.dismiss, "stray"))
             leave_out = partial(reopen, ignore=[*learner.ignore, name])
             prompt.controls.button("ignore", "Do not learn from it", leave_out)
-        if not learner.is_named and ("VOILA_REQUEST_URL" in os.environ or len(learner.people) > 1):
+        if not learner.presence.is_named and (
+            "VOILA_REQUEST_URL" in os.environ or len(learner.people) > 1
+        ):
             prompt = self._add("name", "", "")
             prompt.controls.text("name", "Your name", lambda name: card.act("name", name=name))
             card.on("named", self._ask_name)
@@ -80,7 +82,7 @@ class Prompts(Panel):
         learner = self._card.learner
         hint = f"Until you say, your answers are recorded as “{learner.who}”."
         self.asked["name"].text.say("Who is labeling?", hint)
-        if learner.is_named:
+        if learner.presence.is_named:
             self.dismiss("name")
 
     def _add(self, name: str, title: str, hint: str, blocks: bool = False) -> Prompt:
