@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import brier_score_loss
 from sklearn.tree import DecisionTreeRegressor
 
 import rashowidgets as rw
@@ -143,15 +144,16 @@ def test_a_near_copy_stands_in_and_a_click_swaps_it(opened, swag):
 def test_test_errors_stand_beside_the_full_model(opened, swag, data):
     X, y = data
     explorer = opened(swag, test=(X[200:], y[200:]))
-    expected = [(model.predict(X[200:]) != y[200:]).mean() for model in swag.models_]
+    expected = [brier_score_loss(y[200:], m.predict_proba(X[200:])[:, 1]) for m in swag.models_]
     assert explorer.find(TablePanel).view.frame["Test error"].tolist() == pytest.approx(expected)
     assert explorer.to_frame()["test_error"].tolist() == pytest.approx(expected)
     scaled = ((X - X[:200].mean()) / X[:200].std(ddof=0)).to_numpy()
-    full = 1 - LogisticRegression(tol=1e-8).fit(scaled[:200], y[:200]).score(scaled[200:], y[200:])
+    peer = LogisticRegression(tol=1e-8).fit(scaled[:200], y[:200])
+    full = brier_score_loss(y[200:], peer.predict_proba(scaled[200:])[:, 1])
     (rule,) = (
         m for m in explorer.find(HeldOutPanel).view.chart.marks if m.label == "All variables"
     )
-    assert rule.at == pytest.approx(full)
+    assert rule.at == pytest.approx(full, rel=1e-4)
     with pytest.raises(ValueError, match="pair"):
         rw.explore(swag, test=X)
 
