@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bundles
+.PHONY: demo test lint reference bundles
 
 demo: $(VENV)/.has-lab
 	$(BIN)/rashowidgets demo $(ARGS)
@@ -16,6 +16,9 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint js/node_modules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	cd js && npm run typecheck && npm run lint
+
+reference: $(VENV)/.has-test $(VENV)/.has-lint
+	$(BIN)/python -m tools.reference
 
 bundles: js/node_modules
 	cd js && npm run build
