@@ -1,4 +1,4 @@
-"""An ordinary chart, described once and drawn both by matplotlib and by ``ChartView``."""
+"""An ordinary chart, described once and drawn by matplotlib, ``ChartView`` or bqplot."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Axis:
 
 @dataclass(eq=False)
 class Chart:
-    """Marks on two axes.
+    """Marks on two axes. ``note`` says what they leave out, where no panel is there to say it.
 
     Examples
     --------
@@ -60,6 +60,7 @@ class Chart:
     y: Axis
     marks: Sequence[Mark]
     description: str = ""
+    note: str = ""
 
     def axes(self) -> tuple[Axis, Axis]:
         """The two axes, with domains that cover the marks."""

@@ -62,6 +62,11 @@ def dot_x(size: Any, error: Any, tie: Any) -> np.ndarray:
     return np.asarray(size, dtype=float) + STRIP * (2 * ((start + _GOLDEN * tie) % 1) - 1)
 
 
+def brushed_sizes(span: Sequence[float]) -> tuple[int, int]:
+    """The smallest and the largest size whose dots a brush reaches."""
+    return math.ceil(span[0] - STRIP), math.floor(span[1] + STRIP)
+
+
 def dot_mark(frame: pd.DataFrame, **look: Any) -> Points:
     """Dots that are smaller and fainter the more of them there are."""
     digits = np.log10(len(frame) or 1)

@@ -1,4 +1,7 @@
-"""The marks that a chart is made of. Each draws itself in matplotlib; js/src/chart has its twin."""
+"""The marks that a chart is made of.
+
+Each draws itself in matplotlib, and has a twin in js/src/chart and in plots/bqplot/layers.py.
+"""
 
 from __future__ import annotations
 

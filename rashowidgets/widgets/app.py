@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, Self
 import ipywidgets
 
 from rashowidgets.runtime.job import Stopped
+from rashowidgets.runtime.notices import name_some
+from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.layout import Row, close_all, walk
 from rashowidgets.widgets.report import report_html
 from rashowidgets.widgets.still import Still, still_figure
@@ -22,6 +24,8 @@ from rashowidgets.widgets.worker import Task, Worker
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from rashowidgets.widgets.live_figure import LiveFigure
 
 _UNATTENDED_WAIT = 5.0  # seconds; usually enough for the still image to hold every view
 
@@ -62,6 +66,9 @@ class App(ipywidgets.Box):
         self._lock = threading.RLock()
         self._worker = Worker(lambda busy: setattr(self.header, "busy", busy))
         self._still: Still | None = None
+        self._figures: list[LiveFigure] = []
+        self._chart_makers: dict[str, Callable[[], ipywidgets.Widget]] = {}
+        self._off_page: list[ipywidgets.Widget] = []
         super().__init__([self.header, self._body], _dom_classes=["rw", "rw-app"])
         # Cancel must get through while the lock is held, so the header is not adopted.
         # It spares work that shows no progress, on which some view is waiting.
@@ -83,6 +90,7 @@ class App(ipywidgets.Box):
         kept = set(walk(self._body))
         for panel in before:
             close_all(panel, kept)
+        self._link_figures()
         self._touch()
 
     def adopt(self, widget: ipywidgets.Widget) -> None:
@@ -169,6 +177,55 @@ class App(ipywidgets.Box):
         with self.acting():
             return self._figure(walk(self._subject, visible=True))
 
+    @property
+    def charts(self) -> tuple[str, ...]:
+        """The names of the charts that :meth:`to_bqplot` offers, under every tab."""
+        with self.acting():
+            return tuple(self._chart_views() | dict.fromkeys(self._subject._chart_makers))
+
+    def to_bqplot(self, name: str) -> LiveFigure:
+        """One of the app's charts as a live bqplot figure, to restyle and to place anywhere.
+
+        The figure follows the app, and a brush or a click on it does what it does in the app.
+        Changes to its style and added marks are kept. Large scatters are thinned, and the figure
+        says so. It closes with the app.
+
+        Parameters
+        ----------
+        name : str
+            One of :attr:`charts`. In an explorer, ``"errors"`` is error by size.
+
+        Returns
+        -------
+        bqplot.Figure
+            A new figure. Its ``scales`` are those for marks of your own, and its ``interaction``
+            is a ``BrushSelector`` if the chart can be brushed.
+
+        Examples
+        --------
+        >>> import rashowidgets as rw
+        >>> explorer = rw.explore(rw.SwagClassifier(max_size=3).fit(*rw.datasets.load_boston()))
+        >>> figure = explorer.to_bqplot("errors")
+        >>> figure.interaction.selected = [[1.5, 0], [2.5, 1]]
+        >>> {model.size for model in explorer.selection}
+        {2}
+        >>> explorer.close()
+        """
+        from rashowidgets.widgets.live_figure import LiveFigure
+
+        if self.comm is None:
+            raise ValueError("This app is closed. Open it again to get a live figure.")
+        if name not in (names := self.charts):
+            raise ValueError(f"There is no chart {name!r}. The charts are {name_some(names, 30)}.")
+        with self.acting():
+            self._figures.append(figure := LiveFigure(name, self._figures.remove))
+            self._link_figures()
+        return figure
+
+    def offer_chart(self, name: str, make: Callable[[], ipywidgets.Widget]) -> None:
+        """Add to ``charts`` one that the page may lack. ``make()`` builds it when it is needed."""
+        self._chart_makers[name] = make
+
     def save_html(self, path: str | os.PathLike[str]) -> Path:
         """Save what the app shows now as one file that opens offline, and return its path."""
         Path(path).write_text(self._report(), encoding="utf-8")
@@ -183,7 +240,7 @@ class App(ipywidgets.Box):
             if self._still is not None:
                 self._still.close()
             super().close()
-            for part in (*self.children, self.layout):
+            for part in (*self._figures, *self._off_page, *self.children, self.layout):
                 close_all(part)
 
     def __repr__(self) -> str:
@@ -211,6 +268,26 @@ class App(ipywidgets.Box):
                 self.wait(_UNATTENDED_WAIT)
         self._still = self._still or Still(self._picture, self.still_delay)
         self._still.display(at_once=unattended)
+
+    def _chart_views(self) -> dict[str, ChartView]:
+        """The views by their names; the first, where two share one."""
+        views: dict[str, ChartView] = {}
+        for root in (*self._subject._off_page, self._subject):
+            for part in walk(root):
+                if isinstance(part, ChartView) and part.name:
+                    views.setdefault(part.name, part)
+        return views
+
+    def _link_figures(self) -> None:
+        """Have each figure mirror the view that now bears its name."""
+        subject = self._subject
+        for figure in tuple(self._figures):
+            if figure.name not in self._chart_views() and figure.name in subject._chart_makers:
+                subject._off_page.append(made := subject._chart_makers[figure.name]())
+                subject.adopt(made)
+            figure.follow(self._chart_views().get(figure.name))
+        if self._outer is not None:
+            self._outer._link_figures()
 
     def _picture(self) -> Figure:
         return self._figure(in_sight(self._subject))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
+import traitlets
+
 from rashowidgets.plots.chart import Chart
 from rashowidgets.plots.marks import Mark, Points
 from rashowidgets.widgets.view import View, state
@@ -20,20 +22,21 @@ class ChartView(View):
 
     Its actions are ``"pick"`` with ``id``, for marks that have ``ids``, and ``"brush"`` with ``x``
     and ``y``, each ``(low, high)``, or None when the brush is cleared. A draggable rule reports
-    ``"drag"`` with ``at``.
+    ``"drag"`` with ``at``. With a ``name``, it is among its app's ``charts``.
     """
 
     bundle = "chart"
     timeless = ("area", "drag")
 
+    chart: Any = traitlets.Instance(Chart, allow_none=True)
     spec = state()
     backdrop = state(())
     box = state()
     height = state(240)
     empty = state("")
 
-    def __init__(self, chart: Chart | None = None, **traits: Any) -> None:
-        self.chart: Chart | None = None
+    def __init__(self, chart: Chart | None = None, name: str = "", **traits: Any) -> None:
+        self.name = name
         super().__init__(**traits)
         self.show(chart)
 
@@ -49,8 +52,8 @@ class ChartView(View):
             backdrop = _backdrop(chart)
             if backdrop != _backdrop(self.chart):
                 self.backdrop = list(map(_fields, backdrop))
-            self.chart = chart
             self.spec = None if chart is None else _spec(chart)
+            self.chart = chart
 
     def draw(self, ax: Axes) -> None:
         if self.chart is not None:

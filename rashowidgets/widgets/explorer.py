@@ -81,6 +81,7 @@ class Explorer(App):
             tables = [part for part in walk(self.tabs) if isinstance(part, TablePanel)]
             self.tabs.add("Test rows", HeldOutPanel(self.link), *tables[:1])
         self.panels = [self.tabs]
+        self.offer_chart("errors", partial(ErrorPanel, self.link))
         self.link.observe(self._follow, "current")
         self._follow()
 
@@ -191,6 +192,7 @@ class Explorer(App):
                 self.tabs.current = "Audit"
             else:
                 self.tabs.remove("Audit")
+            self._link_figures()
             self.toolbar.configure("audit", label="Close the audit" if opening else "Audit")
 
     def _follow(self, _: Any = None) -> None:
@@ -222,7 +224,7 @@ class Explorer(App):
             chips.button("reset", "Reset", self.reset, hidden=not self.is_narrowed)
 
     def _clear_brush(self) -> None:
-        panels = [part for part in walk(self) if isinstance(part, ErrorPanel)]
+        panels = [part for part in (*walk(self), *self._off_page) if isinstance(part, ErrorPanel)]
         if panels:
             panels[0].clear_brush()
         else:

@@ -125,6 +125,10 @@ class Launcher(App):
     def network(self) -> Any:
         return self.explorer.network
 
+    @property
+    def charts(self) -> tuple[str, ...]:
+        return self.explorer.charts
+
     def filter(self, **filters: Any) -> Self:
         self.explorer.filter(**filters)
         return self

@@ -61,7 +61,9 @@ class FrontPanel(LinkedPanel):
 
     def __init__(self, link: Selection, front: ModelSet) -> None:
         self._front = front
-        self.view = ChartView(height=320).on("pick", lambda id: setattr(link, "model", front[id]))
+        self.view = ChartView(name="costs", height=320).on(
+            "pick", lambda id: setattr(link, "model", front[id])
+        )
         hint = "Click a model on the front."
         super().__init__(link, "What accuracy costs", self.view, hint=hint, width=420)
 
@@ -109,10 +111,10 @@ class SwagExplorer(Explorer):
         link, search = self.link, self.search
         self._marks = [*plot.curves(search), *plot.reference_rule(search)]
         self._errors = ErrorPanel(link, behind=plot.evaluated_dots(search), marks=self._marks)
-        self._validated_view = ChartView(height=320)
+        self._validated_view = ChartView(name="validated", height=320)
         self._apart = Panel("Validated error by size", self._validated_view)
         self._nulls = {
-            statistic: Panel(title, ChartView(height=320), width=420)
+            statistic: Panel(title, ChartView(name=f"chance_{statistic}", height=320), width=420)
             for statistic, title in _STATISTICS.items()
         }
         for panel in (self._apart, *self._nulls.values()):

@@ -8,8 +8,11 @@ export function onWidth(element: Element, signal: AbortSignal, listener: (width:
     // Drawing changes the height, which an observer may not do in its own callback.
     requestAnimationFrame(() => {
       // It may be hidden by now, as during a change of theme, and would measure as empty.
-      if (element.getBoundingClientRect().width) listener(width);
-      else last = 0;
+      if (element.getBoundingClientRect().width) return listener(width);
+      // If it is back within this frame, the observer sees no change. A new observation reports.
+      last = 0;
+      observer.unobserve(element);
+      if (!signal.aborted) observer.observe(element);
     });
   });
   observer.observe(element);

@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from rashowidgets.models import Model, ModelSet
 from rashowidgets.multiplicity import AuditReport, prose
 from rashowidgets.multiplicity.checks import row_position
@@ -14,6 +16,7 @@ from rashowidgets.plots.audit.variables import used_variables
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import plural
 from rashowidgets.widgets.app import App
+from rashowidgets.widgets.audit.errors import ListedErrorsView
 from rashowidgets.widgets.audit.groups import DisparityPanel, RatesPanel
 from rashowidgets.widgets.audit.rows import DisputePanel, RowsPanel
 from rashowidgets.widgets.audit.variables import (
@@ -63,8 +66,8 @@ class AuditApp(App):
         self.disparity = DisparityPanel(self._regroup, self._draw, self._set("model"))
         self.rates = RatesPanel()
         self.ambiguity, self.sizes = (
-            ChartView(height=CHART_HEIGHT + 34).on("pick", lambda id: self._slide(id))
-            for _ in range(2)
+            ChartView(name=name, height=CHART_HEIGHT + 34).on("pick", lambda id: self._slide(id))
+            for name in ("ambiguity", "size_by_tolerance")
         )
         pages = {
             "Rows": [self.rows, self.dispute],
@@ -79,6 +82,8 @@ class AuditApp(App):
             set_visible(panel, with_errors)
         self.tabs = Tabs(pages, beside=[self.toolbar, self.chips])
         self.panels = [self.tabs]
+        self._by_size: ListedErrorsView | None = None
+        self.offer_chart("errors", self._make_by_size)
         self._reveal(False)
 
     # What the user chose
@@ -206,7 +211,7 @@ class AuditApp(App):
         if before is None or before.evidence.rows is not report.evidence.rows:
             self._row, self._changes = None, {}
             self.disparity.offer(report)
-        self.disparity.view.box = None
+        self._clear_brushes()
         self.cloud.offer(report)
         self.dependence.offer(report, self._variable)
         self._offer_tolerances()
@@ -266,9 +271,10 @@ class AuditApp(App):
 
     def _draw(self) -> None:
         whole, level = self._require_report(), self._level
-        brushed = self.disparity.brushed(level)
+        brushed = self._brushed()
         if brushed is not None and not len(brushed):
-            self.disparity.view.box = brushed = None
+            self._clear_brushes()
+            brushed = None
         shown = self._shown = (
             level if brushed is None else level.of(level.listing.models[brushed], level.reference)
         )
@@ -291,12 +297,36 @@ class AuditApp(App):
         self.sizes.show(curves.size_chart(whole, self.tolerance))
         self._explain(after_pause=True)
 
+    def _brushed(self) -> np.ndarray | None:
+        """The positions of the listed models under every brush, or None without one."""
+        by_gap = self.disparity.brushed(self._level)
+        by_size = self._by_size and self._by_size.brushed(self._level.listing.members)
+        if by_gap is None or by_size is None:
+            return by_size if by_gap is None else by_gap
+        return np.intersect1d(by_gap, by_size)
+
+    def _clear_brushes(self) -> None:
+        for view in filter(None, [self.disparity.view, self._by_size]):
+            view.box = None
+
+    def _make_by_size(self) -> ChartView:
+        self._by_size = view = ListedErrorsView().on("pick", lambda id: self._choose(id))
+        self._show_by_size()
+        return view.on("brush", lambda x, y: self._draw())
+
+    def _show_by_size(self) -> None:
+        if self._by_size is not None and self._whole is not None:
+            origin, listing = self._level.models.origin, self._level.listing
+            self._by_size.show_models(
+                origin, listing.members, listing.total, self.model, self._brushed()
+            )
+
     def _set_notes(self, report: AuditReport) -> tuple[str, ...]:
         return report.models.origin.notes
 
     def _offer_brush(self, is_brushed: bool) -> None:
         def clear() -> None:
-            self.disparity.view.box = None
+            self._clear_brushes()
             self._draw()
 
         noun = "model" if self._level.listing.is_whole else "measured model"
@@ -304,6 +334,7 @@ class AuditApp(App):
         self.chips.chip("brush", label, clear, tint="accent", hidden=not is_brushed)
 
     def _draw_models(self) -> None:
+        self._show_by_size()
         self.dependence.show(self._shown, self._variable, self._model)
         if self._with_errors:
             self.cloud.show(self._shown, self._model)

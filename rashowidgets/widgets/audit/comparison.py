@@ -13,6 +13,7 @@ from rashowidgets.plots.audit.clouds import describe
 from rashowidgets.plots.audit.sets import errors_chart, variables_chart
 from rashowidgets.runtime.notices import amount, name_some, percent, plural
 from rashowidgets.widgets.app import App
+from rashowidgets.widgets.audit.errors import ListedErrorsView
 from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.layout import Panel, Text
 from rashowidgets.widgets.table import TableView
@@ -22,6 +23,7 @@ _TRAINING = (
     "No errors are shown, because training rows favor the most flexible models. To choose between "
     "the sets, pass rows that no search has seen: test=(X_test, y_test)."
 )
+_NO_VARIABLE = "These models use no variable."
 _HINTS = {
     "Its best": "The error of the model that the search itself ranks first",
     "Error rate": "The median share of wrong decisions",
@@ -50,9 +52,9 @@ class Comparison(App):
         super().__init__()
         shown = min(len(found.shares), MAX_VARIABLES)
         lanes = 50 + max(120, min(60 * len(sets), 240), 24 * len(sets))
-        self.errors = ChartView(height=lanes).on("pick", lambda id: self._choose(*id))
+        self.errors = ChartView(name="sets", height=lanes).on("pick", lambda id: self._choose(*id))
         bars = max(200, 50 + shown * max(26, 8 + 5 * len(sets)))
-        self.variables = ChartView(height=bars, empty="These models use no variable.")
+        self.variables = ChartView(name="variables", height=bars, empty=_NO_VARIABLE)
         self.variables.show(variables_chart(found, MAX_VARIABLES) if shown else None)
         self.table = TableView(label="The sets").on("pick", lambda id: self._choose(id, 0))
         self._detail = Text()
@@ -67,6 +69,8 @@ class Comparison(App):
             ),
             Panel("Variables", self.variables, hint=f"Agreed ones first. {cut}", width=440),
         ]
+        self._by_size: ListedErrorsView | None = None
+        self.offer_chart("errors", self._make_by_size)
         self._show_table()
         self._state_finding(test)
         self._choose(next(iter(found.sets)), 0)
@@ -105,6 +109,18 @@ class Comparison(App):
             model, origin = self.model, self.selection.origin
             own = f"Its search's own {origin.error_name} is {amount(model.error)}."
             self._detail.say(f"Chosen model of {name}", f"{describe(model)}. {own}")
+            self._show_by_size()
+
+    def _make_by_size(self) -> ChartView:
+        self._by_size = ListedErrorsView().on("pick", lambda id: setattr(self, "model", id))
+        self._show_by_size()
+        return self._by_size
+
+    def _show_by_size(self) -> None:
+        """Only the chosen set: each search measures size and error in its own way."""
+        if self._by_size is not None:
+            models, members = self.selection, self.sets.members[self._chosen[0]]
+            self._by_size.show_models(models.origin, members, models.count, self.model)
 
     def _show_table(self) -> None:
         titles = {"best": "Its best", "error_rate": "Error rate", "basis": "Errors from"}

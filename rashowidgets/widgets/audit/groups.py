@@ -44,7 +44,7 @@ class DisparityPanel(Panel):
     ) -> None:
         self._on_groups, self._on_brush = on_groups, on_brush
         self.controls = Controls()
-        self.view = ChartView(height=CHART_HEIGHT, empty=_NO_GROUPS)
+        self.view = ChartView(name="disparity", height=CHART_HEIGHT, empty=_NO_GROUPS)
         self.view.on("pick", lambda id: on_model(self._report.listing.members[id]))
         self.view.on("brush", lambda x, y: on_brush())
         super().__init__("Error against disparity", self.controls, self.view, width=400)

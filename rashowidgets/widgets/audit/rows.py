@@ -66,7 +66,7 @@ class DisputePanel(Panel):
         self._position: int | None = None
         self.verdicts = TableView(label="The two models", height=110)
         self.verdicts.on("pick", lambda id: on_model(self.models[id]))
-        self.pushes = ChartView(height=165).on("pick", lambda id: self._offer(id))
+        self.pushes = ChartView(name="dispute", height=165).on("pick", lambda id: self._offer(id))
         self.contrast, self.editor = Text(), Controls()
         views = self.verdicts, self.contrast, self.pushes, self.editor
         super().__init__("One row", *views, width=360)

@@ -21,7 +21,7 @@ def variable_menu(report: AuditReport, *shown: Hashable) -> dict[str, Hashable]:
 
 class ReliancePanel(Panel):
     def __init__(self, on_variable: Callable[[Hashable], None]) -> None:
-        self.view = ChartView(height=CHART_HEIGHT + 34, empty=_NO_VARIABLE)
+        self.view = ChartView(name="importance", height=CHART_HEIGHT + 34, empty=_NO_VARIABLE)
         self.view.on("pick", lambda id: on_variable(id))
         super().__init__("Importance", self.view, width=340)
 
@@ -40,7 +40,7 @@ class CloudPanel(Panel):
     def __init__(self, on_model: Callable[[Model], None]) -> None:
         self.pair: list[Hashable] = []
         self.controls = Controls()
-        self.view = ChartView(height=CHART_HEIGHT)
+        self.view = ChartView(name="substitutes", height=CHART_HEIGHT)
         self.view.on("pick", lambda id: on_model(self._report.listing.members[id]))
         hint = "The cloud falls if they trade off."
         super().__init__("Substitutes", self.controls, self.view, hint=hint)
@@ -69,7 +69,7 @@ class DependencePanel(Panel):
     def __init__(self, on_variable: Callable[[Hashable], None]) -> None:
         self._on_variable = on_variable
         self.controls = Controls()
-        self.view = ChartView(height=CHART_HEIGHT)
+        self.view = ChartView(name="dependence", height=CHART_HEIGHT)
         super().__init__("Partial dependence", self.controls, self.view)
 
     def offer(self, report: AuditReport, variable: Hashable) -> None:

@@ -32,12 +32,14 @@ class ProgressPanels:
     def __init__(self, card: CardView, oracle: Oracle | None) -> None:
         self._card, self._learner, self._oracle = card, card.learner, oracle
         self.curve = ChartView(
-            height=200 if oracle else 140, empty="Accuracy shows after the first spot check."
+            name="learning_curve",
+            height=200 if oracle else 140,
+            empty="Accuracy shows after the first spot check.",
         )
         self.advice, self.recall = Text(), Text()
         self.checks = Controls().button("more", f"Ask {MORE_CHECKS} spot checks next", self._ask)
-        self.size = ChartView(height=70)
-        self.disagreement = ChartView(height=120, empty=NO_COMMITTEE)
+        self.size = ChartView(name="committee_size", height=70)
+        self.disagreement = ChartView(name="disagreement", height=120, empty=NO_COMMITTEE)
         hint = oracle.scope if oracle else "From the spot checks alone."
         self.accuracy_panel = Panel(
             "Accuracy", self.curve, self.recall, self.advice, self.checks, hint=hint

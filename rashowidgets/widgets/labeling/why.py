@@ -23,7 +23,7 @@ class WhyPanels:
 
     def __init__(self, card: CardView) -> None:
         self._card, self._learner = card, card.learner
-        self.votes, self.change = ChartView(height=96), Text()
+        self.votes, self.change = ChartView(name="votes", height=96), Text()
         self.trees, self.others = TreeView(), Text()
         self.vote_panel = Panel("Why this row", self.votes, self.change)
         hint = "The best rule for each side, with the row's path."

@@ -1,6 +1,5 @@
 """Error by size, with a threshold to drag and a brush."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -36,7 +35,7 @@ class ErrorPanel(LinkedPanel):
         marks: Sequence[Mark] = (),
         width: int | None = 420,
     ) -> None:
-        self.view = ChartView(height=278)
+        self.view = ChartView(name="errors", height=278)
         self.view.on("pick", self._pick).on("brush", self._brush).on("drag", self._drag)
         self._given, self._marks = list(behind), list(marks)
         self._pool: ModelSet | None = None
@@ -94,12 +93,9 @@ class ErrorPanel(LinkedPanel):
             top = np.nanmax(np.r_[np.quantile(shown, 0.95), others])
             shown = shown[shown <= 3 * top - 2 * shown.min()]
         above = len(behind) - len(shown)
-        self.explain(
-            _HINT,
-            f"Above the chart: {plural(above, 'model')}." * bool(above),
-            "Not all models have a dot." * self._capped,
-        )
-        return replace(chart, y=chart.y.covering(np.r_[shown, others]))
+        note = "Not all models have a dot." * self._capped
+        self.explain(_HINT, f"Above the chart: {plural(above, 'model')}." * bool(above), note)
+        return replace(chart, y=chart.y.covering(np.r_[shown, others]), note=note)
 
     def _tips(self) -> list[str] | None:
         if len(self._dots) > 10 * MAX_NAMED:
@@ -160,7 +156,7 @@ class ErrorPanel(LinkedPanel):
             return self.clear_brush()
         if not link.filters.keys() & BOUNDS[:3]:
             self._before_brush = link.filters.get("max_error")
-        sizes = math.ceil(x[0] - plot.STRIP), math.floor(x[1] + plot.STRIP)
+        sizes = plot.brushed_sizes(x)
         bounds: dict[str, Any] = dict(zip(BOUNDS, (*sizes, *y), strict=True))
         link.narrow(None, **bounds)
 

@@ -16,7 +16,7 @@ class HeldOutPanel(LinkedPanel):
 
     def __init__(self, link: Selection, width: int | None = 420) -> None:
         self._marks: Sequence[Mark] = ()
-        self.view = ChartView(height=260).on("pick", self._pick)
+        self.view = ChartView(name="test_errors", height=260).on("pick", self._pick)
         super().__init__(link, "On the test rows", self.view, width=width)
 
     def overlay(self, marks: Sequence[Mark]) -> None:

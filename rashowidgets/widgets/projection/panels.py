@@ -46,7 +46,10 @@ def _tall_enough(focus: Focus) -> int:
 
 class CurvePanel(Panel):
     def __init__(self, search: ProjectionSearch, pick_size: Pick, redraw: Pick) -> None:
-        self.search, self.view = search, ChartView(height=HEIGHT).on("pick", pick_size)
+        self.search, self.view = (
+            search,
+            ChartView(name="performance", height=HEIGHT).on("pick", pick_size),
+        )
         titles = {path.STATISTICS[name].title: name for name in path.statistics_of(search)}
         self.controls = Controls().choice("statistic", "Show", titles, redraw)
         hint = "Models that are off the scale show as gray rings on its edge"
@@ -68,7 +71,7 @@ class CurvePanel(Panel):
 
 class InclusionPanel(Panel):
     def __init__(self, search: ProjectionSearch, pick: Pick) -> None:
-        self.search, self.view = search, views.TaggedChartView().on("pick", pick)
+        self.search, self.view = search, views.TaggedChartView(name="inclusion").on("pick", pick)
         super().__init__("What the folds chose", self.view, width=345)
 
     def show(self, focus: Focus) -> None:
@@ -81,7 +84,7 @@ class InclusionPanel(Panel):
 class DifferencePanel(Panel):
     def __init__(self, search: ProjectionSearch) -> None:
         empty = "Add, remove or swap a variable to compare your model with the search's."
-        self.search, self.view = search, ChartView(height=HEIGHT + 10, empty=empty)
+        self.search, self.view = search, ChartView(name="edit", height=HEIGHT + 10, empty=empty)
         super().__init__("Your edit against the search", self.view)
 
     def show(self, snapshot: Snapshot, statistic: str) -> None:
@@ -104,7 +107,9 @@ class SimilarityPanels:
 
     def __init__(self, alike: Similarity, pick: Pick, redraw: Pick) -> None:
         self._alike = alike
-        self.tree, self.map = (views.TaggedChartView().on("pick", pick) for _ in range(2))
+        self.tree, self.map = (
+            views.TaggedChartView(name=name).on("pick", pick) for name in ("dendrogram", "map")
+        )
         self.controls = Controls().choice(
             "least",
             "Clusters correlate by at least",
@@ -215,7 +220,10 @@ class PairsPanel(Panel):
 
 class CheckPanel(Panel):
     def __init__(self, search: ProjectionSearch, redraw: Pick) -> None:
-        self._table, self.view = search.projector_.table, ChartView(height=HEIGHT + 10)
+        self._table, self.view = (
+            search.projector_.table,
+            ChartView(name="predictive_check", height=HEIGHT + 10),
+        )
         options = {name.capitalize(): name for name in summaries(search.suggested_.family)}
         whole: dict[str, str | None] = {"All outcomes": None}
         self.controls = Controls().choice("summary", "Compare", whole | options, redraw)

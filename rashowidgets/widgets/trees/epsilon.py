@@ -26,7 +26,9 @@ class EpsilonPanel(LinkedPanel):
         self._lowered = link.models, self.top
         self._stops: list[float] = []
         self.slider = Controls().add_class("rw-epsilon")
-        self.view = ChartView(height=125).on("pick", lambda id: self.lower(min(id, self.top)))
+        self.view = ChartView(name="set_size", height=125).on(
+            "pick", lambda id: self.lower(min(id, self.top))
+        )
         hint = "Before any filter."
         super().__init__(link, "Size of the set", self.view, hint=hint, width=0)
 

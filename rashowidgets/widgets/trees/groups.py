@@ -22,7 +22,7 @@ class GroupsPanel(LinkedPanel):
     def __init__(self, link: Selection, run: Callable[..., Any]) -> None:
         self._run, self._rows = run, link.models.origin.table.rows()
         self.groups: pd.DataFrame | None = None
-        self.view = ChartView(height=345, empty="Counting…").on("pick", self._pick)
+        self.view = ChartView(name="patterns", height=345, empty="Counting…").on("pick", self._pick)
         super().__init__(link, "Trees that predict alike", self.view, width=460)
 
     def refresh(self, changed: set[str]) -> None:

@@ -1,0 +1,1 @@
+"""A chart as a bqplot figure. bqplot is slow to import, so only ``to_bqplot`` loads this."""
