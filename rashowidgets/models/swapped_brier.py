@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from rashowidgets.runtime.jit import entry_kernel
-from rashowidgets.solvers import vector_math
-from rashowidgets.solvers.simd import WIDTH, load, splat, store, where
+from rashowidgets.solvers.simd import functions as vector_math
+from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, where
 
 
 @entry_kernel

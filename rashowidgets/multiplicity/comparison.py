@@ -9,9 +9,9 @@ import pandas as pd
 from rashowidgets.models import Model, ModelSet
 from rashowidgets.models.losses import squared_error_name, squared_errors
 from rashowidgets.models.summaries import labeled_rows, mean_error, mean_error_name, sampled_part
-from rashowidgets.multiplicity.importance import variable_index
 from rashowidgets.multiplicity.intake import as_model_set
 from rashowidgets.multiplicity.overlap import holds_training_rows
+from rashowidgets.multiplicity.variables.importance import variable_index
 from rashowidgets.runtime.job import Job
 from rashowidgets.table import Rows
 

@@ -20,7 +20,7 @@ from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.table import Rows
 
 if TYPE_CHECKING:
-    from rashowidgets.multiplicity.fairness import Groups
+    from rashowidgets.multiplicity.decisions.fairness import Groups
 
 Loss = Literal["error", "brier"]
 

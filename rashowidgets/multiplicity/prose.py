@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rashowidgets.multiplicity.fairness import MEASURES, UNNAMED, gains
+from rashowidgets.multiplicity.decisions.fairness import MEASURES, UNNAMED, gains
 from rashowidgets.runtime.notices import amount, name_some, percent, plural
 
 if TYPE_CHECKING:

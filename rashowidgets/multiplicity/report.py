@@ -10,17 +10,19 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import Model, ModelSet
-from rashowidgets.multiplicity import bootstrap, checks, fairness, prose
-from rashowidgets.multiplicity.conflict import Answer, Conflict
-from rashowidgets.multiplicity.curves import curve_frame
-from rashowidgets.multiplicity.dependence import Dependence, dependence
-from rashowidgets.multiplicity.dispute import Dispute, dispute
+from rashowidgets.multiplicity import checks, prose
+from rashowidgets.multiplicity.decisions import fairness
+from rashowidgets.multiplicity.decisions.conflict import Answer, Conflict
+from rashowidgets.multiplicity.decisions.curves import curve_frame
+from rashowidgets.multiplicity.decisions.dispute import Dispute, dispute
+from rashowidgets.multiplicity.decisions.rows import score_ranges, verdict_frame
 from rashowidgets.multiplicity.evidence import Evidence
-from rashowidgets.multiplicity.importance import importances
 from rashowidgets.multiplicity.lazy import lazy
 from rashowidgets.multiplicity.listing import Listing
-from rashowidgets.multiplicity.reliance import coefficient_frame, reliance_frame
-from rashowidgets.multiplicity.rows import score_ranges, verdict_frame
+from rashowidgets.multiplicity.variables import bootstrap
+from rashowidgets.multiplicity.variables.dependence import Dependence, dependence
+from rashowidgets.multiplicity.variables.importance import importances
+from rashowidgets.multiplicity.variables.reliance import coefficient_frame, reliance_frame
 from rashowidgets.runtime.arrays import inclusive
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.notices import LimitError

@@ -30,7 +30,7 @@ from .swag import cost_front as cost_front
 from .swag import null_distribution as null_distribution
 from .swag import search_errors as search_errors
 from .swag import validated_errors as validated_errors
-from .tree_drawing import tree as tree
-from .tree_set import first_splits as first_splits
-from .tree_set import patterns as patterns
-from .tree_set import set_size as set_size
+from .trees.drawing import tree as tree
+from .trees.sets import first_splits as first_splits
+from .trees.sets import patterns as patterns
+from .trees.sets import set_size as set_size

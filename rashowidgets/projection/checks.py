@@ -8,7 +8,7 @@ from scipy import stats
 
 from rashowidgets.projection.families import LOGISTIC, POISSON, Family
 from rashowidgets.projection.model import ProjectedModel
-from rashowidgets.projection.projector import Projector
+from rashowidgets.projection.selection.projector import Projector
 from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.table import Table
 

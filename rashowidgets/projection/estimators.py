@@ -14,16 +14,17 @@ from sklearn.utils.validation import check_is_fitted
 from rashowidgets.models.listed import ListedModelSet
 from rashowidgets.models.origin import Origin, refit_with
 from rashowidgets.models.search import Search, SearchClassifier, SearchRegressor
-from rashowidgets.projection import settings, sources
-from rashowidgets.projection.dominance import describe_dominating
+from rashowidgets.projection import settings
 from rashowidgets.projection.families import FAMILIES, Family
-from rashowidgets.projection.holdout import ELPD, PREDICTION
 from rashowidgets.projection.model import ProjectedModel
-from rashowidgets.projection.path import Path, search_path
-from rashowidgets.projection.projector import GAIN_TO_KEEP, Projector
-from rashowidgets.projection.suggestion import allowed_mismatch, nearly_best, suggest
-from rashowidgets.projection.swaps import close_swaps, stand_ins
-from rashowidgets.projection.validation import validate
+from rashowidgets.projection.references import sources
+from rashowidgets.projection.selection.path import Path, search_path
+from rashowidgets.projection.selection.projector import GAIN_TO_KEEP, Projector
+from rashowidgets.projection.selection.suggestion import allowed_mismatch, nearly_best, suggest
+from rashowidgets.projection.selection.swaps import close_swaps, stand_ins
+from rashowidgets.projection.validation.cross_validation import validate
+from rashowidgets.projection.validation.dominance import describe_dominating
+from rashowidgets.projection.validation.holdout import ELPD, PREDICTION
 from rashowidgets.runtime.blas import one_blas_thread
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import Job

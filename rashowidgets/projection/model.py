@@ -12,7 +12,7 @@ from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.models.model import Model
 from rashowidgets.projection.families import LOGISTIC
 from rashowidgets.projection.linalg import evenly, fewer_rows, row_blocks
-from rashowidgets.projection.reference import Projection
+from rashowidgets.projection.references.reference import Projection
 from rashowidgets.projection.terms import Terms
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.table import Rows, Schema

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster import hierarchy
 
-from rashowidgets.projection.reference import Reference
+from rashowidgets.projection.references.reference import Reference
 
 
 class Tree(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rashowidgets.runtime.arrays import aligned_zeros
-from rashowidgets.solvers.simd import padded
+from rashowidgets.solvers.simd.vectors import padded
 
 NUMERIC = -1
 

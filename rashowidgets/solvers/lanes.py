@@ -12,8 +12,8 @@ import numpy as np
 from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
 from rashowidgets.solvers.folds import NUMERIC, Columns, Folds
-from rashowidgets.solvers.simd import WIDTH, load, padded, splat, store, total, where
-from rashowidgets.solvers.vector_math import sqrt
+from rashowidgets.solvers.simd.functions import sqrt
+from rashowidgets.solvers.simd.vectors import WIDTH, load, padded, splat, store, total, where
 
 _MOST_ROWS_FOR_FOLD_LANES = 200
 ROUNDING = 1e-29  # A variance below this share of the squared mean is that of a constant.

@@ -1,7 +1,7 @@
 """The Sparse Wrapper Algorithm: a library of small models that all predict well."""
 
-from rashowidgets.swag.comparison import agreement
 from rashowidgets.swag.estimators import SwagClassifier, SwagRegressor
-from rashowidgets.swag.significance import PermutationTest
+from rashowidgets.swag.studies.comparison import agreement
+from rashowidgets.swag.studies.significance import PermutationTest
 
 __all__ = ["PermutationTest", "SwagClassifier", "SwagRegressor", "agreement"]

@@ -15,17 +15,18 @@ from rashowidgets.models.search import Search
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import notify
-from rashowidgets.swag import running, studies
 from rashowidgets.swag.costs import read_prices
-from rashowidgets.swag.folding import lists_folds
+from rashowidgets.swag.evaluation.folding import lists_folds
 from rashowidgets.swag.library import Library
-from rashowidgets.swag.plan import Plan, make_plan
 from rashowidgets.swag.products import with_products
 from rashowidgets.swag.rules import Rule, read_reference
-from rashowidgets.swag.search import Climb
-from rashowidgets.swag.settings import check_alpha, check_parameters
-from rashowidgets.swag.significance import PermutationTest, permutation_test
-from rashowidgets.swag.validation import validate
+from rashowidgets.swag.search import running
+from rashowidgets.swag.search.plan import Plan, make_plan
+from rashowidgets.swag.search.settings import check_alpha, check_parameters
+from rashowidgets.swag.search.stepwise import Stepwise
+from rashowidgets.swag.studies import sensitivity as studies
+from rashowidgets.swag.studies.significance import PermutationTest, permutation_test
+from rashowidgets.swag.studies.validation import validate
 from rashowidgets.table import Table
 from rashowidgets.table.schema import as_names
 
@@ -62,14 +63,16 @@ class BaseSwag(Search):
             plan = make_plan(table, given)
             reference = self._reference_error(plan, clock)
             baseline = plan.evaluator.baseline_error()
-            climb = running.resume(plan, self._plan, earlier.climb) if earlier else plan.start()
-            if not climb.levels:
-                first = climb.first_candidates()
+            stepwise = (
+                running.resume(plan, self._plan, earlier.stepwise) if earlier else plan.start()
+            )
+            if not stepwise.levels:
+                first = stepwise.first_candidates()
                 with running.needed(plan.evaluator, first, clock.left, "each variable"):
-                    climb.advance()
-            self.stopped_ = running.run(climb, clock.left)
+                    stepwise.advance()
+            self.stopped_ = running.run(stepwise, clock.left)
         self._plan = plan
-        self._publish(climb, Rule(self.delta, self.theta, reference, baseline), given)
+        self._publish(stepwise, Rule(self.delta, self.theta, reference, baseline), given)
         self.fit_seconds_ = clock.seconds
         return self
 
@@ -94,9 +97,9 @@ class BaseSwag(Search):
             given["cv"] = self._read_cv[1]
         return given
 
-    def _publish(self, climb: Climb, rule: Rule, given: dict) -> None:
-        plan, choice = self._plan, rule.choose(climb)
-        notes = (*running.describe_ending(climb, self.stopped_), *choice.notes)
+    def _publish(self, stepwise: Stepwise, rule: Rule, given: dict) -> None:
+        plan, choice = self._plan, rule.choose(stepwise)
+        notes = (*running.describe_ending(stepwise, self.stopped_), *choice.notes)
         again = {**given, "cv": plan.cv, "warm_start": False}
         origin = Origin(
             plan.table,
@@ -107,17 +110,17 @@ class BaseSwag(Search):
             mistake_costs=plan.problem.scoring.costs,
             refit=refit_with(type(self)(**again)),
         )
-        self._library, self._rule = Library(climb, origin), rule
+        self._library, self._rule = Library(stepwise, origin), rule
         self.evaluated_ = self._library.frame.copy()
         self.library_ = self._library.models(self._library.frame["kept"].to_numpy())
         self.models_ = self._library.models(choice.chosen)
         self.threshold_, self.delta_ = choice.threshold, choice.delta
-        self.baseline_error_, self.reference_error_ = rule.baseline, rule.reference_error(climb)
+        self.baseline_error_, self.reference_error_ = rule.baseline, rule.reference_error(stepwise)
         self.max_size_, self.n_candidates_, self.alpha_ = plan.settings[:3]
         if not (plan.settings.is_size_given or self.stopped_):
-            self.max_size_ = climb.levels[-1].size
+            self.max_size_ = stepwise.levels[-1].size
         self.scoring_, self.cv_ = plan.problem.scoring.words, plan.splits
-        self.screened_ = tuple(plan.table.schema.names[c] for c in np.sort(climb.pool()))
+        self.screened_ = tuple(plan.table.schema.names[c] for c in np.sort(stepwise.pool()))
         for note in notes:
             notify(note)
 
@@ -156,9 +159,9 @@ class BaseSwag(Search):
         """
         plan, fitted = self._plan_again(X, y, groups), None
         if self.__sklearn_is_fitted__():
-            plan = plan.up_to(self._library.climb.levels[-1].size)
+            plan = plan.up_to(self._library.stepwise.levels[-1].size)
             if X is None or running.is_same_table(plan.table, self._plan.table):
-                fitted = self._library.climb
+                fitted = self._library.stepwise
         elif plan.settings.early_stopping:
             with Job():
                 plan = plan.up_to(plan.start().finish().levels[-1].size)
@@ -181,7 +184,7 @@ class BaseSwag(Search):
         require_count("n_permutations", n_permutations)
         plan = self._plan_again(X, y, groups)
         if self.__sklearn_is_fitted__() and self.stopped_:
-            plan = plan.up_to(self._library.climb.levels[-1].size)
+            plan = plan.up_to(self._library.stepwise.levels[-1].size)
         return permutation_test(plan, n_permutations, self.n_jobs, time_limit)
 
     def _plan_again(self, X: Any, y: Any, groups: Any) -> Plan:

@@ -9,11 +9,11 @@ import pandas as pd
 
 from rashowidgets.models import ListedModelSet, Model, Origin
 from rashowidgets.runtime.job import Job
-from rashowidgets.swag import selection
 from rashowidgets.swag.costs import Prices
-from rashowidgets.swag.evaluation import Evaluator
-from rashowidgets.swag.level import Level
-from rashowidgets.swag.search import Climb
+from rashowidgets.swag.evaluation.evaluator import Evaluator
+from rashowidgets.swag.search import selection
+from rashowidgets.swag.search.level import Level
+from rashowidgets.swag.search.stepwise import Stepwise
 
 
 @dataclass(frozen=True)
@@ -38,18 +38,18 @@ class _Fitter:
 class Library:
     """Every evaluated model, by size and then best first. Its sets share their fitted models."""
 
-    def __init__(self, climb: Climb, origin: Origin) -> None:
-        self.climb = climb
+    def __init__(self, stepwise: Stepwise, origin: Origin) -> None:
+        self.stepwise = stepwise
         self.origin = origin
-        self.frame = _describe(climb)
+        self.frame = _describe(stepwise)
         self._built: dict[int, Model] = {}
 
     def models(self, chosen: np.ndarray, **more_columns: np.ndarray) -> ListedModelSet:
-        if self.climb.evaluator.problem.scoring.name == "brier":
-            rates = np.concatenate([level.error_rate for level in self.climb.levels])
+        if self.stepwise.evaluator.problem.scoring.name == "brier":
+            rates = np.concatenate([level.error_rate for level in self.stepwise.levels])
             more_columns = {"error_rate": rates, **more_columns}
         frame = self.frame.assign(**more_columns)[chosen].sort_values("error", kind="stable")
-        fitter = _Fitter(self.climb.evaluator, tuple(self.climb.levels))
+        fitter = _Fitter(self.stepwise.evaluator, tuple(self.stepwise.levels))
         return ListedModelSet(self.origin, frame, fitter, self._built)
 
     @cached_property
@@ -58,19 +58,19 @@ class Library:
 
     @cached_property
     def full_model(self) -> Model:
-        evaluator = self.climb.evaluator
+        evaluator = self.stepwise.evaluator
         everything = np.arange(len(evaluator.problem.n_terms))[None]
         with Job():
             scores = evaluator.score_one(everything[0])
             return evaluator.fit(everything, scores.setting, scores.error)[0]
 
     def front(self, prices: Prices) -> ListedModelSet:
-        costs = np.concatenate([prices.of(level.candidates) for level in self.climb.levels])
+        costs = np.concatenate([prices.of(level.candidates) for level in self.stepwise.levels])
         return self.models(selection.on_front(costs, self.frame["error"].to_numpy()), cost=costs)
 
 
-def _describe(climb: Climb) -> pd.DataFrame:
-    problem, levels = climb.evaluator.problem, climb.levels
+def _describe(stepwise: Stepwise) -> pd.DataFrame:
+    problem, levels = stepwise.evaluator.problem, stepwise.levels
     names = np.fromiter(problem.table.schema.names, dtype=object)
     variables = (row for v in levels for row in zip(*names[v.candidates.T].tolist(), strict=True))
     columns = {
@@ -81,6 +81,6 @@ def _describe(climb: Climb) -> pd.DataFrame:
     }
     if problem.scoring.is_criterion and problem.n_classes:
         columns["separated"] = np.concatenate([level.separated for level in levels])
-    if climb.prices is not None:
-        columns["cost"] = np.concatenate([climb.prices.of(level.candidates) for level in levels])
+    if stepwise.prices is not None:
+        columns["cost"] = np.concatenate([stepwise.prices.of(level.candidates) for level in levels])
     return pd.DataFrame(columns)

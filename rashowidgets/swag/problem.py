@@ -9,7 +9,7 @@ import numpy as np
 from rashowidgets.solvers.folds import Columns, Folds, pack_columns, pack_folds
 from rashowidgets.solvers.lanes import Layout, fastest_layout, pooled_layout
 from rashowidgets.solvers.metrics import Metric
-from rashowidgets.solvers.sigmoid import fit_sigmoids
+from rashowidgets.solvers.svm.sigmoid import fit_sigmoids
 from rashowidgets.swag.scoring import Scoring
 from rashowidgets.table import Table
 from rashowidgets.table.design import medians

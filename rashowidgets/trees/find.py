@@ -10,11 +10,11 @@ from rashowidgets.runtime.job import Job, Stopped
 from rashowidgets.runtime.notices import LimitError, notify
 from rashowidgets.table import Table
 from rashowidgets.trees.gains import compile_gains
-from rashowidgets.trees.graph import TooLarge
+from rashowidgets.trees.graph.and_or import TooLarge
 from rashowidgets.trees.ladder import Ladder
 from rashowidgets.trees.objective import Objective
-from rashowidgets.trees.problem import arrange
-from rashowidgets.trees.search import GraphSearch
+from rashowidgets.trees.search.engine import GraphSearch
+from rashowidgets.trees.search.problem import arrange
 from rashowidgets.trees.splits import Split, Splits
 from rashowidgets.trees.tree import Training
 from rashowidgets.trees.tree_set import TreeSet
@@ -76,7 +76,7 @@ def find_trees(
             if epsilon is None:
                 ladder.adapt(len(table), regularization)
             else:
-                ladder.climb(epsilon, is_timed=time_limit is not None)
+                ladder.stepwise(epsilon, is_timed=time_limit is not None)
     except TooLarge:
         limit = "max_memory"
     except Stopped as stop:

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from rashowidgets.runtime.job import Job, current_job
 from rashowidgets.trees.costs import Costs
-from rashowidgets.trees.graph import TooLarge
-from rashowidgets.trees.search import GraphSearch
-from rashowidgets.trees.tally import Tally
+from rashowidgets.trees.graph.and_or import TooLarge
+from rashowidgets.trees.graph.tally import Tally
+from rashowidgets.trees.search.engine import GraphSearch
 
 MOST_TREES = 100_000
 # Shares of epsilon to finish one after another where a limit may strike.
@@ -51,7 +51,7 @@ class Ladder:
         self.epsilon = epsilon
         return self.tally
 
-    def climb(self, epsilon: float, is_timed: bool) -> None:
+    def stepwise(self, epsilon: float, is_timed: bool) -> None:
         """Finish ``epsilon``, or raise what stopped the search after it finished what it could."""
         if not is_timed:
             with suppress(TooLarge):

@@ -13,9 +13,9 @@ from rashowidgets.models import Model
 from rashowidgets.models.losses import squared_errors
 from rashowidgets.runtime.notices import percent, plural
 from rashowidgets.table import Rows, Schema
-from rashowidgets.trees.bits import as_words, both_branches
 from rashowidgets.trees.costs import LEAVES, Costs
 from rashowidgets.trees.objective import Objective
+from rashowidgets.trees.search.bits import as_words, both_branches
 from rashowidgets.trees.splits import Splits
 
 # A leaf's class code, or (split, the shape on no, the shape on yes).

@@ -17,21 +17,21 @@ from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.notices import LimitError
 from rashowidgets.table import Rows
 from rashowidgets.table.schema import as_names
-from rashowidgets.trees import restrict
-from rashowidgets.trees.bits import as_flags, as_words, branch_rows
 from rashowidgets.trees.costs import LEAVES, NEVER
-from rashowidgets.trees.graph import SPLIT, Graph, TooLarge
+from rashowidgets.trees.graph import restrict
+from rashowidgets.trees.graph.and_or import SPLIT, Graph, TooLarge
+from rashowidgets.trees.graph.patterns import first_patterns
+from rashowidgets.trees.graph.predictions import Routed
+from rashowidgets.trees.graph.prefixes import Overview, as_prefix, read_prefix
+from rashowidgets.trees.graph.probabilities import total_probabilities
+from rashowidgets.trees.graph.ranking import Ranking
+from rashowidgets.trees.graph.tally import Tally
+from rashowidgets.trees.graph.unfold import trim, unfold
 from rashowidgets.trees.objective import Objective
-from rashowidgets.trees.patterns import first_patterns
-from rashowidgets.trees.predictions import Routed
-from rashowidgets.trees.prefixes import Overview, as_prefix, read_prefix
-from rashowidgets.trees.probabilities import total_probabilities
-from rashowidgets.trees.problem import distinct_rows
-from rashowidgets.trees.ranking import Ranking
+from rashowidgets.trees.search.bits import as_flags, as_words, branch_rows
+from rashowidgets.trees.search.problem import distinct_rows
 from rashowidgets.trees.splits import Splits
-from rashowidgets.trees.tally import Tally
 from rashowidgets.trees.tree import Shape, Training, Tree
-from rashowidgets.trees.unfold import trim, unfold
 from rashowidgets.trees.usage import Usage
 
 _ROWS_PER_PASS = 1 << 15

@@ -7,8 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from rashowidgets.trees.graph import SPLIT
-from rashowidgets.trees.tally import Tally
+from rashowidgets.trees.graph.and_or import SPLIT
+from rashowidgets.trees.graph.tally import Tally
 
 
 @dataclass(eq=False)

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from rashowidgets.solvers import forest as solver
-from rashowidgets.solvers.forest import Forest
-from rashowidgets.solvers.forest_growth import draw_bag
+from rashowidgets.solvers.forest import ensemble as solver
+from rashowidgets.solvers.forest.ensemble import Forest
+from rashowidgets.solvers.forest.growth import draw_bag
 from rashowidgets.swag.learners import forest as learners
 from rashowidgets.swag.learners.forest import ForestClassifier, ForestRegressor
 from tests.model_classes.references import (

@@ -15,8 +15,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 import rashowidgets as rw
 from rashowidgets.models import LinearModel
-from rashowidgets.multiplicity import evidence, importance, rows
-from rashowidgets.multiplicity.capacity import capacity_of_many, capacity_of_two
+from rashowidgets.multiplicity import evidence
+from rashowidgets.multiplicity.decisions import rows
+from rashowidgets.multiplicity.decisions.capacity import capacity_of_many, capacity_of_two
+from rashowidgets.multiplicity.variables import importance
 from tests.multiplicity import cases as brute
 from tests.multiplicity.cases import cases, random_case
 

@@ -19,7 +19,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import rashowidgets as rw
 from rashowidgets.models import ListedModelSet, Origin
-from rashowidgets.multiplicity import SideBySide, importance
+from rashowidgets.multiplicity import SideBySide
+from rashowidgets.multiplicity.variables import importance
 from rashowidgets.runtime.blas import one_blas_thread
 from rashowidgets.runtime.job import Job, Stopped
 from tests.multiplicity import cases as brute

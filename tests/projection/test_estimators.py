@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import rashowidgets as rw
-from rashowidgets.projection import validation
+from rashowidgets.projection.validation import cross_validation as validation
 from rashowidgets.runtime.job import Job, Stopped
 from rashowidgets.runtime.notices import LimitError
 from tests.contracts import ClassifierContract, ModelSetContract, SearchContract

@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from rashowidgets.projection import families, reference
-from rashowidgets.projection.descent import descend
+from rashowidgets.projection import families
+from rashowidgets.projection.references import reference
+from rashowidgets.projection.references.descent import descend
 from tests.projection import tables
 from tests.projection.tables import FAMILIES, MEAN, estimator, predictor, simulate
 

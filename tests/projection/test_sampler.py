@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import rashowidgets as rw
 from rashowidgets.projection import families
-from rashowidgets.projection.convergence import diagnose
+from rashowidgets.projection.references.convergence import diagnose
 from rashowidgets.projection.sampling import sampler, tuning, variates
 from tests.projection.tables import FAMILIES, estimator, log_density, outcome, simulate
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import lars_path
 from sklearn.model_selection import KFold, RepeatedKFold
 
 import rashowidgets as rw
-from rashowidgets.projection import forward
+from rashowidgets.projection.selection import forward
 from tests.projection import tables
 from tests.projection.tables import FAMILIES, estimator, predictor, simulate
 

@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import rashowidgets as rw
-from rashowidgets.swag import search
-from rashowidgets.swag.proposals import extend_best_first
+from rashowidgets.swag.search import stepwise as search
+from rashowidgets.swag.search.proposals import extend_best_first
 
 
 def sum_of_columns(n_rows, n_columns, weights, seed=0):

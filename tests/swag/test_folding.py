@@ -9,8 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import rashowidgets as rw
-from rashowidgets.swag import settings
-from rashowidgets.swag.plan import make_plan
+from rashowidgets.swag.search import settings
+from rashowidgets.swag.search.plan import make_plan
 from rashowidgets.table import Table
 
 

@@ -8,9 +8,9 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, StratifiedKF
 
 import rashowidgets as rw
 from rashowidgets.runtime.job import current_job
-from rashowidgets.swag import significance
-from rashowidgets.swag.significance import draw_donors
-from rashowidgets.swag.validation import _one_pass
+from rashowidgets.swag.studies import significance
+from rashowidgets.swag.studies.significance import draw_donors
+from rashowidgets.swag.studies.validation import _one_pass
 from rashowidgets.table import Table
 
 

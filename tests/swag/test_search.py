@@ -15,9 +15,9 @@ from sklearn.svm import LinearSVC
 
 import rashowidgets as rw
 from rashowidgets.runtime.job import Job
-from rashowidgets.swag import running
-from rashowidgets.swag.proposals import extend, row_keys
-from rashowidgets.swag.search import Climb
+from rashowidgets.swag.search import running
+from rashowidgets.swag.search.proposals import extend, row_keys
+from rashowidgets.swag.search.stepwise import Stepwise
 
 
 def sets(frame):
@@ -171,17 +171,17 @@ def test_time_limit(table):
 
 
 def test_the_compiler_is_not_on_the_clock(table, monkeypatch):
-    now, finish = [0.0], Climb.finish
+    now, finish = [0.0], Stepwise.finish
 
-    def compiles(climb):
+    def compiles(stepwise):
         now[0] += 1
         with event.trigger_event("numba:compiler_lock"):
             now[0] += 10
-        return finish(climb)
+        return finish(stepwise)
 
     for module, name in ((running.time, "perf_counter"), (event, "timer")):
         monkeypatch.setattr(module, name, lambda: now[0])
-    monkeypatch.setattr(Climb, "finish", compiles)
+    monkeypatch.setattr(Stepwise, "finish", compiles)
     assert rw.SwagClassifier(max_size=1).fit(*table).fit_seconds_ == 1
 
 

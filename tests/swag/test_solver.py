@@ -17,10 +17,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import rashowidgets as rw
 from rashowidgets.runtime.jit import kernel
-from rashowidgets.solvers import cholesky
-from rashowidgets.solvers.glm_responses import fit_responses
-from rashowidgets.solvers.simd import WIDTH, load, store
-from rashowidgets.solvers.vector_math import exp, log
+from rashowidgets.solvers.glm.responses import fit_responses
+from rashowidgets.solvers.simd import cholesky
+from rashowidgets.solvers.simd.functions import exp, log
+from rashowidgets.solvers.simd.vectors import WIDTH, load, store
 
 
 def messy_table(n_rows, n_classes, seed=0):

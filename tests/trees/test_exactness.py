@@ -13,8 +13,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import brier_score_loss, zero_one_loss
 
 from rashowidgets import RashomonTreeClassifier
-from rashowidgets.trees import TreeSet, search, tally, tree_set
+from rashowidgets.trees import TreeSet, tree_set
 from rashowidgets.trees.costs import as_fraction, grid_size
+from rashowidgets.trees.graph import tally
+from rashowidgets.trees.search import engine as search
 from tests.trees import brute_force
 
 pytestmark = pytest.mark.filterwarnings("ignore::rashowidgets.Notice")

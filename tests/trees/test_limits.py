@@ -10,7 +10,8 @@ import rashowidgets as rw
 from rashowidgets.runtime.job import Job, Stopped, current_job
 from rashowidgets.runtime.notices import LimitError
 from rashowidgets.table import Table
-from rashowidgets.trees import Splits, choose_splits, find_trees, search
+from rashowidgets.trees import Splits, choose_splits, find_trees
+from rashowidgets.trees.search import engine as search
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,8 @@ from sklearn.metrics import brier_score_loss, zero_one_loss
 import rashowidgets as rw
 from rashowidgets import plots
 from rashowidgets.plots.errors import capitalized
-from rashowidgets.plots.tree_drawing import lay_out
-from rashowidgets.plots.tree_set import pattern_groups
+from rashowidgets.plots.trees.drawing import lay_out
+from rashowidgets.plots.trees.sets import pattern_groups
 from rashowidgets.runtime.notices import LimitError, percent
 from rashowidgets.widgets.layout import walk
 from rashowidgets.widgets.panels import TablePanel

@@ -6,7 +6,7 @@ import { type Color, shade } from "../lib/palette";
 import { shorten, textWidth } from "../lib/text";
 import { tooltip } from "../lib/tooltip";
 
-/** Mirrors `rashowidgets.plots.tree_set.Cell`. `left` and `share` are parts of the full width. */
+/** Mirrors `rashowidgets.plots.trees.sets.Cell`. `left` and `share` are parts of the full width. */
 interface Cell {
   level: number;
   left: number;

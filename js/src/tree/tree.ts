@@ -5,7 +5,7 @@ import { color, shade } from "../lib/palette";
 import { shorten } from "../lib/text";
 import { tooltip } from "../lib/tooltip";
 
-/** Mirrors `rashowidgets.plots.tree_drawing.Node`. */
+/** Mirrors `rashowidgets.plots.trees.drawing.Node`. */
 interface Node {
   lines: string[];
   tip: string[];

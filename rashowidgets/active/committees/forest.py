@@ -8,7 +8,7 @@ import numpy as np
 from rashowidgets.active.committees.base import Committee, Lesson
 from rashowidgets.active.committees.members import Members, MemberSet, MemberTree
 from rashowidgets.models import ModelSet
-from rashowidgets.solvers.forest import Forest
+from rashowidgets.solvers.forest.ensemble import Forest
 from rashowidgets.table import Rows, Table
 from rashowidgets.table.design import Design, medians
 from rashowidgets.trees.splits import Split, Splits

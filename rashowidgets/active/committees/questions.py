@@ -11,7 +11,7 @@ from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.runtime.jit import kernel
 from rashowidgets.table import Rows, Table
 from rashowidgets.trees.binning import plain_splits
-from rashowidgets.trees.bits import as_words, lowest_bit
+from rashowidgets.trees.search.bits import as_words, lowest_bit
 from rashowidgets.trees.splits import Split, Splits
 from rashowidgets.trees.tree import Shape, Tree
 

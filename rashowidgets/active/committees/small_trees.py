@@ -15,7 +15,7 @@ from scipy.special import gammaln
 
 from rashowidgets.active.committees.questions import LEAF, Answers, Nodes
 from rashowidgets.runtime.jit import kernel
-from rashowidgets.trees.bits import as_words, branch_rows, count_bits
+from rashowidgets.trees.search.bits import as_words, branch_rows, count_bits
 
 DEPTH = 4
 SPLIT_CHANCE = 0.7

@@ -8,7 +8,7 @@ import numpy as np
 
 from rashowidgets.models import Model
 from rashowidgets.multiplicity import AuditReport
-from rashowidgets.multiplicity.fairness import MEASURES, gaps
+from rashowidgets.multiplicity.decisions.fairness import MEASURES, gaps
 from rashowidgets.plots.audit.clouds import dots, in_focus, scoped
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.errors import capitalized

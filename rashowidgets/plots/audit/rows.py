@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rashowidgets.multiplicity import AuditReport
-from rashowidgets.multiplicity.dispute import Dispute
+from rashowidgets.multiplicity.decisions.dispute import Dispute
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Band, Bars, Line, Mark, Rule
 from rashowidgets.plots.style import Color

@@ -10,9 +10,9 @@ import pandas as pd
 
 from rashowidgets.models import Model
 from rashowidgets.multiplicity import AuditReport
-from rashowidgets.multiplicity.bootstrap import ImportanceDistribution
-from rashowidgets.multiplicity.dependence import Dependence
-from rashowidgets.multiplicity.importance import importances
+from rashowidgets.multiplicity.variables.bootstrap import ImportanceDistribution
+from rashowidgets.multiplicity.variables.dependence import Dependence
+from rashowidgets.multiplicity.variables.importance import importances
 from rashowidgets.plots.audit.clouds import dots, in_focus, scoped
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Band, Bars, Line, Mark, Points, Ranges, Rule

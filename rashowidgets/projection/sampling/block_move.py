@@ -19,7 +19,7 @@ from rashowidgets.projection.sampling.chain import (
 )
 from rashowidgets.projection.sampling.variates import accepts, normal
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
-from rashowidgets.solvers.simd import WIDTH, load, store
+from rashowidgets.solvers.simd.vectors import WIDTH, load, store
 
 # A coefficient joins the block if the data weigh at least this much against its prior.
 _THRESHOLD = 0.2

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
-from rashowidgets.solvers.simd import WIDTH, load, maximum, splat, store, total, where
-from rashowidgets.solvers.vector_math import exp, log
+from rashowidgets.solvers.simd.functions import exp, log
+from rashowidgets.solvers.simd.vectors import WIDTH, load, maximum, splat, store, total, where
 
 GAUSSIAN, LOGISTIC, POISSON = range(3)
 INTERCEPT_SCALE = SLAB_SCALE = 2.5

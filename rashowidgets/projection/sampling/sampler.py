@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rashowidgets.projection.convergence import Convergence, diagnose
 from rashowidgets.projection.families import Family
 from rashowidgets.projection.linalg import row_blocks
+from rashowidgets.projection.references.convergence import Convergence, diagnose
 from rashowidgets.projection.sampling.chain import SLAB_SCALE, TAU, Chain, Data, Tuning
 from rashowidgets.projection.sampling.sweep import STRETCHES, SWEEPS_OF_A_ROUND, advance
 from rashowidgets.projection.sampling.tuning import adapt_steps, lay_out, pad, ridge_fit, tune
 from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.parallel import parallel_map
-from rashowidgets.solvers.simd import WIDTH, padded
+from rashowidgets.solvers.simd.vectors import WIDTH, padded
 
 N_CHAINS = 4
 _WARM_UP = (1, 2, 3, 6, 13)  # between adaptations, in sweeps for each draw that they learn from

@@ -29,8 +29,8 @@ from rashowidgets.projection.sampling.term_moves import (
 )
 from rashowidgets.projection.sampling.variates import accepts, gamma, half_cauchy, normal, uniform
 from rashowidgets.runtime.jit import entry_kernel, inner_kernel, step_kernel
-from rashowidgets.solvers import vector_math
-from rashowidgets.solvers.simd import WIDTH, load, splat, store, total, where
+from rashowidgets.solvers.simd import functions as vector_math
+from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, total, where
 
 # Sleepers are redrawn in groups whose variance is about this share of what the data can tell.
 _GROUP_VARIANCE = 0.05

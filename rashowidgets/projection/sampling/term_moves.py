@@ -23,7 +23,7 @@ from rashowidgets.projection.sampling.chain import (
 )
 from rashowidgets.projection.sampling.variates import accepts, half_cauchy, normal, uniform
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
-from rashowidgets.solvers.simd import WIDTH, first_lane, load
+from rashowidgets.solvers.simd.vectors import WIDTH, first_lane, load
 
 
 @inner_kernel

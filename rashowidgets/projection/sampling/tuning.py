@@ -9,7 +9,7 @@ from rashowidgets.projection.linalg import fewer_rows, row_blocks
 from rashowidgets.projection.sampling.chain import INTERCEPT_SCALE, Data, Tuning
 from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.job import current_job
-from rashowidgets.solvers.simd import WIDTH, padded
+from rashowidgets.solvers.simd.vectors import WIDTH, padded
 
 _RARE_KURTOSIS = 10
 _SPARSE_SHARE = 0.2

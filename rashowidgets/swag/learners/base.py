@@ -7,7 +7,7 @@ import numpy as np
 
 from rashowidgets.models import LinearModel, Model
 from rashowidgets.solvers.metrics import Scale
-from rashowidgets.solvers.sigmoid import apply_sigmoids
+from rashowidgets.solvers.svm.sigmoid import apply_sigmoids
 from rashowidgets.swag.problem import Problem
 from rashowidgets.table.design import Design
 

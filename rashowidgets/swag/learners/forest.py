@@ -9,7 +9,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from rashowidgets.models import Model
-from rashowidgets.solvers.forest import N_TREES, Forest, predict_held_out, sort_terms, tree_seeds
+from rashowidgets.solvers.forest.ensemble import (
+    N_TREES,
+    Forest,
+    predict_held_out,
+    sort_terms,
+    tree_seeds,
+)
 from rashowidgets.swag.learners.base import Learner, Width
 from rashowidgets.table import Rows, Table
 from rashowidgets.table.design import Design, medians

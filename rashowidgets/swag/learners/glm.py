@@ -10,10 +10,10 @@ from scipy.special import gammaln
 
 from rashowidgets.models import Model
 from rashowidgets.runtime.job import current_job
-from rashowidgets.solvers.collinear import whiten_where_needed
 from rashowidgets.solvers.folds import Columns
-from rashowidgets.solvers.glm import Fits, fit_candidates
-from rashowidgets.solvers.glm_newton import LOGISTIC, MULTINOMIAL, POISSON, Objective
+from rashowidgets.solvers.glm.batch import Fits, fit_candidates
+from rashowidgets.solvers.glm.newton import LOGISTIC, MULTINOMIAL, POISSON, Objective
+from rashowidgets.solvers.least_squares.collinear import whiten_where_needed
 from rashowidgets.swag.learners.base import Learner, Scores, Width, rates
 from rashowidgets.swag.learners.large import Large
 from rashowidgets.swag.problem import Problem

@@ -6,9 +6,9 @@ import numpy as np
 
 from rashowidgets.models import Model
 from rashowidgets.runtime.job import current_job
-from rashowidgets.solvers.glm_large import LargeModel
-from rashowidgets.solvers.glm_newton import GAUSSIAN, MULTINOMIAL, POISSON
-from rashowidgets.solvers.simd import WIDTH, padded
+from rashowidgets.solvers.glm.large import LargeModel
+from rashowidgets.solvers.glm.newton import GAUSSIAN, MULTINOMIAL, POISSON
+from rashowidgets.solvers.simd.vectors import WIDTH, padded
 from rashowidgets.swag.learners.base import Learner, Width, rates
 
 

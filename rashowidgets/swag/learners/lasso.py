@@ -7,8 +7,8 @@ import numpy as np
 
 from rashowidgets.models import Model
 from rashowidgets.runtime.job import current_job
-from rashowidgets.solvers.glm_newton import LOGISTIC, MULTINOMIAL
-from rashowidgets.solvers.lasso import Path, fit_path
+from rashowidgets.solvers.glm.lasso import Path, fit_path
+from rashowidgets.solvers.glm.newton import LOGISTIC, MULTINOMIAL
 from rashowidgets.swag.learners.base import Learner, Width
 from rashowidgets.swag.learners.large import Large
 from rashowidgets.swag.learners.linear import MANY_TERMS, Linear

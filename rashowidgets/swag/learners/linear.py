@@ -9,10 +9,14 @@ import numpy as np
 from rashowidgets.models import Model
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import LimitError
-from rashowidgets.solvers.glm_newton import GAUSSIAN
-from rashowidgets.solvers.linear import LeastSquares, fit_least_squares, held_out_values
-from rashowidgets.solvers.linear_normal import Sample
-from rashowidgets.solvers.simd import WIDTH
+from rashowidgets.solvers.glm.newton import GAUSSIAN
+from rashowidgets.solvers.least_squares.batch import (
+    LeastSquares,
+    fit_least_squares,
+    held_out_values,
+)
+from rashowidgets.solvers.least_squares.normal_equations import Sample
+from rashowidgets.solvers.simd.vectors import WIDTH
 from rashowidgets.swag.learners.base import Learner, Scores, Width
 from rashowidgets.swag.learners.general import Equivalent
 from rashowidgets.swag.learners.large import Large

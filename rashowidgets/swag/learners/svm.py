@@ -12,8 +12,8 @@ import pandas as pd
 
 from rashowidgets.models import LinearModel, Model
 from rashowidgets.runtime.job import current_job
-from rashowidgets.solvers.svm import Task, fit_machine, held_out_margins, is_quicker_by_pairs
-from rashowidgets.solvers.svm_votes import Machine
+from rashowidgets.solvers.svm.batch import Task, fit_machine, held_out_margins, is_quicker_by_pairs
+from rashowidgets.solvers.svm.machine import Machine
 from rashowidgets.swag.learners.base import Learner, Width
 from rashowidgets.table import Rows, Schema
 from rashowidgets.table.design import Design

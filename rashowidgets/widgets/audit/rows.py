@@ -9,8 +9,8 @@ import pandas as pd
 
 from rashowidgets.models import Model
 from rashowidgets.multiplicity import AuditReport
-from rashowidgets.multiplicity.dispute import Dispute
-from rashowidgets.multiplicity.rows import verdict_frame
+from rashowidgets.multiplicity.decisions.dispute import Dispute
+from rashowidgets.multiplicity.decisions.rows import verdict_frame
 from rashowidgets.plots.audit.clouds import describe
 from rashowidgets.plots.audit.rows import dispute_chart, rival_names
 from rashowidgets.plots.audit.variables import used_variables

@@ -9,7 +9,7 @@ import numpy as np
 from rashowidgets.models.summaries import mean_error_name
 from rashowidgets.plots.errors import error_format
 from rashowidgets.plots.projection.path import STATISTICS
-from rashowidgets.projection.projector import GAIN_TO_KEEP
+from rashowidgets.projection.selection.projector import GAIN_TO_KEEP
 from rashowidgets.runtime.notices import percent, plural
 
 if TYPE_CHECKING:

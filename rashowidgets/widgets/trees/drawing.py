@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from rashowidgets.plots.tree_drawing import Drawing, draw_trees, lay_out
+from rashowidgets.plots.trees.drawing import Drawing, draw_trees, lay_out
 from rashowidgets.runtime.notices import percent
 from rashowidgets.widgets.view import View, state
 

@@ -3,7 +3,7 @@
 import math
 from numbers import Real
 
-from rashowidgets.plots.tree_set import count_steps, size_chart
+from rashowidgets.plots.trees.sets import count_steps, size_chart
 from rashowidgets.runtime.notices import plural
 from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.controls import Controls

@@ -4,7 +4,7 @@ from itertools import count
 
 import ipywidgets
 
-from rashowidgets.plots.tree_set import trail
+from rashowidgets.plots.trees.sets import trail
 from rashowidgets.trees import TreeSet
 from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.panels import LinkedPanel

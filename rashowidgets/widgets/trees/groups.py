@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from rashowidgets.plots.tree_set import pattern_chart, pattern_groups
+from rashowidgets.plots.trees.sets import pattern_chart, pattern_groups
 from rashowidgets.runtime.notices import plural
 from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.panels import LinkedPanel

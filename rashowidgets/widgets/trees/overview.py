@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rashowidgets.plots import tree_set as plot
-from rashowidgets.plots.tree_set import Cell
+from rashowidgets.plots.trees import sets as plot
+from rashowidgets.plots.trees.sets import Cell
 from rashowidgets.trees import TreeSet
-from rashowidgets.trees.restrict import A_LEAF, Prefix
+from rashowidgets.trees.graph.restrict import A_LEAF, Prefix
 from rashowidgets.widgets.panels import LinkedPanel
 from rashowidgets.widgets.panels.linked import NOTHING_SELECTED
 from rashowidgets.widgets.selection import Selection

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models.summaries import labeled_rows, mean_error
-from rashowidgets.plots.tree_drawing import lay_out
+from rashowidgets.plots.trees.drawing import lay_out
 from rashowidgets.runtime.notices import LimitError, percent, plural
 from rashowidgets.table import Rows
 from rashowidgets.trees import Tree

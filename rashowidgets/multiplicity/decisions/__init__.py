@@ -1,0 +1,1 @@
+"""Where good models decide rows, and groups of rows, differently."""

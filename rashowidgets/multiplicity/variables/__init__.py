@@ -1,0 +1,1 @@
+"""What the good models make of each variable."""

@@ -1,0 +1,137 @@
+"""Permutation importance (model reliance) of many models, on the variables that each one uses."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
+from itertools import chain, product
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rashowidgets.models import Model
+from rashowidgets.models.losses import mean_over_copies, squared_errors
+from rashowidgets.multiplicity.evidence import Evidence
+from rashowidgets.multiplicity.variables.swaps import Shuffled, used_columns
+from rashowidgets.runtime.job import current_job
+
+_MAX_SWAPPED_CELLS = 10_000_000
+_MAX_SWAPPED_ROWS = 50_000  # few enough to stay in the cache
+_WORTH_A_CUT = 7_500  # swapped rows, beside which the overhead of a prediction is small
+_TASKS = 16
+
+
+class Importances(NamedTuple):
+    """An entry for each variable of each model. A variable that a model lacks has importance 0.
+
+    ``standard_errors`` say how much the ``values`` would vary with another sample of rows.
+    """
+
+    owners: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    standard_errors: np.ndarray
+    n_models: int
+
+    def dense(self, columns: Sequence[int]) -> np.ndarray:
+        """Models x ``columns``."""
+        slots = np.full(max(*columns, self.columns.max(initial=0), 0) + 1, len(columns))
+        slots[list(columns)] = np.arange(len(columns))
+        table = np.zeros((self.n_models, len(columns) + 1))  # the last takes all other columns
+        table[self.owners, slots[self.columns]] = self.values
+        return table[:, :-1]
+
+    def to_frame(self, names: Sequence[Hashable]) -> pd.DataFrame:
+        """Models x the variables that any of them uses."""
+        used = np.unique(self.columns).tolist()
+        return pd.DataFrame(self.dense(used), columns=variable_index([names[c] for c in used]))
+
+
+def variable_index(names: Sequence[Hashable]) -> pd.Index:
+    return pd.Index(names, name="variable", tupleize_cols=False)
+
+
+def importances(evidence: Evidence, models: Sequence[Model]) -> Importances:
+    """By how much each model's loss rises when one variable is shuffled."""
+    found = evidence.recall("importances", models, partial(_measure, evidence))
+    owners = np.repeat(np.arange(len(models)), [len(own) for own in found])
+    columns = np.fromiter(chain.from_iterable(model.columns for model in models), np.int64)
+    values, standard_errors = np.concatenate(found).T
+    return Importances(owners, columns, values, standard_errors, len(models))
+
+
+def shuffles(n_rows: int, n_repeats: int, seed: int) -> list[np.ndarray]:
+    """The same for every model and variable, so that differences between models are not noise."""
+    rng = np.random.default_rng(seed)
+    return [rng.permutation(n_rows) for _ in range(n_repeats)]
+
+
+def _measure(evidence: Evidence, models: list[Model]) -> list[np.ndarray]:
+    """For each model, its columns x (importance, standard error)."""
+    columns, n_rows, repeats = used_columns(models), len(evidence.labeled), evidence.n_repeats
+    evidence.rows.values(columns)  # encoded once, here, for all the copies
+    rows, orders = evidence.rows.take(evidence.labeled), shuffles(n_rows, repeats, evidence.seed)
+    most_rows = min(_MAX_SWAPPED_ROWS, _MAX_SWAPPED_CELLS // max(1, len(columns)))
+    span = max(1, most_rows // repeats)
+    # A few slow models keep the threads busy only if they are cut up by rows too.
+    n_cuts = int(
+        np.clip(min(span, n_rows) * repeats // _WORTH_A_CUT, 1, _TASKS // len(models) or 1)
+    )
+
+    totals = {model: np.zeros((len(model.columns), 2)) for model in models}
+    parts = np.array_split(np.arange(n_rows), -(-n_rows // span))
+    for number, part in enumerate(parts, start=1):
+        cuts = np.array_split(part, min(n_cuts, len(part)))
+        tasks = list(product(totals, [Shuffled(rows, cut, orders, columns) for cut in cuts]))
+        label = "Shuffling variables" + f", part {number} of {len(parts)}" * (len(parts) > 1)
+        sums = evidence.each(label, lambda task: _sum_rises(evidence, *task), tasks)
+        for (model, _), more in zip(tasks, sums, strict=True):
+            totals[model] += more
+
+    scales = evidence.errors(models) if evidence.classes is None else np.ones(len(models))
+    return [_summarize(totals[m], n_rows, scale) for m, scale in zip(models, scales, strict=True)]
+
+
+def _summarize(sums: np.ndarray, n_rows: int, scale: float) -> np.ndarray:
+    means, squares = sums.T / n_rows
+    variances = np.maximum(squares - means**2, 0) / (n_rows - 1) if n_rows > 1 else means + np.inf
+    means[np.abs(means) <= 1e-12 * scale] = 0  # lest a variable seem to matter by 1e-17
+    return np.column_stack([means, np.sqrt(variances)])
+
+
+def _sum_rises(evidence: Evidence, model: Model, shuffled: Shuffled) -> np.ndarray:
+    """The model's columns x the sum over rows of the rise in loss, and of its square."""
+    sums, job = np.empty((len(model.columns), 2)), current_job()
+    for slot, rises in enumerate(_rises(evidence, model, shuffled)):
+        job.check()
+        sums[slot] = rises.sum(), rises @ rises
+    return sums
+
+
+def _rises(evidence: Evidence, model: Model, shuffled: Shuffled) -> Iterator[np.ndarray]:
+    """For each of the model's columns, the rise in each row's loss, averaged over the shuffles."""
+    rows, truth = shuffled.rows, evidence.targets[shuffled.part]
+    has_shortcut = type(model).decide_swapped is not Model.decide_swapped
+    if evidence.loss == "brier" and has_shortcut:
+        return model.brier_rises(rows, shuffled.swapped, truth)
+    if evidence.loss == "brier":
+        scores = model.scores(rows)
+        before, copies = (
+            squared_errors(scores, truth),
+            shuffled.sparingly(model, model.scores, scores),
+        )
+        return (mean_over_copies(own, truth) - before for own in copies)
+
+    def mean_errors(decided: np.ndarray) -> np.ndarray:
+        decided = decided.reshape(-1, len(truth))
+        if evidence.classes is not None:
+            return (decided != truth).mean(axis=0)
+        residuals = decided - truth
+        return np.einsum("ij,ij->j", residuals, residuals) / len(decided)
+
+    decided = model.decide(rows)
+    if has_shortcut:
+        copies = model.decide_swapped(rows, shuffled.swapped)
+    else:
+        copies = shuffled.sparingly(model, model.decide, decided)
+    before = mean_errors(decided)
+    return (mean_errors(own) - before for own in copies)

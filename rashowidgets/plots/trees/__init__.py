@@ -1,0 +1,1 @@
+"""The figures of a tree, and of a set of trees."""

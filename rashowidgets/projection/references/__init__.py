@@ -1,0 +1,1 @@
+"""The model of all variables that submodels are projected from."""

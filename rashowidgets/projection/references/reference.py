@@ -1,0 +1,215 @@
+"""A reference model on its training rows, and its projection onto subsets of the variables."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rashowidgets.projection.families import LOGISTIC
+from rashowidgets.projection.linalg import column_axes, fewer_rows, row_blocks, whitener
+from rashowidgets.projection.references.descent import descend
+from rashowidgets.projection.terms import Terms
+from rashowidgets.runtime.job import current_job
+from rashowidgets.solvers.glm.responses import fit_responses
+
+Draws = slice | np.ndarray
+_EVERY_DRAW = slice(None)
+_EXACT = 1e-9
+_MANY_TERMS = 15  # from which a Hessian costs many gradients
+# To score a large GLM, coefficients within a hundredth of their standard error will do.
+_ROUGH, _ROUGH_FROM_CELLS = 3e-3, 1e7
+
+
+class Projection(NamedTuple):
+    """Standardized ``coefficients`` are terms x draws; ``divergence`` is the mean KL per row."""
+
+    terms: np.ndarray
+    coefficients: np.ndarray
+    sigma: np.ndarray
+    divergence: float
+    is_exact: bool = True
+
+
+class MeanFit(NamedTuple):
+    """The projection of the reference's mean, about which other projections are expanded."""
+
+    terms: np.ndarray
+    coefficients: np.ndarray
+    loss: float
+    whitener: np.ndarray  # of the Hessian
+
+
+class Reference:
+    """Draws of the mean of each training row, all on the standardized scale.
+
+    A draw's KL divergence from a submodel is, up to a constant, the *loss*
+    ``sum(cumulant(eta) - mean * eta)``. So a draw matters only through its ``moments``,
+    ``x.T @ mean``, and its projection is a GLM fitted to its means (Goutis and Robert 1998).
+
+    Give either ``coefficients`` (terms x draws) or ``predictors`` (rows x draws).
+    """
+
+    def __init__(
+        self,
+        terms: Terms,
+        x: np.ndarray,
+        sigma: np.ndarray,
+        coefficients: np.ndarray | None = None,
+        predictors: np.ndarray | None = None,
+    ) -> None:
+        self.terms, self.family, self.x, self.sigma = terms, terms.family, x, sigma
+        self.coefficients, self._predictors = coefficients, predictors
+        # Moments are kept where they take less room than the means that they come from.
+        self._is_wide = len(terms) > len(x)
+        self._moments = np.zeros((0 if self._is_wide else len(terms), len(sigma)))
+        needs_means = self._is_wide or not self.family.is_gaussian
+        self.mean = np.empty(len(x))
+        self.least_loss = np.zeros(len(sigma))
+        self._means = np.empty((len(sigma), len(x) if needs_means else 0))
+        for rows in row_blocks(len(x), len(sigma), 2**19):
+            current_job().check()
+            predictor = self.predictor(rows)
+            means = self.family.mean(predictor)
+            if not self._is_wide:
+                self._moments += x[rows].T @ means
+            self.mean[rows] = means.mean(axis=1)
+            self.least_loss += (self.family.cumulant(predictor) - means * predictor).sum(axis=0)
+            if needs_means:
+                self._means[:, rows] = means.T
+        self.mean_moments = self.mean @ x
+
+    def moments(self, terms: slice | np.ndarray, draws: Draws) -> np.ndarray:
+        """Terms x draws."""
+        if self._is_wide:
+            return self.x[:, terms].T @ self._means[draws].T
+        return self._moments[terms][:, draws]
+
+    def weighted_moments(self, weights: np.ndarray) -> np.ndarray:
+        """Folds x terms, from the folds' weights on the draws."""
+        return weights @ self._means @ self.x if self._is_wide else weights @ self._moments.T
+
+    def shed_coefficients(self) -> None:
+        """Keep the predictors in their place, if those take less room."""
+        if self._is_wide:
+            self._predictors, self.coefficients = self.predictor(slice(None)), None
+
+    def predictor(self, rows: slice | np.ndarray) -> np.ndarray:
+        """Training rows x draws."""
+        if self._predictors is not None:
+            return self._predictors[rows]
+        assert self.coefficients is not None
+        return self.x[rows] @ self.coefficients
+
+    def draws(self) -> pd.DataFrame:
+        """In the data's units. Without coefficients, the projection onto all variables."""
+        if self.coefficients is not None:
+            return self.terms.to_frame(np.arange(len(self.terms)), self.coefficients, self.sigma)
+        terms, coefficients, sigma, *_ = self.project(range(len(self.terms.fill)))
+        return self.terms.to_frame(terms, coefficients, sigma)
+
+    @cached_property
+    def root(self) -> np.ndarray:
+        """A short matrix with the cross products of ``x``."""
+        return np.asfortranarray(fewer_rows(self.x))
+
+    def fit_mean(self, columns: Sequence[int]) -> MeanFit:
+        terms = self.terms.of(columns)
+        axes = column_axes(self.root[:, terms])
+        if self.family.is_gaussian:
+            along = axes.T @ self.mean_moments[terms]
+            return MeanFit(terms, axes @ along, -0.5 * along @ along, axes)
+        basis = self.x[:, terms] @ axes
+        level = self.family.link(self.family.inside(self.mean.mean(), len(basis)))
+        start = level * basis.sum(axis=0)[:, None]
+        along, loss = self._fit(basis, self.mean[None], start)
+        weights = self.family.variance(self.family.mean(basis @ along[:, 0])) + 1e-12
+        curved = whitener(basis.T @ (basis * weights[:, None]))
+        return MeanFit(terms, axes @ along[:, 0], loss[0], axes @ curved)
+
+    def project(
+        self, columns: Sequence[int], draws: Draws = _EVERY_DRAW, exact: bool = True
+    ) -> Projection:
+        """For each draw, the submodel with the least KL divergence from it.
+
+        Collinear terms share their effect: the standardized coefficients have the least norm.
+        Without ``exact``, a large fit may stop early.
+        """
+        center = self.fit_mean(columns)
+        terms, sigma = center.terms, self.sigma[draws]
+        moments = self.moments(terms, draws)
+        steps = center.whitener.T @ (moments - self.mean_moments[terms, None])
+        coefficients = center.coefficients[:, None] + center.whitener @ steps
+        has_many = len(terms) >= _MANY_TERMS
+        is_large = has_many or len(self.x) * len(terms) * len(self.sigma) >= _ROUGH_FROM_CELLS
+        exact = exact or not is_large
+        if self.family.is_gaussian:
+            loss = -0.5 * np.einsum("ij,ij->j", coefficients, moments)
+        else:
+            # One Newton step from the mean's fit starts each draw, unless it is a long one.
+            is_far = np.abs(coefficients - center.coefficients[:, None]).max(axis=0) > 1
+            coefficients[:, is_far] = center.coefficients[:, None]
+            if has_many and 10 * len(terms) ** 2 > len(self.x):  # else one step has come close
+                coefficients += center.whitener @ descend(
+                    self.family,
+                    self.x[:, terms] @ center.whitener,
+                    coefficients.T @ self.x[:, terms].T,
+                    self._means[draws],
+                )
+            root = self.root[:, terms]
+            axes = column_axes(root)
+            start = (root @ axes).T @ (root @ coefficients)
+            along, loss = self._fit(self.x[:, terms] @ axes, self._means[draws], start, exact)
+            coefficients = axes @ along
+        excess = np.maximum(loss - self.least_loss[draws], 0) / len(self.x)
+        if not self.family.is_gaussian:
+            return Projection(terms, coefficients, sigma, excess.mean(), exact)
+        inflation = 2 * excess / sigma**2
+        divergence = 0.5 * np.log1p(inflation).mean()
+        return Projection(terms, coefficients, sigma * np.sqrt(1 + inflation), divergence)
+
+    def _fit(
+        self, basis: np.ndarray, means: np.ndarray, start: np.ndarray, exact: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        job, size = current_job(), np.sqrt(len(basis))
+        along, loss = fit_responses(
+            basis * size,
+            means.T,
+            "logistic" if self.family.code == LOGISTIC else "poisson",
+            start=start / size,
+            flag=job.flag,
+            tolerance=_EXACT if exact else _ROUGH * np.sqrt(max(1, len(start) / _MANY_TERMS)),
+        )
+        job.check()
+        return along * size, loss
+
+
+class PointReference(Reference):
+    """A reference with one prediction for each row and no posterior, such as a forest.
+
+    The draws of a projection scatter about that of the prediction as its estimate would over
+    repeated samples of the outcome: the reference's noise, carried through one Newton step.
+    """
+
+    def __init__(
+        self,
+        terms: Terms,
+        x: np.ndarray,
+        sigma: float,
+        predictor: np.ndarray,
+        n_draws: int,
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(terms, x, np.array([sigma]), predictors=predictor[:, None])
+        root = fewer_rows(x * (sigma * np.sqrt(self.family.variance(self.mean)))[:, None])
+        half = rng.standard_normal((len(root), n_draws // 2))
+        self._noise = root.T @ np.c_[half, -half]  # in opposite pairs, so that the mean is exact
+
+    def project(
+        self, columns: Sequence[int], draws: Draws = _EVERY_DRAW, exact: bool = True
+    ) -> Projection:
+        terms, center, sigma, divergence, _ = super().project(columns)
+        axes = self.fit_mean(columns).whitener
+        coefficients = center + axes @ (axes.T @ self._noise[terms][:, draws])
+        return Projection(terms, coefficients, sigma.repeat(coefficients.shape[1]), divergence)

@@ -1,0 +1,201 @@
+"""Where a reference comes from: the built-in sampler, the user's draws or another estimator."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from rashowidgets.projection.families import LOGISTIC, Family
+from rashowidgets.projection.references.convergence import Convergence
+from rashowidgets.projection.references.outside import read_draws
+from rashowidgets.projection.references.reference import PointReference, Reference
+from rashowidgets.projection.sampling.sampler import N_CHAINS, global_scale, sample
+from rashowidgets.projection.settings import check_draw_count
+from rashowidgets.projection.terms import Terms
+from rashowidgets.projection.validation.holdout import Holdout
+from rashowidgets.runtime.job import Job, current_job
+from rashowidgets.runtime.parallel import parallel_map
+from rashowidgets.table import Table
+
+_DRAWS_TO_DIAGNOSE = 2000
+_DRAWS_OF_A_REFIT, _LONGEST_REFIT = 400, 600
+_INNER_FOLDS = 5
+
+
+@dataclass
+class Source(ABC):
+    """Fits the reference to the whole table, and again to the training rows of a fold."""
+
+    family: Family
+    seed: int
+    n_jobs: int | None
+    convergence: Convergence | None = field(default=None, init=False)
+
+    has_posterior = True
+    can_refit = True
+    is_thread_safe = True
+
+    @abstractmethod
+    def fit(self, table: Table) -> Reference: ...
+
+    @abstractmethod
+    def refit(self, table: Table, fold: int) -> Reference: ...
+
+    def hold_out(
+        self, table: Table, train: np.ndarray, test: np.ndarray, fold: int
+    ) -> tuple[Holdout, np.ndarray]:
+        """The test rows under a reference refitted to the training rows, and its scores on them."""
+        training, testing = table.take(train), table.take(test)
+        reference = self.refit(training, fold)
+        terms = reference.terms
+        holdout = Holdout(reference, test, terms.matrix(testing), terms.outcome(testing))
+        predictor = self._predict(reference, training, holdout.x)
+        reference.shed_coefficients()
+        return holdout, holdout.score(predictor.__getitem__, reference.sigma)
+
+    def _predict(self, reference: Reference, training: Table, x: np.ndarray) -> np.ndarray:
+        if reference.coefficients is None:
+            raise ValueError(
+                "refit must return coefficients: means of the training rows predict no others."
+            )
+        return x @ reference.coefficients
+
+
+@dataclass
+class Horseshoe(Source):
+    expected_nonzero: float
+    n_draws: int
+    max_iterations: int | None
+    deadline: float
+
+    def fit(self, table: Table) -> Reference:
+        n_kept = max(self.n_draws, _DRAWS_TO_DIAGNOSE)
+        reference = self._sample(table, 0, n_kept, self.max_iterations)
+        if time.monotonic() < self.deadline:  # then there is time for a whole refit, if for any
+            self.deadline = np.inf
+        return reference
+
+    def refit(self, table: Table, fold: int) -> Reference:
+        assert self.convergence
+        assert self.convergence.n_iterations
+        # A refit serves only predictions, which settle far sooner than the slowest parameter.
+        iterations = min(self.convergence.n_iterations // 4, _LONGEST_REFIT)
+        with Job(quiet=True):
+            return self._sample(table, fold + 1, _DRAWS_OF_A_REFIT, iterations)
+
+    def _sample(self, table: Table, fold: int, n_kept: int, iterations: int | None) -> Reference:
+        terms = Terms(table, self.family)
+        x, y = terms.matrix(table), terms.outcome(table)
+        posterior = sample(
+            *(self.family, x, y),
+            tau0=global_scale(self.family, y, len(table.schema.names), self.expected_nonzero),
+            seed=np.random.SeedSequence([self.seed, fold]),
+            n_draws=2 * -(-n_kept // (2 * N_CHAINS)),
+            max_iterations=iterations,
+            until_converged=fold == 0,
+            deadline=self.deadline,
+            n_jobs=self.n_jobs,
+        )
+        self.convergence = posterior.convergence or self.convergence
+        draws = _thin(posterior.draws.reshape(-1, len(terms) + 1), self.n_draws)
+        return Reference(terms, x, draws[:, -1].astype(float), draws[:, :-1].astype(float).T)
+
+
+@dataclass
+class OutsideDraws(Source):
+    draws: Any
+    user_refit: Callable[..., Any] | None
+    n_draws: int | None
+
+    is_thread_safe = False
+
+    def __post_init__(self) -> None:
+        self.can_refit = self.user_refit is not None
+
+    def fit(self, table: Table) -> Reference:
+        reference, self.convergence = self._read(self.draws, table)
+        return reference
+
+    def refit(self, table: Table, fold: int) -> Reference:
+        assert self.user_refit
+        return self._read(self.user_refit(table.rows().frame, table.labels), table)[0]
+
+    def _read(self, draws: Any, table: Table) -> tuple[Reference, Convergence | None]:
+        terms = Terms(table, self.family)
+        found = read_draws(draws, terms, table)
+        values, sigma = (_thin(each, self.n_draws) for each in (found.values, found.sigma))
+        check_draw_count(table, len(sigma))
+        x, sigma = terms.matrix(table), sigma / terms.y_scale
+        if not found.are_row_means:
+            return Reference(terms, x, sigma, terms.from_units(values)), found.convergence
+        means = self.family.inside((values.T - terms.y_center) / terms.y_scale, 10**12)
+        return Reference(terms, x, sigma, predictors=self.family.link(means)), found.convergence
+
+
+@dataclass
+class OtherEstimator(Source):
+    """Projects predictions made out of fold, since a flexible model's fit repeats the noise."""
+
+    estimator: Any
+    n_draws: int
+
+    has_posterior = False
+
+    def fit(self, table: Table) -> Reference:
+        current_job().stage("Fitting the reference model", _INNER_FOLDS)
+        return self.refit(table, -1)
+
+    def refit(self, table: Table, fold: int) -> Reference:
+        terms, rng = Terms(table, self.family), np.random.default_rng([self.seed, fold + 1])
+        x, y = terms.matrix(table), terms.outcome(table)
+        parts = deal(table, np.arange(len(table)), _INNER_FOLDS, rng)
+
+        def predict_part(test: np.ndarray) -> np.ndarray:
+            return self._fit_predict(np.delete(x, test, axis=0), np.delete(y, test), x[test])
+
+        predictor = np.empty(len(x))
+        found = parallel_map(predict_part, parts, n_jobs=self.n_jobs, local=True)
+        predictor[np.concatenate(parts)] = np.concatenate(found)
+        sigma = np.sqrt(np.mean((y - predictor) ** 2)) + 1e-6 if self.family.is_gaussian else 1.0
+        return PointReference(terms, x, sigma, predictor, self.n_draws, rng)
+
+    def _predict(self, reference: Reference, training: Table, x: np.ndarray) -> np.ndarray:
+        return self._fit_predict(reference.x, reference.terms.outcome(training), x)[:, None]
+
+    def _fit_predict(self, x: np.ndarray, y: np.ndarray, new_x: np.ndarray) -> np.ndarray:
+        estimator = clone(self.estimator)
+        unseeded = (k for k, v in estimator.get_params().items() if v is None)
+        estimator.set_params(**{k: self.seed for k in unseeded if k.endswith("random_state")})
+        if np.ptp(y) == 0:
+            mean = np.full(len(new_x), y[0])
+        elif self.family.code == LOGISTIC:
+            mean = estimator.fit(x[:, 1:], y.astype(int)).predict_proba(new_x[:, 1:])[:, 1]
+        else:
+            mean = np.ravel(estimator.fit(x[:, 1:], y).predict(new_x[:, 1:]))
+        return self.family.link(self.family.inside(mean, len(x)))
+
+
+def deal(
+    table: Table, rows: np.ndarray, n_parts: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Share out rows at random, with groups kept whole or else the outcomes spread evenly."""
+    if table.groups is None:
+        shuffled = rng.permutation(rows)
+        rows = shuffled[np.argsort(table.y[shuffled], kind="stable")]
+        turns = np.arange(len(rows))
+    else:
+        present, codes = np.unique(table.groups[rows], return_inverse=True)
+        turns = rng.permutation(len(present))[codes]
+    if turns.max() == 0 and len(rows) == len(table):
+        raise ValueError("A fold has one row or group to train on. Use more rows, or more folds.")
+    return [rows[turns % n_parts == part] for part in range(min(n_parts, turns.max() + 1))]
+
+
+def _thin(draws: np.ndarray, n_draws: int | None) -> np.ndarray:
+    if n_draws is None or n_draws >= len(draws):
+        return draws
+    return draws[np.arange(n_draws) * len(draws) // n_draws]

@@ -1,0 +1,1 @@
+"""The search for submodels, and the size to suggest."""

@@ -1,0 +1,153 @@
+"""Generalized linear models with too many classes, levels or variables for Newton's method."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rashowidgets.runtime.arrays import aligned_zeros
+from rashowidgets.solvers.folds import NUMERIC, Columns, Folds
+from rashowidgets.solvers.glm.newton import GAUSSIAN, MULTINOMIAL, POISSON
+from rashowidgets.solvers.glm.quasi_newton import Descent, Penalty, minimize
+from rashowidgets.solvers.glm.sparse import Sparse
+from rashowidgets.solvers.lanes import ROUNDING
+from rashowidgets.solvers.simd.vectors import padded
+
+_FIT_TOLERANCE = 1e-10
+_NO_CLASS = -1e4  # the intercept of a lane of padding
+
+
+class LargeModel(NamedTuple):
+    """A model to fit for each of ``lassos``, which multiply the absolute slopes.
+
+    Both penalties are on the standardized terms, beside the summed loss. For least squares
+    they are beside the mean loss, as scikit-learn's are.
+    """
+
+    columns: Columns
+    folds: Folds
+    y: np.ndarray
+    family: int
+    n_outputs: int
+    ridge: float
+    lassos: np.ndarray
+
+    def held_out(self, candidate: np.ndarray, flag: np.ndarray) -> np.ndarray:
+        """Penalties x outputs x held-out rows, of linear predictors."""
+        folds, fitter = self.folds, _Fitter(self, candidate, flag)
+        linear = np.zeros((len(self.lassos), self.n_outputs, len(folds.test_rows)))
+        tolerance = self._fold_tolerance(candidate)
+        for fold in range(folds.n_folds):
+            if flag[0]:
+                break
+            part = slice(*folds.test_start[fold : fold + 2])
+            training = fitter.training(fold)
+            numbers, levels = fitter.read(fold, folds.test_rows[part])
+            numbers = (numbers - training.center[:, None]) * training.inverse_scale[:, None]
+            path = fitter.path(training, self.lassos, tolerance)
+            for own, slopes in zip(linear[:, :, part], path, strict=True):
+                own += slopes[: len(numbers)].T @ numbers + slopes[levels].sum(axis=0).T
+        return linear
+
+    def _fold_tolerance(self, candidate: np.ndarray) -> float:
+        if self.family == GAUSSIAN and self.columns.count_terms(candidate) > len(self.y):
+            return 1e-9  # Fits that differ much on new rows are nearly alike on these.
+        if self.family == MULTINOMIAL and self.lassos.any():
+            return 1e-4  # The last digits would take most of the steps.
+        return 1e-6
+
+    def fit(self, candidate: np.ndarray, setting: int, flag: np.ndarray) -> np.ndarray:
+        """Outputs x (intercept, slopes in the data's units), on every row."""
+        fitter = _Fitter(self, candidate, flag)
+        training = fitter.training(self.folds.n_folds)
+        slopes = fitter.path(training, self.lassos[: setting + 1], _FIT_TOLERANCE)[-1]
+        n_numbers = len(training.center)
+        slopes[:n_numbers] *= training.inverse_scale[:, None]
+        slopes[0] -= training.center @ slopes[:n_numbers]
+        return slopes[fitter.order].T
+
+
+class _Training(NamedTuple):
+    data: Sparse
+    penalty: Penalty
+    center: np.ndarray
+    inverse_scale: np.ndarray
+
+
+class _Fitter:
+    """Fits one candidate. Its terms are the intercept, then the numbers, then the levels."""
+
+    def __init__(self, model: LargeModel, candidate: np.ndarray, flag: np.ndarray) -> None:
+        columns, self.model, self.flag = model.columns, model, flag
+        is_number = columns.term_level[columns.term_start[candidate]] == NUMERIC
+        widths = columns.count_terms(candidate[:, None])
+        self.variables = np.concatenate([candidate[is_number], candidate[~is_number]])
+        self.category_start = np.cumsum([1 + is_number.sum(), *widths[~is_number]])
+        numbers_first = np.argsort(~is_number.repeat(widths), kind="stable")
+        self.order = np.append(0, 1 + numbers_first.argsort())  # where each of its terms went
+        self.values = columns.values[self.variables]
+        self.stride = padded(model.n_outputs) if model.family == MULTINOMIAL else 1
+        self.work = Descent.zeros(padded(len(self.order) * self.stride))
+        self.work.point[: self.stride] = _NO_CLASS
+        self.work.point[: model.n_outputs] = _intercepts(model)
+
+    def path(self, training: _Training, lassos: np.ndarray, tolerance: float) -> np.ndarray:
+        """Penalties x terms x outputs. The first solution is also the next fold's start."""
+        (data, penalty, *_), point, points = training, self.work.point, []
+        point[self.stride :] *= penalty.is_used[self.stride :]
+        for lasso in lassos * (data.levels.shape[1] if data.family == GAUSSIAN else 1):
+            # Under a small penalty, a large step can promise little.
+            own = tolerance * min(1.0, 10 * lasso) if lasso else tolerance
+            minimize(data, penalty._replace(lasso=lasso), self.work, own, self.flag)
+            points.append(point.copy())
+        point[:] = points[0]
+        return np.array([self.by_term(each) for each in points])
+
+    def by_term(self, parameters: np.ndarray) -> np.ndarray:
+        """A view, terms x outputs."""
+        used = parameters[: len(self.order) * self.stride]
+        return used.reshape(-1, self.stride)[:, : self.model.n_outputs]
+
+    def read(self, fold: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers, ones first, and the term of each category's level."""
+        columns, n_numbers = self.model.columns, self.category_start[0]
+        cells = np.ones((1 + len(self.values), len(rows)))
+        self.values.take(rows, axis=1, out=cells[1:], mode="clip")
+        fill_rows = columns.fill_row[self.variables]
+        for slot in np.flatnonzero(fill_rows):
+            cells[1 + slot, np.isnan(cells[1 + slot])] = columns.fills[fill_rows[slot], fold]
+        levels = cells[n_numbers:].astype(np.int64) + self.category_start[:-1, None]
+        return cells[:n_numbers], levels
+
+    def training(self, fold: int) -> _Training:
+        model, counts = self.model, self.model.folds.train[fold]
+        rows = np.arange(len(counts)).repeat(counts.astype(np.int64))
+        cells, levels = self.read(fold, rows)
+        center = np.append(0, cells[1:].mean(axis=1))
+        cells -= center[:, None]
+        variance = np.einsum("ij,ij->i", cells, cells) / len(rows)
+        varies = variance > 1e3 * ROUNDING * center**2
+        inverse_scale = varies / np.sqrt(np.where(varies, variance, 1))
+        length = padded(len(rows))
+        numbers, y = aligned_zeros(len(cells), length), aligned_zeros(length)
+        np.multiply(cells, inverse_scale[:, None], out=numbers[:, : len(rows)])
+        y[: len(rows)] = model.y[rows]
+        room = aligned_zeros(2, max(length, self.stride))
+        starts = (levels * self.stride).astype(np.uint32)
+        data = Sparse(model.family, self.stride, y, numbers, starts, *room)
+
+        shares = np.bincount(levels.ravel(), minlength=len(self.order)) / len(rows)
+        spreads = np.sqrt(shares * (1 - shares))
+        spreads[: len(cells)] = varies
+        spread, is_used = aligned_zeros(2, len(self.work.point))
+        self.by_term(is_used)[:] = spreads[:, None] > 0
+        self.by_term(spread)[1:] = spreads[1:, None]
+        penalty = Penalty(model.ridge, 0.0, spread, is_used, self.category_start)
+        return _Training(data, penalty, center, inverse_scale)
+
+
+def _intercepts(model: LargeModel) -> np.ndarray:
+    """Those of the model without variables."""
+    if model.family in (GAUSSIAN, POISSON):
+        return np.log(model.y.mean()) if model.family == POISSON else model.y.mean()
+    logs = np.log(np.bincount(model.y, minlength=max(2, model.n_outputs)).clip(0.5))
+    return logs - logs.mean() if model.family == MULTINOMIAL else np.diff(logs)

@@ -1,0 +1,78 @@
+"""Unpenalized logistic or Poisson regressions of many responses on one design."""
+
+from typing import Literal
+
+import numpy as np
+
+from rashowidgets.runtime.arrays import aligned_zeros
+from rashowidgets.runtime.jit import entry_kernel
+from rashowidgets.solvers.glm.newton import (
+    LOGISTIC,
+    POISSON,
+    Newton,
+    Objective,
+    empty_newton,
+    minimize,
+)
+from rashowidgets.solvers.lanes import Layout
+from rashowidgets.solvers.simd.vectors import lane, padded, store
+
+
+def fit_responses(
+    design: np.ndarray,
+    responses: np.ndarray,
+    family: Literal["logistic", "poisson"],
+    start: np.ndarray | None = None,
+    flag: np.ndarray | None = None,
+    tolerance: float = 1e-9,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit each column of ``responses``, which may be fractional, to about ``tolerance``.
+
+    ``design`` is rows x terms, with the intercept's column if there is one. A term that depends on
+    earlier ones stays at its ``start`` (terms x responses, or x 1; zero by default). ``flag`` is
+    a job's. Returns the coefficients, terms x responses, and each response's sum of
+    ``b(eta) - y * eta``, where b is the softplus or the exponential.
+    """
+    (n_rows, n_terms), n_responses = design.shape, responses.shape[1]
+    length = padded(n_rows)
+    by_term = aligned_zeros(n_terms, length)
+    by_term[:, :n_rows] = design.T
+    layout = Layout(aligned_zeros(length), aligned_zeros(1, length), True)
+    layout.weights[0, :n_rows] = 1
+    coefficients, losses = np.zeros((n_responses, n_terms)), np.empty(n_responses)
+    if start is not None:
+        coefficients[:] = start.T
+    _fit_responses(
+        by_term,
+        np.require(responses.T, np.float64, ["C", "W"]),
+        layout,
+        Objective(LOGISTIC if family == "logistic" else POISSON, 1, 0.0, tolerance, -np.inf),
+        empty_newton(n_terms, 1, length, pooled=True),
+        np.zeros(1, dtype=np.uint8) if flag is None else flag,
+        coefficients,
+        losses,
+    )
+    return coefficients.T, losses
+
+
+@entry_kernel
+def _fit_responses(
+    design: np.ndarray,
+    responses: np.ndarray,
+    layout: Layout,
+    objective: Objective,
+    work: Newton,
+    flag: np.ndarray,
+    coefficients: np.ndarray,
+    losses: np.ndarray,
+) -> None:
+    n_terms = len(design)
+    for index in range(len(responses)):
+        for row in range(responses.shape[1]):
+            layout.y[row] = responses[index, row]
+        for term in range(n_terms):
+            store(work.coefficients, (term, 0), coefficients[index, term])
+        loss, _ = minimize(design, n_terms, layout, np.intp(0), objective, work, index > 0, flag)
+        losses[index] = lane(loss, 0)
+        for term in range(n_terms):
+            coefficients[index, term] = work.coefficients[term, 0]

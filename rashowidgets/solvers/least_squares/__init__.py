@@ -1,0 +1,1 @@
+"""Linear regression, plain or with the lasso's penalty."""

@@ -1,0 +1,1 @@
+"""Vectors of numbers inside kernels, whose lanes are folds, draws or rows."""

@@ -1,0 +1,1 @@
+"""Growing models one variable at a time."""
