@@ -17,12 +17,16 @@ from benchmarks.harness import print_table
 from benchmarks.worth import tables
 from benchmarks.worth.contenders import BASELINES, SEARCHES, worth
 
+ENOUGH_TEST_ROWS = 1_000  # over the splits of one table
+
 
 def measure(name: str, contenders: dict[str, Callable[[int], Any]], n_splits: int) -> pd.DataFrame:
     """A row per contender: its mean worth over the splits, and the CPU seconds of a fit."""
     runs = []
     for seed in range(n_splits):
         X, X_test, y, y_test = tables.split(name, seed)
+        if seed * len(y_test) >= ENOUGH_TEST_ROWS:
+            break
         n_classes = tables.count_classes(y)
         for contender, make in contenders.items():
             if (estimator := make(n_classes)) is not None:
@@ -40,7 +44,7 @@ def main() -> None:
     parser.add_argument("--searches", nargs="*", choices=SEARCHES, default=list(SEARCHES))
     parser.add_argument("--baselines", nargs="*", choices=BASELINES, default=list(BASELINES))
     parser.add_argument("--tables", nargs="*", help="only these, by the end of their names")
-    parser.add_argument("--splits", type=int, default=1, help="random splits of each table")
+    parser.add_argument("--splits", type=int, default=5, help="the most random splits of a table")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     names = list(tables.DEVELOPMENT if options.development else tables.HELD_OUT)
