@@ -40,15 +40,19 @@ def unmatched(book: LabelBook, id: object) -> pd.DataFrame:
     rows = [book.rows[uid] for uid in lost]
     likely = _likeliest(book, rows)
     places = {uid: at for uid, at in zip(lost, likely, strict=False) if at is not None}
-    if id is not None:
-        by_id, taken = (
-            book.matcher.by_column(dict(zip(lost, rows, strict=True)), str(id)),
-            {*book.places.values()},
-        )
+
+    def changes_at(places: dict[str, int]) -> dict[str, tuple[str, ...]]:
+        return {
+            c.uid: tuple(sorted(c.changed))
+            for c in book.matcher.evidence.compare(book.rows, places)
+        }
+
+    if id is not None:  # The ID is the better lead, unless the rows were only numbered anew.
+        renumbered = {uid for uid, names in changes_at(places).items() if names == (str(id),)}
+        others = {uid: book.rows[uid] for uid in lost if uid not in renumbered}
+        by_id, taken = book.matcher.by_column(others, str(id)), set(book.places.values())
         places |= {uid: at for uid, at in by_id.items() if at not in taken}
-    changes = {
-        c.uid: tuple(sorted(c.changed)) for c in book.matcher.evidence.compare(book.rows, places)
-    }
+    changes = changes_at(places)
     columns = {
         "label": pd.Series([event.label for event in lost.values()], dtype=object),
         "who": [book.person(event) for event in lost.values()],

@@ -193,6 +193,14 @@ def test_a_table_that_has_changed_throughout_is_matched_on_the_users_word():
     assert labeled(ActiveLearner(month(2, "texts"), CLASSES)) == WANTED
 
 
+def test_rows_that_were_numbered_anew_are_suggested_by_their_values_not_their_numbers(loans):
+    label_some(loans[0].assign(id=range(300)), id="id")
+    learner = ActiveLearner(loans[0][::-1].assign(id=range(300)), CLASSES, id="id", resume=True)
+    assert not labeled(learner)
+    learner.match(learner.unmatched["likely_row"])
+    assert labeled(learner) == WANTED
+
+
 def test_renamed_columns_are_followed_by_an_id():
     label_some(month(1, "texts"), id="id")
     assert (

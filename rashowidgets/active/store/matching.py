@@ -22,7 +22,7 @@ Rows = dict[str, StoredRow]
 _MOSTLY = 0.8
 _OUTWEIGHS = 1.5  # What agrees must have this many times the bits of what changed.
 _TOLD_APART = 0.99  # Values stand in for an ID only if they tell this share of the rows apart.
-_SPARE_BITS = 3
+_SPARE_BITS, _FEWEST_BITS = 3, 6
 _HASHED_COLUMNS = 64
 
 
@@ -143,12 +143,13 @@ class Matcher:
         comparisons = self.evidence.compare(rows, led, key)
         n_rows = len(comparisons) + len(found.places)
         n_changed = Counter(name for comparison in comparisons for name in comparison.changed)
+        n_unchanged = n_rows - sum(bool(comparison.changed) for comparison in comparisons)
+        # In these columns a change is the exception, and so looks like a correction.
+        most = max(1, (1 - _MOSTLY) * n_rows) if n_unchanged >= max(2, n_rows / 2) else 0
         steady = {
-            name
-            for name, count in n_changed.items()
-            if name not in better
-            and (count <= max((1 - _MOSTLY) * n_rows, n_rows >= 3) or self.shared >= _MOSTLY)
+            name for name, count in n_changed.items() if count <= most or self.shared >= _MOSTLY
         }
+        steady -= {*better}
         same = [c for c in comparisons if self._is_same(c, steady, is_id, key)]
         passed = {comparison.uid for comparison in same}
         n_other = sum(c.uid not in passed and c.position not in taken for c in comparisons)
@@ -175,7 +176,8 @@ class Matcher:
             return True
         if len(changed) == 1 and changed.keys() <= steady - comparison.rewritten.keys():
             return comparison.agreement > 0 or self.table.is_measured(key)  # One corrected cell.
-        return is_id and comparison.agreement > _OUTWEIGHS * sum(changed.values())
+        needed = max(_OUTWEIGHS * sum(changed.values()), self.evidence.telling_bits, _FEWEST_BITS)
+        return is_id and comparison.agreement > needed
 
     def _is_beyond_chance(self, comparison: Comparison) -> bool:
         lead = comparison.agreement - sum(comparison.changed.values())
@@ -209,13 +211,14 @@ class Matcher:
             return {}
         twins = self.table.keys(names).first_twin
         distinct, led = np.unique(twins), {}
+        n_rows = len(twins if layout.unique else distinct)  # Rounding may have made the copies.
         patterns, which = np.unique([h[2] for h in hashes], axis=1, return_inverse=True)
         for number, filled in enumerate(patterns.T):
             if not (used := [h for h, skip in zip(hashes, filled, strict=True) if not skip]):
                 continue
             now = pd.Series(distinct, np.sum([h[0] for h in used], axis=0)[distinct])
             now = now[~now.index.duplicated(keep=False)]
-            if len(now) < _TOLD_APART * len(distinct):
+            if len(now) < _TOLD_APART * n_rows:
                 continue
             asked = which.ravel() == number
             hits = now.index.get_indexer(np.sum([h[1][asked] for h in used], axis=0))
