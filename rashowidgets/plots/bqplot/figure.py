@@ -18,7 +18,7 @@ from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.runtime.notices import plural
 
 _LINE = 16  # pixels, of the legend and of the note
-_NOTE_LETTERS, _SHORT_LABEL = 72, 20
+_NOTE_LETTERS, _SHORT_LABEL = 72, 13
 _BLANK = Axis(domain=(0, 1), categories=())
 
 
