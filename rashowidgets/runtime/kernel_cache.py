@@ -21,8 +21,15 @@ class _CheckedFiles(IndexDataCacheFile):
         super().save(key, (self._source_stamp, key, data))
 
     def load(self, key: Any) -> Any:
-        saved = super().load(key)
-        return saved[2] if saved and saved[:2] == (self._source_stamp, key) else None
+        with suppress(Exception):  # a damaged file
+            stamp, saved_key, data = super().load(key)
+            return data if (stamp, saved_key) == (self._source_stamp, key) else None
+
+    def _load_index(self) -> dict[Any, str]:
+        """numba unpickles an index before it reads the stamp, though its types may be gone."""
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
 
 
 class _KernelCache(FunctionCache):

@@ -62,6 +62,17 @@ def test_code_for_other_types_is_not_taken(compile_version, tmp_path):
     assert compile_version(1)(0.5) == 1.5
 
 
+@pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
+def test_an_unreadable_file_is_compiled_anew(compile_version, tmp_path, files):
+    assert compile_version(1)(10) == 11
+    (path,) = tmp_path.rglob(files)
+    path.write_bytes(path.read_bytes().replace(b"numba.core.types", b"numba.gone.types"))
+    for is_mended in (False, True):
+        again = compile_version(1)
+        assert again(10) == 11
+        assert bool(again.stats.cache_hits) == is_mended
+
+
 def test_kernels_compile_without_a_writable_folder(compile_version, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "TemporaryFile", fail_with(errno.EROFS))
     assert compile_version(1)(10) == 11

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist, squareform
+from sklearn.metrics import brier_score_loss
 
 import rashowidgets as rw
 from rashowidgets.plots.cooccurrence import Network
@@ -83,7 +84,10 @@ def test_the_front_falls_as_cost_rises(swag, ax):
 
 def test_held_out_errors(swag, data, ax):
     rw.plots.held_out(swag.models_, *data, full_model_error=0.1, ax=ax)
-    expected = [(model.predict(data[0]) != data[1]).mean() for model in swag.models_]
+    expected = [
+        brier_score_loss(data[1] == swag.classes_[1], m.predict_proba(data[0])[:, 1])
+        for m in swag.models_
+    ]
     assert ax.collections[0].get_offsets()[:, 1].tolist() == pytest.approx(expected)
 
 
