@@ -26,7 +26,7 @@ def run(path: Path) -> list[Any]:
     notebook = nbformat.read(path, as_version=4)
     with TemporaryDirectory() as folder, capped_children(GIGABYTES) as peak:
         client = NotebookClient(notebook, resources={"metadata": {"path": folder}})
-        # As from a browser: an app then leaves its still image for a pause.
+        # As from a browser: an app then leaves its picture for a pause.
         client.on_notebook_start = lambda **_: setattr(client.kc, "allow_stdin", True)
         client.execute()
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]

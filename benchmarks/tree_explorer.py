@@ -5,7 +5,7 @@ from functools import partial
 
 import rashowidgets as rw
 from benchmarks.harness import Timing, measure, print_table
-from rashowidgets.widgets.trees.overview import IcicleView
+from rashowidgets.widgets.views.icicle import IcicleView
 
 
 def searches() -> Iterator[tuple[str, rw.RashomonTreeClassifier]]:
@@ -23,7 +23,7 @@ def timings(name: str, search: rw.RashomonTreeClassifier) -> list:
         explorer.epsilon -= search.epsilon_ / 60
 
     def drill() -> None:
-        explorer.find(IcicleView).act("cell", at=0)
+        explorer.find(IcicleView).act("segment", at=0)
 
     def settle(action: Callable[[], object]) -> Timing:
         explorer.reset()

@@ -11,8 +11,8 @@ import rashowidgets as rw
 from benchmarks.breadth.calls import Call
 from benchmarks.breadth.tables import Data
 from rashowidgets.widgets.app import App
-from rashowidgets.widgets.trees.overview import IcicleView
 from rashowidgets.widgets.trees.pins import ChosenPanel
+from rashowidgets.widgets.views.icicle import IcicleView
 
 Steps = dict[str, Callable[[Any], Any]]
 
@@ -56,7 +56,7 @@ def calls(data: Data) -> Iterator[Call]:
         lambda: rw.explore(trees, test=labeled),
         {
             "move epsilon": lambda app: setattr(app, "epsilon", 0.9 * app.epsilon),
-            "drill in": lambda app: app.find(IcicleView).act("cell", at=0),
+            "drill in": lambda app: app.find(IcicleView).act("segment", at=0),
             "pin a rival": lambda app: app.find(ChosenPanel).controls.operate("rival"),
         },
     )

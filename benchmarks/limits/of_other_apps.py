@@ -11,8 +11,8 @@ from benchmarks.limits.trials import Trial
 from rashowidgets.plots.marks import Line
 from rashowidgets.widgets.projection import panels
 from rashowidgets.widgets.trees.groups import GroupsPanel
-from rashowidgets.widgets.trees.overview import IcicleView
 from rashowidgets.widgets.trees.pins import PinsPanel
+from rashowidgets.widgets.views.icicle import IcicleView
 
 
 def settled(app: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The base class of every app: a headline, panels, a worker, a report and a still image."""
+"""The base class of every app: a headline, panels, a worker, a report and a picture."""
 
 from __future__ import annotations
 
@@ -14,34 +14,21 @@ import ipywidgets
 
 from rashowidgets.runtime.job import Stopped
 from rashowidgets.runtime.notices import name_some
-from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.layout import Row, close_all, walk
-from rashowidgets.widgets.report import report_html
-from rashowidgets.widgets.still import Still, still_figure
+from rashowidgets.widgets.saving.picture import SavedPicture, app_figure
+from rashowidgets.widgets.saving.report import report_html
 from rashowidgets.widgets.tabs import in_sight
-from rashowidgets.widgets.view import View, explain, state
+from rashowidgets.widgets.views.chart import ChartView
+from rashowidgets.widgets.views.header import Header
+from rashowidgets.widgets.views.view import View, explain
 from rashowidgets.widgets.worker import Task, Worker
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from rashowidgets.widgets.live_figure import LiveFigure
+    from rashowidgets.widgets.views.live_figure import LiveFigure
 
-_UNATTENDED_WAIT = 5.0  # seconds; usually enough for the still image to hold every view
-
-
-class Header(View):
-    """The finding in a sentence, what qualifies it, and whether the app is busy or has failed."""
-
-    bundle = "header"
-
-    headline = state("")
-    detail = state("")
-    warnings = state(())
-    notes = state(())
-    busy = state()
-    problem = state("")
-    savable = state(True)
+_UNATTENDED_WAIT = 5.0  # seconds; usually enough for the picture to hold every view
 
 
 class App(ipywidgets.Box):
@@ -57,7 +44,7 @@ class App(ipywidgets.Box):
     """
 
     #: Seconds without a change after which the picture for a saved notebook is drawn again.
-    still_delay = 4.0
+    picture_delay = 4.0
 
     def __init__(self) -> None:
         self.header = Header()
@@ -65,7 +52,7 @@ class App(ipywidgets.Box):
         self._outer: App | None = None
         self._lock = threading.RLock()
         self._worker = Worker(lambda busy: setattr(self.header, "busy", busy))
-        self._still: Still | None = None
+        self._saved_picture: SavedPicture | None = None
         self._figures: list[LiveFigure] = []
         self._chart_makers: dict[str, Callable[[], ipywidgets.Widget]] = {}
         self._off_page: list[ipywidgets.Widget] = []
@@ -211,7 +198,7 @@ class App(ipywidgets.Box):
         {2}
         >>> explorer.close()
         """
-        from rashowidgets.widgets.live_figure import LiveFigure
+        from rashowidgets.widgets.views.live_figure import LiveFigure
 
         if self.comm is None:
             raise ValueError("This app is closed. Open it again to get a live figure.")
@@ -237,8 +224,8 @@ class App(ipywidgets.Box):
             return
         self._worker.cancel(supersede=True)
         with self.acting():
-            if self._still is not None:
-                self._still.close()
+            if self._saved_picture is not None:
+                self._saved_picture.close()
             super().close()
             for part in (*self._figures, *self._off_page, *self.children, self.layout):
                 close_all(part)
@@ -266,8 +253,8 @@ class App(ipywidgets.Box):
         if unattended:
             with suppress(TimeoutError):
                 self.wait(_UNATTENDED_WAIT)
-        self._still = self._still or Still(self._picture, self.still_delay)
-        self._still.display(at_once=unattended)
+        self._saved_picture = self._saved_picture or SavedPicture(self._picture, self.picture_delay)
+        self._saved_picture.display(at_once=unattended)
 
     def _chart_views(self) -> dict[str, ChartView]:
         """The views by their names; the first, where two share one."""
@@ -294,7 +281,7 @@ class App(ipywidgets.Box):
 
     def _figure(self, widgets: Iterable[ipywidgets.Widget]) -> Figure:
         header = self._subject.header
-        return still_figure(widgets, header.headline, "\n".join([header.detail, *header.warnings]))
+        return app_figure(widgets, header.headline, "\n".join([header.detail, *header.warnings]))
 
     def _attempt(self, step: Callable[..., Any], *arguments: Any) -> None:
         try:
@@ -310,7 +297,7 @@ class App(ipywidgets.Box):
         self.header.download("rashowidgets-report.html", self._report().encode())
 
     def _touch(self, _: Any = None) -> None:
-        if self._still is not None:
-            self._still.refresh_soon()
+        if self._saved_picture is not None:
+            self._saved_picture.refresh_soon()
         if self._outer is not None:
             self._outer._touch()

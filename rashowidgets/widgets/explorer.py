@@ -15,19 +15,19 @@ from rashowidgets.multiplicity.overlap import holds_training_rows
 from rashowidgets.plots.errors import MAX_TESTED, named_test_errors
 from rashowidgets.widgets import summary
 from rashowidgets.widgets.app import App
-from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.layout import Panel, walk
 from rashowidgets.widgets.panels import (
     DetailPanel,
     ErrorPanel,
     HeldOutPanel,
     NetworkPanel,
-    NetworkView,
     TablePanel,
 )
 from rashowidgets.widgets.panels.errors import BOUNDS
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.tabs import Tabs
+from rashowidgets.widgets.views.controls import Controls
+from rashowidgets.widgets.views.network import NetworkView
 
 Panels = Sequence[ipywidgets.Widget]
 Found = TypeVar("Found", bound=ipywidgets.Widget)

@@ -20,7 +20,7 @@ def is_hidden(widget: ipywidgets.Widget) -> bool:
 
 
 def set_visible(widget: ipywidgets.Widget, visible: bool) -> None:
-    """Show or hide a widget. Hidden ones are left out of reports and still images."""
+    """Show or hide a widget. Hidden ones are left out of reports and pictures."""
     widget.layout.display = None if visible else "none"
 
 

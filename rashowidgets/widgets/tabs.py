@@ -7,7 +7,7 @@ import ipywidgets
 
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.widgets.layout import Row, close_all, is_hidden, panel_flex
-from rashowidgets.widgets.view import View, state
+from rashowidgets.widgets.views.view import View, state
 
 
 class TabStrip(View):

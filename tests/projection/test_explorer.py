@@ -16,8 +16,9 @@ from rashowidgets.projection.checks import Replication, bootstrap_difference, su
 from rashowidgets.projection.similarity import Similarity
 from rashowidgets.widgets.layout import Panel, walk
 from rashowidgets.widgets.panels import TablePanel
-from rashowidgets.widgets.projection import panels, views
+from rashowidgets.widgets.projection import panels
 from rashowidgets.widgets.projection.editor import Editor
+from rashowidgets.widgets.views import variables as views
 from tests.projection.tables import FAMILIES, estimator, simulate
 
 SUGGESTED = ("bmi", "ltg", "map", "hdl", "sex", "tc")

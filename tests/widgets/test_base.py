@@ -13,12 +13,12 @@ from rashowidgets.plots.marks import Points
 from rashowidgets.runtime.job import Job
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.chart import ChartView
-from rashowidgets.widgets.codec import encode
 from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.layout import Panel, Text, set_visible
-from rashowidgets.widgets.still import Still
+from rashowidgets.widgets.saving.picture import SavedPicture
 from rashowidgets.widgets.table import TableView
 from rashowidgets.widgets.tabs import Tabs
+from rashowidgets.widgets.views.codec import encode
 
 
 def from_page(view, action, shown=None, **payload):
@@ -173,7 +173,7 @@ def chart_panel(title):
     return Panel(title, ChartView(Chart(Axis(title), Axis(), [Points([0], [0])])))
 
 
-def test_a_figure_holds_every_tab_and_the_still_image_the_open_one(app):
+def test_a_figure_holds_every_tab_and_the_picture_the_open_one(app):
     shared, late = chart_panel("shared"), chart_panel("late")
     set_visible(late, False)
     pages = {"A": [chart_panel("a"), shared], "B": [chart_panel("b"), shared], "C": [late]}
@@ -197,9 +197,9 @@ def test_an_output_gets_its_picture_at_once_or_by_the_time_it_closes(app, monkey
             return self
 
     monkeypatch.setattr("IPython.display.display", (output := Output()).update)
-    monkeypatch.setattr("rashowidgets.widgets.still._FIRST_PAUSE", 60)
-    still = Still(app.figure, 60)
-    still.display(at_once)
+    monkeypatch.setattr("rashowidgets.widgets.saving.picture._FIRST_PAUSE", 60)
+    picture = SavedPicture(app.figure, 60)
+    picture.display(at_once)
     assert output == [at_once]
-    still.close()
+    picture.close()
     assert output == ([True] if at_once else [False, True])

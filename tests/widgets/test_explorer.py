@@ -19,8 +19,8 @@ import rashowidgets as rw
 from rashowidgets.models import ListedModelSet
 from rashowidgets.widgets.explorer import Explorer
 from rashowidgets.widgets.panels import DetailPanel, ErrorPanel, HeldOutPanel, TablePanel
-from rashowidgets.widgets.still import Still
-from rashowidgets.widgets.swag import FrontPanel
+from rashowidgets.widgets.saving.picture import SavedPicture
+from rashowidgets.widgets.swag.explorer import FrontPanel
 from tests.browser.test_hosts import APPS, SETUP
 
 NAMES = ["a", "b", "<b>c</b>", "$d$", 4, "f", "g", "h"]
@@ -306,7 +306,7 @@ def test_no_app_outlives_its_closing(hosted, code):
     app = eval(code, hosted).wait()
     if isinstance(app, Explorer):
         app.toggle_audit()
-    app._still = Still(app.figure, app.still_delay)
+    app._saved_picture = SavedPicture(app.figure, app.picture_delay)
     app._touch()
     app.close()
     closed, app = weakref.ref(app), None

@@ -17,15 +17,15 @@ from rashowidgets.plots.errors import capitalized
 from rashowidgets.plots.trees.drawing import lay_out
 from rashowidgets.plots.trees.sets import pattern_groups
 from rashowidgets.runtime.notices import LimitError, percent
+from rashowidgets.widgets.launcher.form import SearchForm
 from rashowidgets.widgets.layout import walk
 from rashowidgets.widgets.panels import TablePanel
-from rashowidgets.widgets.search_form import SearchForm
 from rashowidgets.widgets.trees import TreeExplorer
 from rashowidgets.widgets.trees.epsilon import EpsilonPanel
 from rashowidgets.widgets.trees.filters import FiltersPanel
 from rashowidgets.widgets.trees.groups import GroupsPanel
-from rashowidgets.widgets.trees.overview import IcicleView
 from rashowidgets.widgets.trees.pins import ChosenPanel, PinsPanel
+from rashowidgets.widgets.views.icicle import IcicleView
 
 X, y = rw.datasets.load_boston()
 X = X.set_axis([f"tract {at}" for at in range(len(X))])
@@ -111,15 +111,15 @@ def test_the_icicle_counts_and_drills(explorer, listed):
     view, orders = explorer.find(IcicleView), list(map(splits_in_reading_order, listed))
     for _ in range(2):
         total = explorer.selection.count
-        for cell in view.drawn:
-            count = sum(order[: len(cell.prefix)] == cell.prefix for order in orders)
-            assert cell.share == pytest.approx(count / total)
-            assert cell.count.startswith(f"{count:,} tree")
+        for segment in view.drawn:
+            count = sum(order[: len(segment.prefix)] == segment.prefix for order in orders)
+            assert segment.share == pytest.approx(count / total)
+            assert segment.count.startswith(f"{count:,} tree")
         for a, b in zip(view.drawn, view.drawn[1:], strict=False):
             assert a.level < b.level or a.left + a.share <= b.left + 1e-12
-        at = next(at for at, cell in enumerate(view.drawn) if cell.level == 1)
+        at = next(at for at, segment in enumerate(view.drawn) if segment.level == 1)
         prefix = view.drawn[at].prefix
-        view.act("cell", at=at)
+        view.act("segment", at=at)
         wanted = {t for t, o in zip(listed, orders, strict=True) if o[: len(prefix)] == prefix}
         assert set(explorer.wait().selection) == wanted
         assert len(view.trail) == len(prefix)
@@ -140,7 +140,7 @@ def test_depth_and_smallest_leaf(explorer, listed):
     assert set(explorer.selection) == wanted
     controls.operate("min_leaf", 10_000)
     assert explorer.wait().model is None
-    assert not explorer.find(IcicleView).cells
+    assert not explorer.find(IcicleView).segments
     explorer.figure()
     explorer.reset()
     assert controls["min_leaf"] is controls["max_depth"] is None
@@ -188,7 +188,7 @@ def test_a_set_too_large_to_list_stays_exact():
     search = rw.RashomonTreeClassifier(epsilon=0.06, **settings).fit(X[:480:6], y[:480:6])
     explorer = rw.explore(search).wait()
     assert search.models_.count > 10**9
-    firsts = [cell for cell in explorer.find(IcicleView).drawn if not cell.level]
+    firsts = [segment for segment in explorer.find(IcicleView).drawn if not segment.level]
     assert sum(int(c.count.split()[0].replace(",", "")) for c in firsts) == search.models_.count
     explorer.epsilon = 0.05
     smaller = rw.RashomonTreeClassifier(epsilon=0.05, **settings).fit(X[:480:6], y[:480:6])

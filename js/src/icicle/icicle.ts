@@ -6,8 +6,8 @@ import { type Color, shade } from "../lib/palette";
 import { shorten, textWidth } from "../lib/text";
 import { tooltip } from "../lib/tooltip";
 
-/** Mirrors `rashowidgets.plots.trees.sets.Cell`. `left` and `share` are parts of the full width. */
-interface Cell {
+/** Mirrors `rashowidgets.plots.trees.sets.Segment`. `left` and `share` are parts of the full width. */
+interface Segment {
   level: number;
   left: number;
   share: number;
@@ -19,7 +19,7 @@ interface Cell {
 }
 
 interface State {
-  cells: Cell[];
+  segments: Segment[];
   levels: string[];
   trail: string[];
   legend: [string, Color][];
@@ -29,7 +29,7 @@ interface State {
 const [GUTTER, BAND] = [30, 100];
 
 /** As much as fits: the rule on one line or two, or on its side, and then the details. */
-function words({ rule, lines, place, count }: Cell, width: number) {
+function words({ rule, lines, place, count }: Segment, width: number) {
   const fits = (text: string) => textWidth(text) <= width - 8;
   if (width < 13) return [];
   if (width < 62 && !lines.every(fits)) {
@@ -53,22 +53,26 @@ export const icicle: Component<State> = (root, host) => {
   const outline = svg("rect", { class: "rw-pointed", height: BAND - 3, rx: 3 });
   root.append(trail, drawing, legend, empty);
   const tip = tooltip(root);
-  let pointed: Cell | undefined;
+  let pointed: Segment | undefined;
   const span = () => host.width - GUTTER;
-  const band = (level: number) => host.state.cells.filter((cell) => cell.level === level);
+  const band = (level: number) => host.state.segments.filter((segment) => segment.level === level);
   const find = (level: number, at: number) =>
-    band(level).find((cell) => cell.left <= at && at <= cell.left + cell.share);
+    band(level).find((segment) => segment.left <= at && at <= segment.left + segment.share);
 
-  function point(cell: Cell | undefined) {
-    pointed = cell;
-    drawing.style.cursor = cell && host.live ? "pointer" : "";
+  function point(segment: Segment | undefined) {
+    pointed = segment;
+    drawing.style.cursor = segment && host.live ? "pointer" : "";
     assign(outline, { width: 0 });
-    if (!cell) return tip.hide();
-    const [x, y, width] = [GUTTER + cell.left * span(), cell.level * BAND + 1, cell.share * span()];
+    if (!segment) return tip.hide();
+    const [x, y, width] = [
+      GUTTER + segment.left * span(),
+      segment.level * BAND + 1,
+      segment.share * span(),
+    ];
     assign(outline, { x, y, width: Math.max(1, width - 1) });
-    const share = cell.share < 0.001 ? "under 0.1" : (100 * cell.share).toFixed(1);
+    const share = segment.share < 0.001 ? "under 0.1" : (100 * segment.share).toFixed(1);
     const anchor: [number, number] = [x + width / 2, y + trail.offsetHeight + 8];
-    tip.show(anchor, cell.rule, cell.place, `${cell.count}, ${share}% of those shown`);
+    tip.show(anchor, segment.rule, segment.place, `${segment.count}, ${share}% of those shown`);
   }
 
   function under(event: MouseEvent) {
@@ -76,8 +80,8 @@ export const icicle: Component<State> = (root, host) => {
     return find(Math.floor(y / BAND), (x - GUTTER) / span());
   }
 
-  function open(cell: Cell | undefined) {
-    if (cell && host.live) host.send("cell", { at: host.state.cells.indexOf(cell) });
+  function open(segment: Segment | undefined) {
+    if (segment && host.live) host.send("segment", { at: host.state.segments.indexOf(segment) });
   }
 
   drawing.addEventListener("pointermove", (event) => point(under(event)));
@@ -99,12 +103,12 @@ export const icicle: Component<State> = (root, host) => {
     return true;
   });
 
-  function drawCell(cell: Cell) {
-    const { level, left, share, color } = cell;
+  function drawSegment(segment: Segment) {
+    const { level, left, share, color } = segment;
     const [x, y, width] = [GUTTER + left * span(), level * BAND + 1, share * span()];
     const size = { width: width > 3 ? width - 1 : width, height: BAND - 3, rx: width > 12 ? 3 : 0 };
     const box = svg("rect", { ...size, fill: shade(color, color === "muted" ? 0.2 : 0.44) });
-    return svg("g", { transform: `translate(${x},${y})` }, box, ...words(cell, width));
+    return svg("g", { transform: `translate(${x},${y})` }, box, ...words(segment, width));
   }
 
   function drawTrail() {
@@ -119,14 +123,14 @@ export const icicle: Component<State> = (root, host) => {
   }
 
   return (changed) => {
-    const { cells, levels } = host.state;
+    const { segments, levels } = host.state;
     point(undefined);
     if (changed("trail")) drawTrail();
     empty.textContent = host.state.empty;
-    empty.hidden = cells.length > 0;
-    assign(drawing, { width: host.width, height: cells.length ? levels.length * BAND : 1 });
+    empty.hidden = segments.length > 0;
+    assign(drawing, { width: host.width, height: segments.length ? levels.length * BAND : 1 });
     const names = levels.map((text, at) => svg("text", { y: (at + 0.5) * BAND + 3 }, text));
-    fill(drawing, svg("g", { class: "rw-axes" }, ...names), ...cells.map(drawCell), outline);
+    fill(drawing, svg("g", { class: "rw-axes" }, ...names), ...segments.map(drawSegment), outline);
     fill(legend, ...host.state.legend.map(([name, color]) => legendEntry(name, color, "area")));
   };
 };

@@ -26,7 +26,7 @@ function nest(flat: Numbers, shape: number[]): unknown {
   );
 }
 
-/** Undo `rashowidgets.widgets.codec.encode`. A matrix becomes an array of its rows. */
+/** Undo `rashowidgets.widgets.views.codec.encode`. A matrix becomes an array of its rows. */
 export function decode(value: unknown): unknown {
   if (value === null || typeof value !== "object") return value;
   if (Array.isArray(value)) return value.map(decode);

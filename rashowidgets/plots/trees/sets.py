@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 GROUPS = 20
 LEVELS = 3
 MAX_DOTS = 80
-NARROWEST = 0.0005  # beneath the first level, a cell of less than a pixel is left out
+NARROWEST = 0.0005  # beneath the first level, a segment of less than a pixel is left out
 
 
 def size_chart(curve: pd.DataFrame, epsilon: float, top: float) -> Chart:
@@ -116,7 +116,7 @@ def patterns(models: ModelSet, k: int = GROUPS, ax: Axes | None = None) -> Axes:
 
 
 @dataclass
-class Cell:
+class Segment:
     """The trees that begin with ``prefix``. ``left`` and ``share`` are parts of the full width."""
 
     prefix: Prefix
@@ -131,7 +131,7 @@ class Cell:
 
     @property
     def lines(self) -> list[str]:
-        """The rule, for a cell too narrow to hold it on one line."""
+        """The rule, for a segment too narrow to hold it on one line."""
         return break_rule(self.rule, self.variable)
 
 
@@ -157,25 +157,25 @@ def trail(models: TreeSet, prefix: Prefix) -> list[str]:
     return [f"{rule} ({place})" if at else rule for at, (rule, place) in enumerate(steps)]
 
 
-def split_cells(
+def split_segments(
     models: TreeSet, prefix: Prefix, colors: Mapping[Hashable, style.Color]
-) -> list[Cell]:
+) -> list[Segment]:
     """The next three splits of the trees that begin with ``prefix``, commonest first."""
     frame = models.split_overview(LEVELS, prefix=prefix)
     records = list(zip(frame["prefix"], frame["variable"], frame["count"].tolist(), strict=True))
     records.sort(key=lambda record: (len(record[0]), -record[2]))
     total = sum(count for path, _, count in records if len(path) == len(prefix) + 1)
-    cells, free = [], {tuple(prefix): 0.0}
+    segments, free = [], {tuple(prefix): 0.0}
     for path, variable, count in records:
         level, share = len(path) - len(prefix) - 1, count / total
         left = free[path] = free[path[:-1]]
         free[path[:-1]] += share
         if not level or share >= NARROWEST:
             words = *describe_step(models, *path[-1]), plural(count, "tree")
-            cells.append(
-                Cell(path, level, left, share, *words, variable, colors.get(variable, "muted"))
+            segments.append(
+                Segment(path, level, left, share, *words, variable, colors.get(variable, "muted"))
             )
-    return sorted(cells, key=lambda cell: (cell.level, cell.left))
+    return sorted(segments, key=lambda segment: (segment.level, segment.left))
 
 
 def level_names(depth: int) -> list[str]:
@@ -185,8 +185,10 @@ def level_names(depth: int) -> list[str]:
     return [f"{n}{'th' if 10 < n % 100 < 14 else endings.get(n % 10, 'th')}" for n in numbers]
 
 
-def draw_cells(cells: Sequence[Cell], levels: Sequence[str], ax: Axes | None = None) -> Axes:
-    """Draw the cells of `split_cells`, a band for each level."""
+def draw_segments(
+    segments: Sequence[Segment], levels: Sequence[str], ax: Axes | None = None
+) -> Axes:
+    """Draw the segments of `split_segments`, a band for each level."""
     from matplotlib.collections import PolyCollection
 
     ax = style.axes(ax, (9.0, 2.6))
@@ -195,21 +197,21 @@ def draw_cells(cells: Sequence[Cell], levels: Sequence[str], ax: Axes | None = N
     ax.set(xlim=(0, 1), ylim=(LEVELS - 0.5, -0.5), xticks=[])
     ax.set_yticks(range(LEVELS), levels)
     corners = np.array([[0, -0.47], [1, -0.47], [1, 0.47], [0, 0.47]])
-    boxes = [corners * (cell.share, 1) + (cell.left, cell.level) for cell in cells]
-    colors = [(style.color(cell.color), 0.38) for cell in cells]
-    edges = [min(0.8, 100 * cell.share) for cell in cells]
+    boxes = [corners * (segment.share, 1) + (segment.left, segment.level) for segment in segments]
+    colors = [(style.color(segment.color), 0.38) for segment in segments]
+    edges = [min(0.8, 100 * segment.share) for segment in segments]
     ax.add_collection(PolyCollection(boxes, facecolors=colors, edgecolors="w", linewidths=edges))
-    for cell in cells:
-        if (letters := int(cell.share * 16 * ax.bbox.width / ax.figure.dpi) - 1) > 6:
-            whole = [cell.rule, cell.place, cell.count]
+    for segment in segments:
+        if (letters := int(segment.share * 16 * ax.bbox.width / ax.figure.dpi) - 1) > 6:
+            whole = [segment.rule, segment.place, segment.count]
             fits = max(map(len, whole)) <= letters
-            lines = (style.plain(line, letters) for line in (whole if fits else cell.lines))
+            lines = (style.plain(line, letters) for line in (whole if fits else segment.lines))
             look: dict[str, Any] = {"size": 7, "va": "center", "color": style.INK}
-            ax.text(cell.left + 0.005, cell.level, "\n".join(lines), **look)
+            ax.text(segment.left + 0.005, segment.level, "\n".join(lines), **look)
     return ax
 
 
 def first_splits(models: TreeSet, prefix: Prefix = (), ax: Axes | None = None) -> Axes:
     """Draw an icicle of a set by its first three splits, or by the three after ``prefix``."""
-    cells = split_cells(models, prefix, variable_colors(models))
-    return draw_cells(cells, level_names(len(prefix)), ax)
+    segments = split_segments(models, prefix, variable_colors(models))
+    return draw_segments(segments, level_names(len(prefix)), ax)

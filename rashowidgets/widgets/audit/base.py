@@ -25,10 +25,10 @@ from rashowidgets.widgets.audit.variables import (
     DependencePanel,
     ReliancePanel,
 )
-from rashowidgets.widgets.chart import ChartView
-from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.layout import Panel, set_visible
 from rashowidgets.widgets.tabs import Tabs
+from rashowidgets.widgets.views.chart import ChartView
+from rashowidgets.widgets.views.controls import Controls
 
 _PAUSE_SECONDS = 0.25
 _TRAINING_ONLY = (

@@ -14,9 +14,9 @@ from rashowidgets.plots.audit.sets import errors_chart, variables_chart
 from rashowidgets.runtime.notices import amount, name_some, percent, plural
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.audit.errors import ListedErrorsView
-from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.layout import Panel, Text
-from rashowidgets.widgets.table import TableView
+from rashowidgets.widgets.views.chart import ChartView
+from rashowidgets.widgets.views.table import TableView
 
 MAX_VARIABLES = 12
 _TRAINING = (

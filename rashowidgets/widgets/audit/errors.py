@@ -9,7 +9,7 @@ from rashowidgets.models import Model, Origin
 from rashowidgets.plots import errors as plot
 from rashowidgets.plots.audit.clouds import describe
 from rashowidgets.plots.marks import Points
-from rashowidgets.widgets.chart import ChartView
+from rashowidgets.widgets.views.chart import ChartView
 
 
 class ListedErrorsView(ChartView):

@@ -12,10 +12,10 @@ from rashowidgets.multiplicity.decisions.fairness import MAX_GROUPS, Groups
 from rashowidgets.plots.audit.groups import disparity_chart
 from rashowidgets.table import Rows
 from rashowidgets.widgets.audit.variables import CHART_HEIGHT
-from rashowidgets.widgets.chart import ChartView
-from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.layout import Panel, set_visible
-from rashowidgets.widgets.table import TableView
+from rashowidgets.widgets.views.chart import ChartView
+from rashowidgets.widgets.views.controls import Controls
+from rashowidgets.widgets.views.table import TableView
 
 MAX_OFFERED = 200
 _NO_GROUPS = "Choose a column under Groups, to see how differently each model treats its groups."

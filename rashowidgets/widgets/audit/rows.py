@@ -16,10 +16,10 @@ from rashowidgets.plots.audit.rows import dispute_chart, rival_names
 from rashowidgets.plots.audit.variables import used_variables
 from rashowidgets.runtime.notices import amount, name_some, percent
 from rashowidgets.table.variable import UNSEEN
-from rashowidgets.widgets.chart import ChartView
-from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.layout import Panel, Text
-from rashowidgets.widgets.table import MAX_ROWS, TableView
+from rashowidgets.widgets.views.chart import ChartView
+from rashowidgets.widgets.views.controls import Controls
+from rashowidgets.widgets.views.table import MAX_ROWS, TableView
 
 _HINTS = {
     "Disagree": "The share of the models that contradict the reference on this row",

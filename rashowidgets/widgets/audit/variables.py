@@ -6,9 +6,9 @@ from typing import Any
 from rashowidgets.models import Model
 from rashowidgets.multiplicity import AuditReport
 from rashowidgets.plots.audit import variables as charts
-from rashowidgets.widgets.chart import ChartView
-from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.layout import Panel
+from rashowidgets.widgets.views.chart import ChartView
+from rashowidgets.widgets.views.controls import Controls
 
 MAX_RANGES = 16
 CHART_HEIGHT = 275

@@ -35,7 +35,7 @@ from rashowidgets.widgets.labeling.prompts import REWORDED, Prompts
 from rashowidgets.widgets.labeling.why import WhyPanels
 from rashowidgets.widgets.layout import Panel, set_visible
 from rashowidgets.widgets.tabs import Tabs
-from rashowidgets.widgets.view import explain
+from rashowidgets.widgets.views.view import explain
 
 # In seconds. The new card gets a head start on the refit. The other views wait for a pause in the
 # typing, but not for ever.
@@ -123,7 +123,7 @@ class LabelingApp(App):
         The views beside the card. Assign a name to ``tabs.current`` to turn to one.
     """
 
-    still_delay = 30.0  # drawing it would slow the keys of someone who only paused to think
+    picture_delay = 30.0  # drawing it would slow the keys of someone who only paused to think
 
     def __init__(
         self,

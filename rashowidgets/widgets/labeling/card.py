@@ -19,7 +19,7 @@ from rashowidgets.active.team import SECOND_OPINION
 from rashowidgets.plots import style
 from rashowidgets.widgets.labeling.buttons import ClassButtons, typed_class
 from rashowidgets.widgets.labeling.faces import Face, Faces
-from rashowidgets.widgets.view import View, explain, state
+from rashowidgets.widgets.views.view import View, explain, state
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

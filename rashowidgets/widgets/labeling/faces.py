@@ -17,7 +17,7 @@ import pandas as pd
 
 from rashowidgets.active.store.keys import as_objects
 from rashowidgets.runtime.notices import plural
-from rashowidgets.widgets.view import explain
+from rashowidgets.widgets.views.view import explain
 
 Render = Callable[[pd.Series], Any]
 

@@ -18,9 +18,9 @@ from rashowidgets.widgets.labeling.buttons import typed_class
 from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.labeling.oracle import Oracle
 from rashowidgets.widgets.layout import Panel, Text, set_visible
-from rashowidgets.widgets.panels import NetworkView
 from rashowidgets.widgets.selection import Counts
 from rashowidgets.widgets.table import TableView
+from rashowidgets.widgets.views.network import NetworkView
 
 MORE_CHECKS, _RECALLS_SHOWN = 10, 3
 NO_COMMITTEE = "There is no committee yet."

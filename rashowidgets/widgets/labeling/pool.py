@@ -11,7 +11,7 @@ from rashowidgets.plots.labeling import class_codes, draw_map, map_places
 from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.layout import Panel
-from rashowidgets.widgets.view import View, state
+from rashowidgets.widgets.views.view import View, state
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

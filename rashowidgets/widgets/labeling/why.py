@@ -12,7 +12,7 @@ from rashowidgets.trees import Tree
 from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.layout import Panel, Text, set_visible
-from rashowidgets.widgets.trees.drawing import TreeView
+from rashowidgets.widgets.views.tree import TreeView
 
 MOST_LEAVES = 20
 _HIDDEN = "The vote stays hidden until you answer, so that it cannot sway you. Press V to see it."

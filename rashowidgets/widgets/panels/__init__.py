@@ -5,7 +5,7 @@ from rashowidgets.widgets.panels.errors import ErrorPanel
 from rashowidgets.widgets.panels.held_out import HeldOutPanel
 from rashowidgets.widgets.panels.linked import LinkedPanel
 from rashowidgets.widgets.panels.models import TablePanel
-from rashowidgets.widgets.panels.network import NetworkPanel, NetworkView
+from rashowidgets.widgets.panels.network import NetworkPanel
 
 __all__ = [
     "DetailPanel",
@@ -13,6 +13,5 @@ __all__ = [
     "HeldOutPanel",
     "LinkedPanel",
     "NetworkPanel",
-    "NetworkView",
     "TablePanel",
 ]

@@ -11,7 +11,7 @@ from rashowidgets.plots.detail import terms
 from rashowidgets.plots.errors import error_format
 from rashowidgets.widgets.panels.linked import NOTHING_SELECTED, LinkedPanel
 from rashowidgets.widgets.selection import Selection
-from rashowidgets.widgets.table import TableView
+from rashowidgets.widgets.views.table import TableView
 
 _LETTERS_PER_LINE = 36
 _ROWS_IN_SIGHT = 6

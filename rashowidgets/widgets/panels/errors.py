@@ -11,9 +11,9 @@ from rashowidgets.plots import errors as plot
 from rashowidgets.plots.chart import Chart
 from rashowidgets.plots.marks import Mark, Points, Rule
 from rashowidgets.runtime.notices import plural
-from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.panels.linked import LinkedPanel
 from rashowidgets.widgets.selection import Selection
+from rashowidgets.widgets.views.chart import ChartView
 
 MAX_NAMED = 300
 BOUNDS = ("min_size", "max_size", "min_error", "max_error")

@@ -6,9 +6,9 @@ import numpy as np
 
 from rashowidgets.plots.errors import error_format, held_out_chart
 from rashowidgets.plots.marks import Mark, Points
-from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.panels.linked import NOTHING_SELECTED, LinkedPanel
 from rashowidgets.widgets.selection import Selection
+from rashowidgets.widgets.views.chart import ChartView
 
 
 class HeldOutPanel(LinkedPanel):

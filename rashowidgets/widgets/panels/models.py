@@ -8,7 +8,7 @@ from rashowidgets.models.summaries import best_part
 from rashowidgets.plots.errors import capitalized, error_format
 from rashowidgets.widgets.panels.linked import NOTHING_SELECTED, LinkedPanel
 from rashowidgets.widgets.selection import Selection
-from rashowidgets.widgets.table import TableView
+from rashowidgets.widgets.views.table import TableView
 
 MAX_CHIPS = 10
 

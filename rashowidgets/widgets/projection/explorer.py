@@ -21,7 +21,7 @@ from rashowidgets.widgets.layout import Panel
 from rashowidgets.widgets.panels import NetworkPanel, TablePanel
 from rashowidgets.widgets.projection import panels, wording
 from rashowidgets.widgets.projection.editor import MAX_FOUND, Editor
-from rashowidgets.widgets.projection.views import VariablesView
+from rashowidgets.widgets.views.variables import VariablesView
 
 if TYPE_CHECKING:
     from rashowidgets.projection.estimators import ProjectionSearch

@@ -13,12 +13,12 @@ from rashowidgets.plots.projection.tags import Focus
 from rashowidgets.projection.checks import Replication, summaries
 from rashowidgets.projection.similarity import Similarity
 from rashowidgets.runtime.notices import percent, plural
-from rashowidgets.widgets.chart import ChartView
-from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.layout import Panel, set_visible
-from rashowidgets.widgets.projection import views
 from rashowidgets.widgets.summary import span
-from rashowidgets.widgets.table import TableView
+from rashowidgets.widgets.views import variables as views
+from rashowidgets.widgets.views.chart import ChartView
+from rashowidgets.widgets.views.controls import Controls
+from rashowidgets.widgets.views.table import TableView
 
 if TYPE_CHECKING:
     from rashowidgets.projection import ProjectedModel

@@ -5,10 +5,10 @@ from numbers import Real
 
 from rashowidgets.plots.trees.sets import count_steps, size_chart
 from rashowidgets.runtime.notices import plural
-from rashowidgets.widgets.chart import ChartView
-from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.panels import LinkedPanel
 from rashowidgets.widgets.selection import Selection
+from rashowidgets.widgets.views.chart import ChartView
+from rashowidgets.widgets.views.controls import Controls
 
 
 class EpsilonPanel(LinkedPanel):

@@ -6,9 +6,9 @@ import ipywidgets
 
 from rashowidgets.plots.trees.sets import trail
 from rashowidgets.trees import TreeSet
-from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.panels import LinkedPanel
 from rashowidgets.widgets.selection import Selection
+from rashowidgets.widgets.views.controls import Controls
 
 
 class FiltersPanel(LinkedPanel):

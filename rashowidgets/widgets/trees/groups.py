@@ -7,10 +7,10 @@ import pandas as pd
 
 from rashowidgets.plots.trees.sets import pattern_chart, pattern_groups
 from rashowidgets.runtime.notices import plural
-from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.panels import LinkedPanel
 from rashowidgets.widgets.panels.linked import NOTHING_SELECTED
 from rashowidgets.widgets.selection import Selection
+from rashowidgets.widgets.views.chart import ChartView
 
 
 class GroupsPanel(LinkedPanel):

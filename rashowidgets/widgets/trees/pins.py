@@ -13,13 +13,13 @@ from rashowidgets.plots.trees.drawing import lay_out
 from rashowidgets.runtime.notices import LimitError, percent, plural
 from rashowidgets.table import Rows
 from rashowidgets.trees import Tree
-from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.layout import Text, set_visible
 from rashowidgets.widgets.panels import LinkedPanel
 from rashowidgets.widgets.panels.linked import NOTHING_SELECTED
 from rashowidgets.widgets.selection import Selection
-from rashowidgets.widgets.table import TableView
-from rashowidgets.widgets.trees.drawing import TreeView, describe
+from rashowidgets.widgets.views.controls import Controls
+from rashowidgets.widgets.views.table import TableView
+from rashowidgets.widgets.views.tree import TreeView, describe
 
 MAX_PINS = 8
 

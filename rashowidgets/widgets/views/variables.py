@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from rashowidgets.plots.chart import Chart
 from rashowidgets.plots.projection.grids import draw_histograms, draw_pairs
-from rashowidgets.widgets.chart import ChartView
-from rashowidgets.widgets.view import View, state
+from rashowidgets.widgets.views.chart import ChartView
+from rashowidgets.widgets.views.view import View, state
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -16,7 +16,7 @@ import ipywidgets
 from rashowidgets.plots import style
 from rashowidgets.runtime.job import Job, current_job
 from rashowidgets.widgets.layout import Panel, close_all
-from rashowidgets.widgets.view import View, explain
+from rashowidgets.widgets.views.view import View, explain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +28,7 @@ atexit.register(_DRAWING.acquire, timeout=5)  # Python aborts if it ends in the 
 _TITLE, _LEFT, _RIGHT, _BELOW = 0.4, 0.2, 0.2, 0.1  # inches around each drawing
 
 
-class Still:
+class SavedPicture:
     """A second output of the cell, with a picture of the app that is kept up to date.
 
     Where widgets run, the output shows an empty one. Elsewhere it falls back on the picture.
@@ -97,7 +97,7 @@ class Still:
             with _DRAWING:
                 self._draw().savefig(png := BytesIO(), format="png", dpi=90)
         except Exception as error:  # The live app does not depend on its picture.
-            return bundle | {"text/plain": f"No still image: {explain(error)}"}
+            return bundle | {"text/plain": f"No picture: {explain(error)}"}
         return bundle | {"image/png": b64encode(png.getvalue()).decode()}
 
 
@@ -108,7 +108,7 @@ class _Tile(NamedTuple):
     height: float
 
 
-def still_figure(widgets: Iterable[ipywidgets.Widget], headline: str, detail: str) -> Figure:
+def app_figure(widgets: Iterable[ipywidgets.Widget], headline: str, detail: str) -> Figure:
     """Draw each view that has a counterpart, in rows, beneath the headline."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
@@ -130,9 +130,9 @@ def still_figure(widgets: Iterable[ipywidgets.Widget], headline: str, detail: st
         left, stretch = 0.0, WIDTH / max(sum(tile.width for tile in row), WIDTH / 2 + 1)
         for tile in row:
             current_job().check()
-            cell = (left, sum(heights[at + 1 :]), tile.width * stretch, heights[at])
-            _draw(figure, tile, *cell)
-            left += cell[2]
+            box = (left, sum(heights[at + 1 :]), tile.width * stretch, heights[at])
+            _draw(figure, tile, *box)
+            left += box[2]
     return figure
 
 
@@ -157,7 +157,7 @@ def _rows(tiles: list[_Tile]) -> list[list[_Tile]]:
 
 
 def _draw(figure: Figure, tile: _Tile, x: float, y: float, width: float, height: float) -> None:
-    """Draw a tile into a cell given in inches, and shrink its axes until their labels fit."""
+    """Draw a tile into a box given in inches, and shrink its axes until their labels fit."""
     from matplotlib.transforms import Bbox
 
     inches = figure.dpi_scale_trans

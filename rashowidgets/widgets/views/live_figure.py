@@ -11,8 +11,8 @@ import traitlets
 
 from rashowidgets.plots import style
 from rashowidgets.plots.bqplot.figure import ChartFigure
-from rashowidgets.widgets.chart import ChartView
-from rashowidgets.widgets.view import asset, explain
+from rashowidgets.widgets.views.chart import ChartView
+from rashowidgets.widgets.views.view import asset, explain
 
 _FOLLOWED = ["chart", "box", "empty", "height"]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rashowidgets.plots.trees.drawing import Drawing, draw_trees, lay_out
 from rashowidgets.runtime.notices import percent
-from rashowidgets.widgets.view import View, state
+from rashowidgets.widgets.views.view import View, state
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,7 +8,7 @@ from typing import Any
 import ipywidgets
 
 from rashowidgets.widgets.layout import is_hidden
-from rashowidgets.widgets.view import View, asset, theme
+from rashowidgets.widgets.views.view import View, asset, theme
 
 _PAGE = """<!doctype html>
 <html lang="en">

@@ -13,7 +13,7 @@ import anywidget
 import traitlets
 
 from rashowidgets.plots import style
-from rashowidgets.widgets.codec import encode
+from rashowidgets.widgets.views.codec import encode
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +57,7 @@ class View(anywidget.AnyWidget):
     """
 
     bundle: str
-    #: Width and height in inches of what :meth:`draw` draws; None keeps it out of still images.
+    #: Width and height in inches of what :meth:`draw` draws; None keeps it out of pictures.
     still_size: Any = None
     #: Actions that name no position, and so still count after :meth:`invalidate`.
     timeless: tuple[str, ...] = ()

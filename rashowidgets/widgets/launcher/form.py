@@ -9,9 +9,9 @@ import pandas as pd
 
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.table.target import looks_continuous
-from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.layout import Panel, Text, set_visible
 from rashowidgets.widgets.methods import METHODS, offered_settings, search_class, starting_values
+from rashowidgets.widgets.views.controls import Controls
 
 _TASKS = {"classes": True, "a quantity": False}
 _SHORT_ADVICE = 50  # letters

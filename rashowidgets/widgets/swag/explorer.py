@@ -12,7 +12,6 @@ from rashowidgets.plots import swag as plot
 from rashowidgets.plots.errors import error_format
 from rashowidgets.plots.marks import Points, Rule
 from rashowidgets.runtime.notices import percent, plural
-from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.explorer import Explorer, Panels
 from rashowidgets.widgets.layout import Panel, set_visible
 from rashowidgets.widgets.panels import (
@@ -24,6 +23,7 @@ from rashowidgets.widgets.panels import (
     TablePanel,
 )
 from rashowidgets.widgets.selection import Selection
+from rashowidgets.widgets.views.chart import ChartView
 
 CHEAP_SECONDS = 3.0  # a search this quick is validated unasked; that takes about five times as long
 STAND_IN_LOSS = 0.1  # the share of a model's gain over using no variable that a swap may lose

@@ -20,11 +20,11 @@ from rashowidgets.table.table import Task
 from rashowidgets.table.target import looks_continuous
 from rashowidgets.widgets import leaks
 from rashowidgets.widgets.app import App
+from rashowidgets.widgets.launcher.form import SearchForm, looks_like_classes
+from rashowidgets.widgets.launcher.table_search import TableSearch
 from rashowidgets.widgets.layout import Panel
 from rashowidgets.widgets.methods import search_class
-from rashowidgets.widgets.search_form import SearchForm, looks_like_classes
-from rashowidgets.widgets.table import TableView
-from rashowidgets.widgets.table_search import TableSearch
+from rashowidgets.widgets.views.table import TableView
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 6, 100
 

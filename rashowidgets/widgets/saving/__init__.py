@@ -1,0 +1,1 @@
+"""What stays of an app without a kernel: its offline report, and its picture."""
