@@ -25,6 +25,7 @@ from rashowidgets.models import LinearModel, ListedModelSet, Origin
 from rashowidgets.multiplicity import AuditReport
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import muted
+from rashowidgets.solvers.glm.families import Logistic
 from rashowidgets.table import Table
 from rashowidgets.table.design import Design
 from tests.browser.harness import Notebook, open_lab
@@ -106,7 +107,7 @@ def beside_rashomon_py(n_models: int = 200) -> Iterator[list]:
     table = Table.from_data(X, y)
     design, zeros = Design(table.schema, range(10)), np.zeros(10)
     members = [
-        LinearModel(table.schema, design, 0, zeros, coef, np.zeros(1), zeros + 1, "logit")
+        LinearModel(table.schema, design, 0, zeros, coef, np.zeros(1), zeros + 1, Logistic())
         for coef in drawing.result
     ]
     models = ListedModelSet.from_models(Origin(table, "error"), members)

@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from math import isnan
-from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
 
 from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.models.model import Model
 from rashowidgets.models.swapped_brier import swapped_brier
+from rashowidgets.solvers.glm.families import Family
 from rashowidgets.table import Rows, Schema
 from rashowidgets.table.design import Design
 
@@ -31,7 +30,8 @@ class LinearModel(Model):
         One for each output.
     spread : ndarray
         Each term's standard deviation in training, which makes coefficients comparable.
-    link : {"identity", "log", "logit"}
+    family : Family
+        What turns the linear predictor into predictions.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class LinearModel(Model):
         coef: np.ndarray,
         intercept: np.ndarray,
         spread: np.ndarray,
-        link: Literal["identity", "log", "logit"],
+        family: Family,
     ) -> None:
         super().__init__(schema, design.columns, error)
         self.design = design
@@ -51,10 +51,13 @@ class LinearModel(Model):
         self.coef = np.atleast_2d(coef)
         self.intercept = np.atleast_1d(intercept)
         self.spread = spread
-        self.link = link
+        self.family = family
 
     def linear_predictor(self, rows: Rows) -> np.ndarray:
-        """Rows x outputs, before the link."""
+        """Rows x outputs, before the link.
+
+        :meta private:
+        """
         slots, slopes = self._slopes
         numbers = rows.values(self.columns[slot] for slot in slots)
         np.copyto(numbers, self.fill[slots], where=np.isnan(numbers))
@@ -65,20 +68,14 @@ class LinearModel(Model):
         return linear.T
 
     def scores(self, rows: Rows) -> np.ndarray:
-        linear = self.linear_predictor(rows)
-        if self.link != "logit":
-            return np.exp(linear[:, 0]) if self.link == "log" else linear[:, 0]
-        if len(self.coef) > 1:
-            return softmax(linear, axis=1)
-        positive = expit(linear[:, 0])
-        return np.column_stack([1 - positive, positive])
+        return self.family.scores(self.linear_predictor(rows).T)
 
     def decide(self, rows: Rows) -> np.ndarray:
-        decided = self._decide(self.linear_predictor(rows).T)
-        return decided.astype(np.int64) if self.link == "logit" else decided
+        decided = self.family.decide(self.linear_predictor(rows).T)
+        return decided.astype(np.int64) if decided.dtype == np.int8 else decided
 
     def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
-        return map(self._decide, self._swapped_predictors(rows, swapped))
+        return map(self.family.decide, self._swapped_predictors(rows, swapped))
 
     def brier_rises(
         self, rows: Rows, swapped: Mapping[int, Rows], truth: np.ndarray
@@ -89,7 +86,7 @@ class LinearModel(Model):
             return self._two_class_rises(rows, swapped, np.asarray(truth, dtype=float))
         before = squared_errors(self.scores(rows), truth)
         predictors = self._swapped_predictors(rows, swapped)
-        return (mean_over_copies(softmax(own, axis=0).T, truth) - before for own in predictors)
+        return (mean_over_copies(self.family.scores(own), truth) - before for own in predictors)
 
     def _swapped_predictors(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
         """Outputs x swapped rows. The other variables' part is the same in every copy."""
@@ -148,12 +145,6 @@ class LinearModel(Model):
             if level is not None:
                 effects[slot][:, _MISSING if isnan(level) else level] = self.coef[:, position]
         return effects
-
-    def _decide(self, linear: np.ndarray) -> np.ndarray:
-        """Decisions from outputs x rows."""
-        if self.link != "logit":
-            return np.exp(linear[0]) if self.link == "log" else linear[0]
-        return linear.argmax(axis=0) if len(linear) > 1 else (linear[0] > 0).view(np.int8)
 
     @property
     def coefficients(self) -> pd.DataFrame:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from rashowidgets.projection.families import LOGISTIC, POISSON, Family
 from rashowidgets.projection.model import ProjectedModel
 from rashowidgets.projection.selection.projector import Projector
 from rashowidgets.runtime.arrays import some_rows
+from rashowidgets.solvers.glm.families import LOGISTIC, POISSON, Univariate
 from rashowidgets.table import Table
 
 N_RESAMPLES = 2000
@@ -38,7 +38,7 @@ def bootstrap_difference(
 class Replication(NamedTuple):
     """Outcomes as they were, as the model predicts them, and as it simulates them (n x rows)."""
 
-    family: Family
+    family: Univariate
     observed: np.ndarray
     predicted: np.ndarray
     replicated: np.ndarray
@@ -61,7 +61,7 @@ class Replication(NamedTuple):
         return float(values[0]), values[1:]
 
 
-def summaries(family: Family) -> dict[str, Summary]:
+def summaries(family: Univariate) -> dict[str, Summary]:
     """By name, functions of outcomes (n x rows) and predictions that give a number for each set."""
     if family.code == LOGISTIC:
         return {

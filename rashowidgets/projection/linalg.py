@@ -29,9 +29,9 @@ def fewer_rows(matrix: np.ndarray) -> np.ndarray:
     return np.asarray(np.linalg.qr(matrix, "r")) if len(matrix) > matrix.shape[1] else matrix
 
 
-def row_blocks(n_rows: int, width: int, cells: int = 2**16) -> list[slice]:
+def row_blocks(n_rows: int, width: int, size: int = 2**16) -> list[slice]:
     """Slices of rows, each small enough to stay in the processor's cache."""
-    step = max(1, cells // width)
+    step = max(1, size // width)
     return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 

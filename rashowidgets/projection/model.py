@@ -10,11 +10,12 @@ import pandas as pd
 from rashowidgets.models.linear import LinearModel
 from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.models.model import Model
-from rashowidgets.projection.families import LOGISTIC
 from rashowidgets.projection.linalg import evenly, fewer_rows, row_blocks
+from rashowidgets.projection.quantiles import quantile
 from rashowidgets.projection.references.reference import Projection
 from rashowidgets.projection.terms import Terms
 from rashowidgets.runtime.checks import require_count
+from rashowidgets.solvers.glm.families import LOGISTIC, Univariate
 from rashowidgets.table import Rows, Schema
 from rashowidgets.table.design import Design
 from rashowidgets.table.variable import UNSEEN
@@ -50,6 +51,8 @@ class ProjectedModel(LinearModel):
     0       200.0  100.0  300.0
     """
 
+    family: Univariate
+
     def __init__(
         self,
         schema: Schema,
@@ -59,7 +62,7 @@ class ProjectedModel(LinearModel):
         error: float,
         lost_power: float,
     ) -> None:
-        self.family, self.lost_power = terms.family, lost_power
+        self.lost_power = lost_power
         self.draws = terms.to_frame(projection.terms, projection.coefficients, projection.sigma)
         self._values = self.draws.to_numpy()[:, : len(projection.terms)].T.copy()
         self._sigma, self._unit = projection.sigma * terms.y_scale, terms.y_scale
@@ -77,7 +80,7 @@ class ProjectedModel(LinearModel):
             coef=mean[1:],
             intercept=mean[0],
             spread=terms.spread[projection.terms[1:] - 1],
-            link=self.family.link_name,
+            family=terms.family,
         )
 
     def scores(self, rows: Rows) -> np.ndarray:
@@ -106,8 +109,7 @@ class ProjectedModel(LinearModel):
     def brier_rises(
         self, rows: Rows, swapped: Mapping[int, Rows], truth: np.ndarray
     ) -> Iterator[np.ndarray]:
-        """With a normal predictor in place of the draws, which take far longer."""
-
+        # A normal predictor stands in for the draws, which take far longer.
         def scores(rows: Rows) -> np.ndarray:
             center, variance = self._moments(rows)
             mean = _WEIGHTS @ self.family.mean(center + _NODES[:, None] * np.sqrt(variance))
@@ -146,9 +148,21 @@ class ProjectedModel(LinearModel):
         return fewer_rows(deviations.T).T / np.sqrt(deviations.shape[1])
 
     def predict_interval(self, X: Any, level: float = 0.9) -> pd.DataFrame:
-        """Each row's prediction, and the central interval that holds its outcome with ``level``.
+        """Each row's prediction, and an interval that is likely to hold its outcome.
 
         For two classes, these are the probability of the second and its credible interval.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Rows that have this model's variables.
+        level : float, default 0.9
+            The probability that the interval holds, with equal tails on either side.
+
+        Returns
+        -------
+        DataFrame
+            ``prediction``, ``lower`` and ``upper``, with the index of ``X``.
         """
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
@@ -156,7 +170,7 @@ class ProjectedModel(LinearModel):
         shares = (1 - level) / 2, (1 + level) / 2
         unit, sigma = self._unit, self._sigma[draws]
         bounds = [
-            [unit * self.family.quantile(share, part / unit, sigma / unit) for share in shares]
+            [unit * quantile(self.family, share, part / unit, sigma / unit) for share in shares]
             for part in self._predictors(rows, draws)
         ]
         lower, upper = np.concatenate([np.empty((2, 0)), *bounds], axis=1)
@@ -167,9 +181,21 @@ class ProjectedModel(LinearModel):
         )
 
     def simulate(self, X: Any, n: int = 100, random_state: int | None = 0) -> np.ndarray:
-        """``n`` x rows: outcomes from the posterior predictive distribution, a draw for each.
+        """Draw outcomes from the posterior predictive distribution.
 
-        Two classes are given as 0 and 1.
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Rows that have this model's variables.
+        n : int, default 100
+            How many outcomes to draw for each row. Each set uses one draw of the coefficients.
+        random_state : int or None, default 0
+            The seed.
+
+        Returns
+        -------
+        ndarray
+            ``n`` x rows. Two classes are given as 0 and 1.
         """
         require_count("n", n)
         rng, draws = np.random.default_rng(random_state), np.arange(n) * len(self._sigma) // n

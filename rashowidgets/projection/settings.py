@@ -6,13 +6,22 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from rashowidgets.projection.families import LOGISTIC, POISSON, Family
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import LimitError, name_some, notify, plural
 from rashowidgets.runtime.parallel import worker_count
+from rashowidgets.solvers.glm.families import (
+    LOGISTIC,
+    POISSON,
+    Gaussian,
+    Logistic,
+    Poisson,
+    Univariate,
+)
 from rashowidgets.table import Table
 
+_LARGEST_LOG_RATE = 40.0  # numpy cannot draw counts from a higher rate
+FAMILIES = {each.name: each for each in (Gaussian(), Logistic(), Poisson(_LARGEST_LOG_RATE))}
 MAX_TERMS = 100_000
 MAX_DESIGN_CELLS = 100_000_000
 MAX_DRAW_CELLS = 250_000_000
@@ -49,7 +58,7 @@ def _check_reference(reference: Any, has_classes: bool, draws: Any) -> None:
         )
 
 
-def check_table(table: Table, family: Family) -> None:
+def check_table(table: Table, family: Univariate) -> None:
     classes = table.schema.classes
     if family.code == LOGISTIC and classes is not None and len(classes) > 2:
         raise ValueError(
@@ -90,7 +99,7 @@ def check_draw_count(table: Table, n_draws: int) -> None:
         )
 
 
-def default_draw_count(table: Table, family: Family) -> int:
+def default_draw_count(table: Table, family: Univariate) -> int:
     """As many as keep the work small. Projecting a gaussian draw costs least."""
     longest = max(len(table), _count_terms(table))
     if longest > 100_000:

@@ -10,7 +10,7 @@ from scipy.cluster import hierarchy
 from rashowidgets.projection.references.reference import Reference
 
 
-class Tree(NamedTuple):
+class Dendrogram(NamedTuple):
     """``leaves`` are columns in drawing order, and ``clusters`` has a number for each.
 
     A fork has four corners: ``positions`` among the leaves, and ``levels`` of correlation.
@@ -51,18 +51,20 @@ class Similarity:
         places *= np.where(places[np.abs(places).argmax(axis=0), [0, 1]] < 0, -1, 1)
         return places, float(spreads[-2:].sum() / spreads.sum()) if spreads.sum() > 1e-12 else 1.0
 
-    def tree(self, columns: Sequence[int], least: float) -> Tree:
+    def tree(self, columns: Sequence[int], least: float) -> Dendrogram:
         """Complete linkage: a fork lies at the lowest correlation within its branch.
 
         All pairs in a cluster correlate by ``least`` or more.
         """
         if len(columns) == 1:
-            return Tree(list(columns), np.zeros(1, dtype=int), np.empty((0, 4)), np.empty((0, 4)))
+            return Dendrogram(
+                list(columns), np.zeros(1, dtype=int), np.empty((0, 4)), np.empty((0, 4))
+            )
         distances = 1 - self.correlations(columns, columns)[np.triu_indices(len(columns), 1)]
         linkage = hierarchy.linkage(distances, "complete", optimal_ordering=True)
         drawn = hierarchy.dendrogram(linkage, no_plot=True)
         clusters = hierarchy.fcluster(linkage, 1 - least, "distance")[drawn["leaves"]]
         leaves = [columns[leaf] for leaf in drawn["leaves"]]
-        return Tree(
+        return Dendrogram(
             leaves, clusters, (np.array(drawn["icoord"]) - 5) / 10, 1 - np.array(drawn["dcoord"])
         )

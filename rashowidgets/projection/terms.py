@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 
-from rashowidgets.projection.families import Family
 from rashowidgets.runtime.notices import name_some
+from rashowidgets.solvers.glm.families import Univariate
 from rashowidgets.table import Table
 from rashowidgets.table.design import Design, medians
 
@@ -27,7 +27,7 @@ class Terms:
     each level toward the bulk of the rows, however the levels are named.
     """
 
-    def __init__(self, table: Table, family: Family) -> None:
+    def __init__(self, table: Table, family: Univariate) -> None:
         self.family = family
         self.design = Design(table.schema, range(len(table.schema.names)), drop_first=True)
         self.fill = medians(table.values)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rashowidgets.runtime.arrays import aligned_zeros
+from rashowidgets.solvers.simd.padding import pad
 from rashowidgets.solvers.simd.vectors import padded
 
 NUMERIC = -1
@@ -47,10 +48,12 @@ class Columns(NamedTuple):
         """The number of terms of each row of variables, the intercept apart."""
         return (self.term_start[candidates + 1] - self.term_start[candidates]).sum(axis=-1)
 
+    def is_numeric(self, variables: np.ndarray) -> np.ndarray:
+        return self.term_level[self.term_start[variables]] == NUMERIC
+
     def take(self, variables: np.ndarray) -> "Columns":
         """A copy of some variables."""
-        values = aligned_zeros(len(variables), self.values.shape[1])
-        values[:] = self.values[variables]
+        values = pad(self.values[variables])
         levels = [self.term_level[self.term_start[v] : self.term_start[v + 1]] for v in variables]
         starts = np.cumsum([0, *map(len, levels)])
         return Columns(values, starts, np.concatenate(levels), self.fills, self.fill_row[variables])
@@ -72,8 +75,7 @@ def pack_columns(values: np.ndarray, n_levels: np.ndarray, folds: Folds) -> Colu
     A missing number reads as the training part's median, a missing category as the last level.
     """
     n_rows, n_variables = values.shape
-    by_variable = aligned_zeros(n_variables, padded(n_rows))
-    by_variable[:, :n_rows] = values.T
+    by_variable = pad(values.T)
     widths = np.maximum(n_levels, 1)
     term_start = np.concatenate([[0], np.cumsum(widths)])
     term_level = np.arange(term_start[-1]) - np.repeat(term_start[:-1], widths)

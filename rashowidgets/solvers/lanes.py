@@ -13,6 +13,7 @@ from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
 from rashowidgets.solvers.folds import NUMERIC, Columns, Folds
 from rashowidgets.solvers.simd.functions import sqrt
+from rashowidgets.solvers.simd.padding import pad
 from rashowidgets.solvers.simd.vectors import WIDTH, load, padded, splat, store, total, where
 
 _MOST_ROWS_FOR_FOLD_LANES = 200
@@ -37,9 +38,7 @@ class Scaled(NamedTuple):
 
 def pooled_layout(y: np.ndarray, folds: Folds) -> Layout:
     """A group for each fold, the one with every row included."""
-    response = aligned_zeros(padded(len(y)))
-    response[: len(y)] = y
-    return Layout(response, folds.train, True)
+    return Layout(pad(y), folds.train, True)
 
 
 def fastest_layout(y: np.ndarray, folds: Folds) -> Layout:
@@ -47,12 +46,21 @@ def fastest_layout(y: np.ndarray, folds: Folds) -> Layout:
     n_lanes = padded(folds.n_folds)
     if len(y) > _MOST_ROWS_FOR_FOLD_LANES or 2 * folds.n_folds <= n_lanes or n_lanes == 0:
         return pooled_layout(y, folds)
-    by_lane = folds.train[np.minimum(np.arange(n_lanes), folds.n_folds), : len(y)]
-    response = aligned_zeros(len(y) * WIDTH)
-    response[:] = np.repeat(y, WIDTH)
-    weights = aligned_zeros(n_lanes // WIDTH, len(response))
-    weights[:] = by_lane.reshape(-1, WIDTH, len(y)).transpose(0, 2, 1).reshape(weights.shape)
-    return Layout(response, weights, False)
+    weights = weights_by_lane(folds, folds.n_folds, len(y))
+    return Layout(pad(np.repeat(y, WIDTH)), weights.reshape(len(weights), -1), False)
+
+
+def weights_by_lane(folds: Folds, n_lanes: int, n_rows: int) -> np.ndarray:
+    """Groups x rows x lanes. Lanes past the last fold hold every row."""
+    weights = aligned_zeros(padded(n_lanes) // WIDTH, n_rows, WIDTH)
+    for group, own in enumerate(weights):
+        own[:] = folds.train[np.minimum(group * WIDTH + np.arange(WIDTH), folds.n_folds), :n_rows].T
+    return weights
+
+
+def untested(everything: Layout) -> tuple[Folds, Layout]:
+    """No fold at all, for a solver that is to fit on every row alone."""
+    return Folds(everything.weights, np.empty(0, np.int64), np.zeros(1, np.int64)), everything
 
 
 def empty_scaled(n_terms: int, length: int) -> Scaled:
@@ -66,6 +74,12 @@ def empty_scaled(n_terms: int, length: int) -> Scaled:
 def pool(vector: Any, pooled: bool) -> Any:
     """Finish a sum over rows."""
     return splat(total(vector)) if pooled else vector
+
+
+@inner_kernel
+def inverse_spread(variance: Any, mean: Any) -> Any:
+    """The factor that standardizes a term, or 0 for a constant."""
+    return where(variance > ROUNDING * mean * mean, 1.0 / sqrt(variance), 0.0)
 
 
 @step_kernel
@@ -111,7 +125,7 @@ def standardize(
             drift = pool(drift, pooled) * share
             mean += drift
             variance = pool(variance, pooled) * share - drift * drift
-            inverse = where(variance > ROUNDING * mean * mean, 1.0 / sqrt(variance), 0.0)
+            inverse = inverse_spread(variance, mean)
             for at in range(0, length, WIDTH):
                 store(design, (term, at), (load(design, (term, at)) - mean) * inverse)
             store(scaled.center, (term, 0), mean)

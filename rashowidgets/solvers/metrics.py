@@ -10,10 +10,11 @@ from itertools import pairwise
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, kl_div, softmax
+from scipy.special import kl_div
 
 from rashowidgets.runtime.jit import kernel
 from rashowidgets.solvers.folds import Folds
+from rashowidgets.solvers.glm.families import Logistic, for_classes
 
 # Margins rank the classes as logits do, but give no probabilities.
 Scale = Literal["values", "logits", "probabilities", "margins"]
@@ -95,7 +96,7 @@ class Metric:
         if predictions.shape[1] > 1:
             return _all_chances(predictions, scale)[:, self._truth, np.arange(len(self._truth))]
         if scale == "logits":
-            return 1 / (1 + np.exp(np.minimum(predictions[:, 0] * (1 - 2 * self._truth), 700)))
+            return Logistic().mean(predictions[:, 0] * (2 * self._truth - 1))
         return np.where(self._truth == 1, predictions[:, 0], 1 - predictions[:, 0])
 
     def _areas(self, predictions: np.ndarray, scale: Scale) -> np.ndarray:
@@ -118,10 +119,9 @@ class Metric:
 
 
 def _all_chances(predictions: np.ndarray, scale: Scale) -> np.ndarray:
-    if predictions.shape[1] > 1:
-        return softmax(predictions, axis=1) if scale == "logits" else predictions
-    second = expit(predictions) if scale == "logits" else predictions
-    return np.concatenate([1 - second, second], axis=1)
+    n_outputs = predictions.shape[1]
+    chances = for_classes(n_outputs).mean(predictions) if scale == "logits" else predictions
+    return chances if n_outputs > 1 else np.concatenate([1 - chances, chances], axis=1)
 
 
 @kernel

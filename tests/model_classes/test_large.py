@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import rashowidgets as rw
-from rashowidgets.swag.learners.glm import Logistic, Poisson
+from rashowidgets.swag.learners.glm import LogisticLearner, PoissonLearner
 from rashowidgets.swag.learners.lasso import LassoClassifier, LassoRegressor
 from rashowidgets.swag.learners.linear import Linear
 from tests.model_classes.references import (
@@ -23,8 +23,9 @@ from tests.model_classes.references import (
     untidy_table,
 )
 
-KINDS = [(Logistic, 2), (Logistic, 3), (Logistic, 17), (LassoClassifier, 2), (LassoClassifier, 4)]
-KINDS += [(Poisson, 0), (Linear, 0), (LassoRegressor, 0)]
+KINDS = [(LogisticLearner, 2), (LogisticLearner, 3), (LogisticLearner, 17)]
+KINDS += [(LassoClassifier, 2), (LassoClassifier, 4)]
+KINDS += [(PoissonLearner, 0), (Linear, 0), (LassoRegressor, 0)]
 
 
 @pytest.mark.parametrize(("kind", "n_classes"), KINDS)
@@ -53,7 +54,7 @@ def test_levels_and_classes_that_a_fold_lacks(seed, n_rows, n_classes):
     y = rng.permutation(n_rows) % n_classes
     train = np.flatnonzero((X["kind"] != 0) & (y != 2))
     y[train[:2]] = 0, 1
-    small = Logistic(problem_of(X, y, [(train, np.arange(n_rows))]))
+    small = LogisticLearner(problem_of(X, y, [(train, np.arange(n_rows))]))
     found, expected = (solver.held_out(every_column(X))[0, 0] for solver in (small._large, small))
     link = (lambda logits: softmax(logits, axis=0)) if n_classes > 2 else expit
     np.testing.assert_allclose(link(found), link(expected), atol=2e-3)

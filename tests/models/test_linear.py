@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rashowidgets.models import LinearModel
+from rashowidgets.solvers.glm.families import Gaussian
 from rashowidgets.table import Table
 from rashowidgets.table.design import Design
 
@@ -24,7 +25,7 @@ def test_the_predictor_is_that_of_the_one_hot_terms(columns, n_outputs, drop_fir
         random.normal(size=(n_outputs, len(design.terms))),
     )
     intercept = random.normal(size=n_outputs)
-    model = LinearModel(TABLE.schema, design, 0, fill, coef, intercept, coef[0], "identity")
+    model = LinearModel(TABLE.schema, design, 0, fill, coef, intercept, coef[0], Gaussian())
     rows = TABLE.schema.rows(NEW)
     expected = design.expand(rows.values(columns), fill) @ coef.T + intercept
     assert model.linear_predictor(rows) == pytest.approx(expected)

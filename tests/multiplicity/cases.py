@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import brier_score_loss
 
 from rashowidgets.models import LinearModel, ListedModelSet, ModelSet, Origin
+from rashowidgets.solvers.glm.families import Gaussian, for_classes
 from rashowidgets.table import Table
 from rashowidgets.table.design import Design, medians
 
@@ -48,8 +49,8 @@ def random_case(seed, n_classes, n_models=12, n_rows=30):
         design = Design(table.schema, columns, drop_first=bool(rng.integers(2)))
         coef = (shared + 0.7 * rng.normal(size=shared.shape))[:, : len(design.terms)]
         parts = medians(table.values[:, columns]), coef, rng.normal(size=outputs), coef[0] ** 0
-        link = "logit" if n_classes else "identity"
-        models.append(LinearModel(table.schema, design, 0.1 * rng.integers(1, 7), *parts, link))
+        family = for_classes(n_classes) if n_classes else Gaussian()
+        models.append(LinearModel(table.schema, design, 0.1 * rng.integers(1, 7), *parts, family))
     X, y = random_rows(rng, n_rows, n_classes)
     X.iloc[0, 2] = "never seen"
     groups = rng.permutation(np.arange(n_rows) % 3)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from rashowidgets.projection import families
+from rashowidgets.projection import settings as projection_settings
 from rashowidgets.projection.references import reference
 from rashowidgets.projection.references.descent import descend
 from tests.projection import tables
@@ -40,7 +40,7 @@ def test_descent_comes_close_to_each_projection(family):
     basis = np.linalg.qr(rng.normal(size=(200, 20)))[0]
     truth = 8 * rng.normal(size=(20, 50)) * np.linspace(0, 0.6, 50)
     means = MEAN[family](basis @ truth).T
-    found = descend(families.FAMILIES[family], basis, np.zeros(means.shape), means)
+    found = descend(projection_settings.FAMILIES[family], basis, np.zeros(means.shape), means)
     np.testing.assert_allclose(found, truth, atol=0.05)
 
 

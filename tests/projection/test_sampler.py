@@ -7,9 +7,9 @@ from scipy import stats
 from sklearn.exceptions import ConvergenceWarning
 
 import rashowidgets as rw
-from rashowidgets.projection import families
-from rashowidgets.projection.references.convergence import diagnose
+from rashowidgets.projection import settings as projection_settings
 from rashowidgets.projection.sampling import sampler, tuning, variates
+from rashowidgets.projection.sampling.convergence import diagnose
 from tests.projection.tables import FAMILIES, estimator, log_density, outcome, simulate
 
 TAU0 = 0.3
@@ -35,7 +35,7 @@ def design(n_rows, rng):
 def run(family, x, y, seed, n_draws, iterations):
     seed = np.random.SeedSequence(seed)
     found = sampler.sample(
-        families.FAMILIES[family], x, y * 1.0, TAU0, seed, n_draws, iterations, False
+        projection_settings.FAMILIES[family], x, y * 1.0, TAU0, seed, n_draws, iterations, False
     )
     return found.draws.reshape(-1, x.shape[1] + 1)
 

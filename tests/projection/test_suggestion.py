@@ -13,10 +13,10 @@ from sklearn.metrics import r2_score
 import rashowidgets as rw
 from rashowidgets.plots.projection import grids
 from rashowidgets.plots.projection.tags import Focus
-from rashowidgets.projection.families import FAMILIES
 from rashowidgets.projection.sampling.sampler import global_scale
 from rashowidgets.projection.selection import path
 from rashowidgets.projection.selection.suggestion import is_settled, nearly_best, suggest
+from rashowidgets.projection.settings import FAMILIES
 from rashowidgets.projection.validation import psis
 from rashowidgets.projection.validation.dominance import find_dominating
 from tests.projection import tables

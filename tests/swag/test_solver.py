@@ -17,6 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import rashowidgets as rw
 from rashowidgets.runtime.jit import kernel
+from rashowidgets.solvers.glm.families import Gaussian, Logistic, Poisson
 from rashowidgets.solvers.glm.responses import fit_responses
 from rashowidgets.solvers.simd import cholesky
 from rashowidgets.solvers.simd.functions import exp, log
@@ -126,13 +127,15 @@ def test_poisson_equals_the_pipeline():
 @given(
     seed=st.integers(0, 10**6),
     n_terms=st.integers(1, 55),
-    family=st.sampled_from(["logistic", "poisson"]),
+    family_and_mean=st.sampled_from(
+        [(Gaussian(), np.copy), (Logistic(), expit), (Poisson(), np.exp)]
+    ),
     start=st.sampled_from([0.0, 3.0]),
 )
-def test_exact_responses_give_their_coefficients_back(seed, n_terms, family, start):
-    rng = np.random.default_rng(seed)
+def test_exact_responses_give_their_coefficients_back(seed, n_terms, family_and_mean, start):
+    rng, (family, mean) = np.random.default_rng(seed), family_and_mean
     design, truth = rng.normal(size=(201, n_terms)), rng.normal(size=(n_terms, 3)) / n_terms
-    responses = (expit if family == "logistic" else np.exp)(design @ truth)
+    responses = mean(design @ truth)
     found, _ = fit_responses(design, responses, family, np.full((n_terms, 1), start / n_terms))
     np.testing.assert_allclose(found, truth, atol=1e-8)
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from rashowidgets.projection import ProjectedModel
-    from rashowidgets.projection.estimators import ProjectionSearch
+    from rashowidgets.projection.base import ProjectionSearch
     from rashowidgets.table import Table
 
 MAX_HISTOGRAMS = 16

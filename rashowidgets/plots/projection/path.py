@@ -18,7 +18,7 @@ from rashowidgets.runtime.notices import name_some, percent, plural
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rashowidgets.projection.estimators import ProjectionSearch
+    from rashowidgets.projection.base import ProjectionSearch
 
 _SIZES_BELOW = 4  # the suggested one, in a close-up
 

@@ -12,13 +12,13 @@ from rashowidgets.plots import style
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Bars, Line, Mark, Rule
 from rashowidgets.projection.checks import MAX_CHECKED_ROWS, Replication
-from rashowidgets.projection.families import LOGISTIC, POISSON
 from rashowidgets.runtime.notices import percent
+from rashowidgets.solvers.glm.families import LOGISTIC, POISSON
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rashowidgets.projection.estimators import ProjectionSearch
+    from rashowidgets.projection.base import ProjectionSearch
     from rashowidgets.table import Table
 
 N_CURVES = 40

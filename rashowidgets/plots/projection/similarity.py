@@ -13,19 +13,19 @@ from rashowidgets.plots import style
 from rashowidgets.plots.chart import Axis
 from rashowidgets.plots.marks import Line, Mark, Points, Rule
 from rashowidgets.plots.projection.tags import Focus, TaggedChart
-from rashowidgets.projection.similarity import Similarity, Tree
+from rashowidgets.projection.similarity import Dendrogram, Similarity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rashowidgets.projection.estimators import ProjectionSearch
+    from rashowidgets.projection.base import ProjectionSearch
 
 CLUSTER_CORRELATION = 0.3
 MAX_DOTS = 1000
 _HUES: tuple[style.Color, ...] = (0, 2, 3, 6, 5, 4, 7, 8)  # not 1, which marks what is in focus
 
 
-def _colors(tree: Tree, focus: Focus) -> list[style.Color]:
+def _colors(tree: Dendrogram, focus: Focus) -> list[style.Color]:
     """For each leaf, a hue if its cluster holds a selected variable. Edits change no hue.
 
     A variable that is alone needs none, which leaves enough hues to tell the clusters apart.
@@ -38,7 +38,7 @@ def _colors(tree: Tree, focus: Focus) -> list[style.Color]:
     return [hues.get(c, "ink") if c in marked else "muted" for c in tree.clusters.tolist()]
 
 
-def dendrogram_chart(tree: Tree, focus: Focus, least: float) -> TaggedChart:
+def dendrogram_chart(tree: Dendrogram, focus: Focus, least: float) -> TaggedChart:
     colors = _colors(tree, focus)
     marks: list[Mark] = [Rule(least, horizontal=False)]
     for positions, levels in zip(tree.positions, tree.levels, strict=True):
@@ -60,7 +60,7 @@ def dendrogram_chart(tree: Tree, focus: Focus, least: float) -> TaggedChart:
     )
 
 
-def map_chart(similarity: Similarity, tree: Tree, focus: Focus) -> TaggedChart:
+def map_chart(similarity: Similarity, tree: Dendrogram, focus: Focus) -> TaggedChart:
     everywhere, _ = similarity.map
     places, colors = everywhere[tree.leaves], _colors(tree, focus)
     rest = np.setdiff1d(np.arange(len(everywhere)), tree.leaves)
@@ -95,7 +95,9 @@ def _halo(places: np.ndarray, color: style.Color) -> Mark:
     return Line(across, up, 22, color=color, opacity=0.2)
 
 
-def _dots(places: np.ndarray, tree: Tree, focus: Focus, colors: list[style.Color]) -> list[Mark]:
+def _dots(
+    places: np.ndarray, tree: Dendrogram, focus: Focus, colors: list[style.Color]
+) -> list[Mark]:
     dots: list[Mark] = []
     for (x, y), column, color in zip(places, tree.leaves, colors, strict=True):
         is_in = column in focus.selected

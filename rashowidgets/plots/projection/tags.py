@@ -15,7 +15,7 @@ from rashowidgets.projection.similarity import Similarity
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rashowidgets.projection.estimators import ProjectionSearch
+    from rashowidgets.projection.base import ProjectionSearch
 
 MOST_SHOWN = 16
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rashowidgets.projection.families import Family
 from rashowidgets.projection.linalg import row_blocks
 from rashowidgets.runtime.job import current_job
+from rashowidgets.solvers.glm.families import Univariate
 
 _MOST_STEPS = 40
 _LONGEST_STEP = 3.0  # of any row's predictor
@@ -12,7 +12,7 @@ _ENOUGH = 1e-3  # of twice the fall in a draw's loss, in one step
 
 
 def descend(
-    family: Family, basis: np.ndarray, predictors: np.ndarray, means: np.ndarray
+    family: Univariate, basis: np.ndarray, predictors: np.ndarray, means: np.ndarray
 ) -> np.ndarray:
     """Steps along ``basis`` (its columns x draws) that bring GLMs close to fitting ``means``.
 
@@ -29,7 +29,11 @@ def descend(
 
 
 def _descend(
-    family: Family, basis: np.ndarray, predictors: np.ndarray, means: np.ndarray, out: np.ndarray
+    family: Univariate,
+    basis: np.ndarray,
+    predictors: np.ndarray,
+    means: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     active = np.arange(len(means))
     direction = last = np.zeros(out.shape, dtype=np.float32)

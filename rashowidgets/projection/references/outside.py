@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rashowidgets.projection.families import LOGISTIC
-from rashowidgets.projection.references.convergence import Convergence, diagnose
+from rashowidgets.projection.sampling.convergence import Convergence, diagnose
 from rashowidgets.projection.terms import Terms
 from rashowidgets.runtime.notices import name_some
+from rashowidgets.solvers.glm.families import LOGISTIC
 from rashowidgets.table import Table
 from rashowidgets.table.frames import as_frame
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rashowidgets.projection.families import LOGISTIC
 from rashowidgets.projection.linalg import column_axes, fewer_rows, row_blocks, whitener
 from rashowidgets.projection.references.descent import descend
 from rashowidgets.projection.terms import Terms
@@ -176,7 +175,7 @@ class Reference:
         along, loss = fit_responses(
             basis * size,
             means.T,
-            "logistic" if self.family.code == LOGISTIC else "poisson",
+            self.family,
             start=start / size,
             flag=job.flag,
             tolerance=_EXACT if exact else _ROUGH * np.sqrt(max(1, len(start) / _MANY_TERMS)),

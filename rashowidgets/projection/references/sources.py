@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from rashowidgets.projection.families import LOGISTIC, Family
-from rashowidgets.projection.references.convergence import Convergence
 from rashowidgets.projection.references.outside import read_draws
 from rashowidgets.projection.references.reference import PointReference, Reference
+from rashowidgets.projection.sampling.convergence import Convergence
 from rashowidgets.projection.sampling.sampler import N_CHAINS, global_scale, sample
 from rashowidgets.projection.settings import check_draw_count
 from rashowidgets.projection.terms import Terms
-from rashowidgets.projection.validation.holdout import Holdout
 from rashowidgets.runtime.job import Job, current_job
 from rashowidgets.runtime.parallel import parallel_map
+from rashowidgets.solvers.glm.families import LOGISTIC, Univariate
 from rashowidgets.table import Table
 
 _DRAWS_TO_DIAGNOSE = 2000
@@ -27,10 +26,10 @@ _INNER_FOLDS = 5
 
 
 @dataclass
-class Source(ABC):
+class ReferenceSource(ABC):
     """Fits the reference to the whole table, and again to the training rows of a fold."""
 
-    family: Family
+    family: Univariate
     seed: int
     n_jobs: int | None
     convergence: Convergence | None = field(default=None, init=False)
@@ -45,19 +44,8 @@ class Source(ABC):
     @abstractmethod
     def refit(self, table: Table, fold: int) -> Reference: ...
 
-    def hold_out(
-        self, table: Table, train: np.ndarray, test: np.ndarray, fold: int
-    ) -> tuple[Holdout, np.ndarray]:
-        """The test rows under a reference refitted to the training rows, and its scores on them."""
-        training, testing = table.take(train), table.take(test)
-        reference = self.refit(training, fold)
-        terms = reference.terms
-        holdout = Holdout(reference, test, terms.matrix(testing), terms.outcome(testing))
-        predictor = self._predict(reference, training, holdout.x)
-        reference.shed_coefficients()
-        return holdout, holdout.score(predictor.__getitem__, reference.sigma)
-
-    def _predict(self, reference: Reference, training: Table, x: np.ndarray) -> np.ndarray:
+    def predict(self, reference: Reference, training: Table, x: np.ndarray) -> np.ndarray:
+        """New rows x draws of the linear predictor, under a reference fitted to ``training``."""
         if reference.coefficients is None:
             raise ValueError(
                 "refit must return coefficients: means of the training rows predict no others."
@@ -66,7 +54,7 @@ class Source(ABC):
 
 
 @dataclass
-class Horseshoe(Source):
+class Horseshoe(ReferenceSource):
     expected_nonzero: float
     n_draws: int
     max_iterations: int | None
@@ -106,7 +94,7 @@ class Horseshoe(Source):
 
 
 @dataclass
-class OutsideDraws(Source):
+class OutsideDraws(ReferenceSource):
     draws: Any
     user_refit: Callable[..., Any] | None
     n_draws: int | None
@@ -137,7 +125,7 @@ class OutsideDraws(Source):
 
 
 @dataclass
-class OtherEstimator(Source):
+class OtherEstimator(ReferenceSource):
     """Projects predictions made out of fold, since a flexible model's fit repeats the noise."""
 
     estimator: Any
@@ -163,7 +151,7 @@ class OtherEstimator(Source):
         sigma = np.sqrt(np.mean((y - predictor) ** 2)) + 1e-6 if self.family.is_gaussian else 1.0
         return PointReference(terms, x, sigma, predictor, self.n_draws, rng)
 
-    def _predict(self, reference: Reference, training: Table, x: np.ndarray) -> np.ndarray:
+    def predict(self, reference: Reference, training: Table, x: np.ndarray) -> np.ndarray:
         return self._fit_predict(reference.x, reference.terms.outcome(training), x)[:, None]
 
     def _fit_predict(self, x: np.ndarray, y: np.ndarray, new_x: np.ndarray) -> np.ndarray:

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
-from rashowidgets.solvers.simd.functions import exp, log
-from rashowidgets.solvers.simd.vectors import WIDTH, load, maximum, splat, store, total, where
+from rashowidgets.solvers.glm.families import LOGISTIC, mean_and_loss
+from rashowidgets.solvers.simd.functions import log
+from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, total, where
 
-GAUSSIAN, LOGISTIC, POISSON = range(3)
 INTERCEPT_SCALE = SLAB_SCALE = 2.5
 # Positions in ``Chain.shared``. The log-likelihood is that of unit noise. OFFSET is a constant
 # that the trial predictor has yet to receive.
@@ -141,19 +141,11 @@ def log_likelihood(
     for start in range(0, len(present), _ROWS_OF_A_PRODUCT):
         norms = splat(1.0)
         for row in range(start, min(start + _ROWS_OF_A_PRODUCT, len(present)), WIDTH):
-            is_row, outcome, eta = load(present, row) > 0.0, load(y, row), load(predictor, row)
-            if family == GAUSSIAN:
-                mean = eta
-                terms = -0.5 * (outcome - mean) * (outcome - mean)
-            elif family == LOGISTIC:
-                odds = exp(-abs(eta))
-                mean = where(eta > 0.0, 1.0, odds) / (1.0 + odds)
-                terms = outcome * eta - maximum(eta, 0.0)
-                norms *= where(is_row, 1.0 + odds, 1.0)
-            else:
-                mean = exp(eta)
-                terms = outcome * eta - mean
-            sums += where(is_row, terms, 0.0)
+            is_row, outcome = load(present, row) > 0.0, load(y, row)
+            mean, part, norm = mean_and_loss(family, load(predictor, row), outcome)
+            if family == LOGISTIC:
+                norms *= where(is_row, norm, 1.0)
+            sums -= where(is_row, part, 0.0)
             store(residual, row, outcome - mean)
         if family == LOGISTIC:
             sums -= log(norms)

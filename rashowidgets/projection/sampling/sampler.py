@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rashowidgets.projection.families import Family
 from rashowidgets.projection.linalg import row_blocks
-from rashowidgets.projection.references.convergence import Convergence, diagnose
 from rashowidgets.projection.sampling.chain import SLAB_SCALE, TAU, Chain, Data, Tuning
+from rashowidgets.projection.sampling.convergence import Convergence, diagnose
 from rashowidgets.projection.sampling.sweep import STRETCHES, SWEEPS_OF_A_ROUND, advance
-from rashowidgets.projection.sampling.tuning import adapt_steps, lay_out, pad, ridge_fit, tune
+from rashowidgets.projection.sampling.tuning import adapt_steps, lay_out, ridge_fit, tune
 from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.parallel import parallel_map
+from rashowidgets.solvers.glm.families import LOGISTIC, Univariate
+from rashowidgets.solvers.simd.padding import pad
 from rashowidgets.solvers.simd.vectors import WIDTH, padded
 
 N_CHAINS = 4
@@ -39,14 +40,19 @@ class Posterior(NamedTuple):
     convergence: Convergence | None
 
 
-def global_scale(family: Family, y: np.ndarray, n_variables: int, expected_nonzero: float) -> float:
+def global_scale(
+    family: Univariate, y: np.ndarray, n_variables: int, expected_nonzero: float
+) -> float:
     """The scale of tau under which about ``expected_nonzero`` variables escape shrinkage."""
     odds = expected_nonzero / (n_variables - expected_nonzero)
-    return odds * family.typical_noise(y) / np.sqrt(len(y))
+    # One row's noise on the scale of the predictor (Piironen and Vehtari 2017). It is 1 for a
+    # gaussian outcome, since the prior of tau holds sigma itself.
+    mean = np.array(0.5) if family.code == LOGISTIC else family.inside(y.mean(), len(y))
+    return odds * float(family.variance(mean) ** -0.5) / np.sqrt(len(y))
 
 
 def sample(
-    family: Family,
+    family: Univariate,
     x: np.ndarray,
     y: np.ndarray,
     tau0: float,
@@ -99,7 +105,7 @@ class _Chains:
 
     def __init__(
         self,
-        family: Family,
+        family: Univariate,
         data: Data,
         center: np.ndarray,
         seed: np.random.SeedSequence,

@@ -6,7 +6,6 @@ import numpy as np
 
 from rashowidgets.projection.sampling.block_move import move_block
 from rashowidgets.projection.sampling.chain import (
-    GAUSSIAN,
     LOG_LIKELIHOOD,
     SIGMA,
     SLAB,
@@ -29,6 +28,7 @@ from rashowidgets.projection.sampling.term_moves import (
 )
 from rashowidgets.projection.sampling.variates import accepts, gamma, half_cauchy, normal, uniform
 from rashowidgets.runtime.jit import entry_kernel, inner_kernel, step_kernel
+from rashowidgets.solvers.glm.families import GAUSSIAN
 from rashowidgets.solvers.simd import functions as vector_math
 from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, total, where
 

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from rashowidgets.projection.families import Family
 from rashowidgets.projection.linalg import fewer_rows, row_blocks
 from rashowidgets.projection.sampling.chain import INTERCEPT_SCALE, Data, Tuning
-from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.job import current_job
+from rashowidgets.solvers.glm.families import Univariate
+from rashowidgets.solvers.simd.padding import pad
 from rashowidgets.solvers.simd.vectors import WIDTH, padded
 
 _RARE_KURTOSIS = 10
@@ -20,14 +20,7 @@ _MOST_TERMS_WITH_TWINS = 100
 _SLEEP_SCALE, _FEWEST_AWAKE, _LOWEST_SLEEP_LEVEL = 0.25, 100, 2.0
 
 
-def pad(values: np.ndarray, spare: int = 0) -> np.ndarray:
-    """With zeros after the last axis, to whole vectors."""
-    out = aligned_zeros(*values.shape[:-1], padded(values.shape[-1] + spare))
-    out[..., : values.shape[-1]] = values
-    return out
-
-
-def lay_out(family: Family, x: np.ndarray, y: np.ndarray, tau0: float) -> Data:
+def lay_out(family: Univariate, x: np.ndarray, y: np.ndarray, tau0: float) -> Data:
     n_rows, n_terms = x.shape
     usual, is_rare, is_sparse = np.zeros(n_terms), *np.zeros((2, n_terms), dtype=bool)
     if family.is_gaussian:  # a rotation leaves the likelihood as it is, in few rows
@@ -52,12 +45,12 @@ def lay_out(family: Family, x: np.ndarray, y: np.ndarray, tau0: float) -> Data:
     )
 
 
-def ridge_fit(family: Family, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def ridge_fit(family: Univariate, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """A start near the posterior, from which the Newton steps of the proposals can be trusted."""
     start = np.zeros(x.shape[1])
     if family.is_gaussian:
         return start
-    start[0] = family.link(family.inside(y.mean(), len(y)))
+    start[:1] = family.intercepts(y)
     penalty = np.r_[INTERCEPT_SCALE**-2, np.full(len(start) - 1, max(1, len(start) / 10))]
     weight = len(y) * family.variance(family.mean(start[:1]))[0]
 
@@ -69,7 +62,7 @@ def ridge_fit(family: Family, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200}).x
 
 
-def tune(family: Family, data: Data, draws: np.ndarray, tau: float) -> Tuning:
+def tune(family: Univariate, data: Data, draws: np.ndarray, tau: float) -> Tuning:
     """Fit the proposals to a few draws x (coefficients, sigma). Step lengths are first guesses."""
     x, n_terms = data.x, len(data.x)
     coefficients, noise = draws[:, :-1], draws[:, -1:] ** 2

@@ -11,7 +11,7 @@ from rashowidgets.projection.references.reference import MeanFit, Reference
 from rashowidgets.projection.terms import Terms
 
 # A wide table is searched on fewer draws: terms x draws is held near this, with a floor.
-_CELLS, _FEWEST_DRAWS = 100_000, 200
+_MOST_MOMENTS, _FEWEST_DRAWS = 100_000, 200
 # Of very many variables, a fold weighs on its draws only those that help most with their mean.
 SHORTLIST_FROM, SHORTLIST = 2000, 200
 # Outside the gaussian family a gain is a quadratic estimate. Close rivals are fitted in full,
@@ -22,7 +22,7 @@ _SHORT_STEP = 0.05
 _TIE = 1e-9
 
 
-class Folds(NamedTuple):
+class FoldWeights(NamedTuple):
     """``weights`` is folds x draws; ``moments``, for shortlists only, is folds x terms."""
 
     weights: np.ndarray
@@ -37,19 +37,19 @@ class ForwardSearch:
 
     def __init__(self, reference: Reference) -> None:
         self.reference = reference
-        most = max(_FEWEST_DRAWS, _CELLS // len(reference.terms))
+        most = max(_FEWEST_DRAWS, _MOST_MOMENTS // len(reference.terms))
         self._draws = evenly(len(reference.sigma), most)
         self._x = reference.root if reference.family.is_gaussian else reference.x
         self._all = _Candidates(self._x, reference.terms)
         self._has_shortlists = len(self._all.columns) > SHORTLIST_FROM
 
-    def weigh(self, weights: np.ndarray) -> Folds:
+    def weigh(self, weights: np.ndarray) -> FoldWeights:
         """Prepare folds from their weights on all the draws."""
         some = weights[:, self._draws]
         moments = self.reference.weighted_moments(weights) if self._has_shortlists else some[:, :0]
-        return Folds(some, moments)
+        return FoldWeights(some, moments)
 
-    def choose(self, chosen: Sequence[int], folds: Folds, which: np.ndarray) -> np.ndarray:
+    def choose(self, chosen: Sequence[int], folds: FoldWeights, which: np.ndarray) -> np.ndarray:
         """The next variable of each fold in ``which``, all of which have ``chosen`` so far."""
         fit, weights = self.reference.fit_mean(chosen), folds.weights[which].T
         weights += 1e-300

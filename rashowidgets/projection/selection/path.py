@@ -21,7 +21,7 @@ _NARROW, _LONGEST = 20, 200
 _FIRST_L1_SIZES = 50
 
 
-class Path(NamedTuple):
+class SearchPath(NamedTuple):
     """``inclusion`` is sizes x variables; the lists have an entry for each size."""
 
     order: list[int]
@@ -90,7 +90,7 @@ def search_path(
     max_size: int | None,
     deadline: float,
     n_jobs: int | None,
-) -> Path:
+) -> SearchPath:
     reference, holdouts = projector.reference, projector.validation.holdouts
     names = projector.table.schema.names
     stops_early = max_size is None and len(names) > _NARROW
@@ -148,7 +148,7 @@ def search_path(
     frame["variable"] = pd.Series([None, *(names[column] for column in order)], dtype=object)
     is_capped = stops_early and not has_settled and len(order) == len(keep) + _LONGEST < len(names)
     included = np.array(inclusion).round(12)
-    return Path(order, frame, included, validated, is_close, ran_out_of_time, is_capped)
+    return SearchPath(order, frame, included, validated, is_close, ran_out_of_time, is_capped)
 
 
 def _compare(projector: Projector, validated: np.ndarray, held: np.ndarray) -> dict[str, Any]:

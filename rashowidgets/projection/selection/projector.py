@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rashowidgets.projection.families import LOGISTIC
 from rashowidgets.projection.model import ProjectedModel
 from rashowidgets.projection.references.reference import Projection, Reference
 from rashowidgets.projection.selection.forward import ForwardSearch
@@ -19,6 +18,7 @@ from rashowidgets.projection.validation.dominance import find_dominating
 from rashowidgets.projection.validation.holdout import ELPD, FIT, PREDICTION
 from rashowidgets.runtime.blas import one_blas_thread
 from rashowidgets.runtime.notices import plural
+from rashowidgets.solvers.glm.families import LOGISTIC
 from rashowidgets.table import Table
 
 _ROUNDING = 1e-7  # of a row's elpd: a model that equals the reference must count as doing so

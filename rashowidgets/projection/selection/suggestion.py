@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-# Two small models can score alike by luck, so a suggestion must also predict as the reference does.
+# Small models can score alike by chance, so a suggestion must also predict as the reference does.
 # AUC falls by about half as much as R squared does with the same mismatch.
 _MISMATCH, _MISMATCH_OF_CLASSES = 0.01, 0.02
 # A share of the gain that is worth more variables, and the sizes in which it must come.

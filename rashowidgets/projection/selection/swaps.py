@@ -67,7 +67,7 @@ def close_swaps(
 ) -> tuple[list[tuple[int, ...]], list[str]]:
     """The subsets one swap away that are close to the reference, and notes.
 
-    A swap inherits the luck of the search that chose ``columns``. So it must also be close once
+    A swap inherits the optimism of the search that chose ``columns``. So it must also be close once
     that is taken off: the gap between their ``validated`` scores and those with them held fixed.
     """
     outs, n_terms = [out for out in columns if out not in keep], projector.reference.terms.widths
@@ -79,7 +79,7 @@ def close_swaps(
         for swap in rank_swaps(projector, columns, out, MAX_SWAPS)
     ]
     screened = sorted(swaps, key=lambda swap: swap.cost)[: _screenable(projector, columns)]
-    luck = projector.evaluate(columns).scores - validated
+    optimism = projector.evaluate(columns).scores - validated
     start = _fitted_density(projector, columns)
 
     def hope(swap: Swap) -> float:
@@ -95,7 +95,7 @@ def close_swaps(
         if time.monotonic() > deadline:
             return None
         scores = projector.evaluate(subset).scores
-        return projector.is_close(scores) and projector.is_close(scores - luck)
+        return projector.is_close(scores) and projector.is_close(scores - optimism)
 
     job = current_job()
     job.stage("Screening swaps", len(screened))

@@ -9,7 +9,7 @@ from scipy.linalg import norm
 
 from rashowidgets.projection.linalg import row_blocks
 from rashowidgets.projection.references.reference import Reference
-from rashowidgets.projection.references.sources import Source, deal
+from rashowidgets.projection.references.sources import ReferenceSource, deal
 from rashowidgets.projection.validation import psis
 from rashowidgets.projection.validation.holdout import Holdout
 from rashowidgets.runtime.job import current_job
@@ -85,7 +85,7 @@ class Validation:
 
 
 def validate(
-    source: Source, reference: Reference, table: Table, cv: Any, deadline: float
+    source: ReferenceSource, reference: Reference, table: Table, cv: Any, deadline: float
 ) -> Validation:
     by_group = table.needs_groups and (source.can_refit or table.grouping == "given")
     if cv is None and not by_group and source.has_posterior:
@@ -99,7 +99,7 @@ def validate(
 
 
 def _k_fold(
-    source: Source, table: Table, cv: Any, deadline: float, pareto_k: np.ndarray
+    source: ReferenceSource, table: Table, cv: Any, deadline: float, pareto_k: np.ndarray
 ) -> Validation:
     n_splits = _FOLDS if source.has_posterior else _FOLDS_OF_AN_ESTIMATOR
     folds = make_folds(table, cv, source.seed, n_splits)
@@ -110,7 +110,7 @@ def _k_fold(
 
 
 def _leave_one_out(
-    source: Source, reference: Reference, table: Table, deadline: float
+    source: ReferenceSource, reference: Reference, table: Table, deadline: float
 ) -> Validation:
     rng, notes = np.random.default_rng(source.seed), []
     rows, weights, pareto_k = _reweight(reference, table, rng, deadline)
@@ -195,15 +195,26 @@ def _sum_by_group(
 
 
 def _refit(
-    source: Source, table: Table, folds: list[Fold], deadline: float, at_least: int
+    source: ReferenceSource, table: Table, folds: list[Fold], deadline: float, at_least: int
 ) -> list[tuple[Holdout, np.ndarray]]:
-    """Past the deadline, no fold is begun but the first ``at_least``."""
+    """Each fold's test rows under a reference refitted without them, and its scores on them.
+
+    Past the deadline, no fold is begun but the first ``at_least``.
+    """
     job = current_job()
     job.stage("Refitting the reference model", len(folds))
 
     def hold_out(fold: int) -> tuple[Holdout, np.ndarray] | None:
-        is_due = fold < at_least or time.monotonic() < deadline
-        return source.hold_out(table, *folds[fold], fold) if is_due else None
+        if fold >= at_least and time.monotonic() >= deadline:
+            return None
+        train, test = folds[fold]
+        training, testing = table.take(train), table.take(test)
+        reference = source.refit(training, fold)
+        terms = reference.terms
+        holdout = Holdout(reference, test, terms.matrix(testing), terms.outcome(testing))
+        predictor = source.predict(reference, training, holdout.x)
+        reference.shed_coefficients()
+        return holdout, holdout.score(predictor.__getitem__, reference.sigma)
 
     if source.is_thread_safe:
         scored = parallel_map(hold_out, range(len(folds)), n_jobs=source.n_jobs, local=True)

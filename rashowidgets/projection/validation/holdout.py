@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rashowidgets.projection.families import LOGISTIC
 from rashowidgets.projection.linalg import row_blocks
 from rashowidgets.projection.references.reference import Projection, Reference
+from rashowidgets.solvers.glm.families import LOGISTIC
 
 # Scores are 3 x rows, in the data's units. FIT is the squared error, or 1 for the right class.
 ELPD, FIT, PREDICTION = range(3)

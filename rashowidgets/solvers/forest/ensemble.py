@@ -12,7 +12,7 @@ from rashowidgets.runtime.job import current_job
 from rashowidgets.solvers.forest.growth import (
     Nodes,
     Scratch,
-    Training,
+    SortedTerms,
     descend,
     draw_bag,
     find_neighbors,
@@ -118,7 +118,7 @@ def tree_seeds(seed: int, shape: int | tuple[int, ...]) -> np.ndarray:
     return np.random.default_rng(seed).integers(2**63, size=shape)
 
 
-def sort_terms(values: np.ndarray, y: np.ndarray, n_classes: int) -> Training:
+def sort_terms(values: np.ndarray, y: np.ndarray, n_classes: int) -> SortedTerms:
     """Prepare terms x rows ``values`` for training on every row."""
     values = np.array(values, np.float64, order="C")
     terms, rows = values.shape
@@ -131,7 +131,7 @@ def sort_terms(values: np.ndarray, y: np.ndarray, n_classes: int) -> Training:
     by_content = (rank @ (positions * positions * _SCRAMBLER + 1)).argsort(kind="stable")
     target = np.array(y, np.float64)
     levels = _find_levels(values, terms_per_split if n_classes <= 2 else 0)
-    return Training(values, order, rank, target, positions, by_content, terms_per_split, *levels)
+    return SortedTerms(values, order, rank, target, positions, by_content, terms_per_split, *levels)
 
 
 def _find_levels(values: np.ndarray, terms_per_split: int) -> tuple[np.ndarray, ...]:
@@ -149,7 +149,7 @@ def _find_levels(values: np.ndarray, terms_per_split: int) -> tuple[np.ndarray, 
 
 
 def predict_held_out(
-    training: Training, n_classes: int, held_out: np.ndarray, seeds: np.ndarray
+    training: SortedTerms, n_classes: int, held_out: np.ndarray, seeds: np.ndarray
 ) -> np.ndarray:
     """Outputs x ``held_out`` rows, each averaged over the trees whose bags lack the row.
 
@@ -165,7 +165,7 @@ def predict_held_out(
     return sums[held_out].T / np.maximum(counts[held_out], 1)
 
 
-def _batches(training: Training, seeds: np.ndarray) -> Iterator[np.ndarray]:
+def _batches(training: SortedTerms, seeds: np.ndarray) -> Iterator[np.ndarray]:
     job = current_job()
     trees = max(1, _CELLS_PER_CALL // (len(training.target) * max(training.terms_per_split, 1)))
     for start in range(0, len(seeds), trees):
@@ -178,7 +178,7 @@ def _empty_nodes(count: int, n_classes: int) -> Nodes:
     return Nodes(term, np.empty(count), left, np.empty((count, n_classes if n_classes > 2 else 1)))
 
 
-def _allocate(training: Training, n_classes: int) -> tuple[Scratch, Nodes]:
+def _allocate(training: SortedTerms, n_classes: int) -> tuple[Scratch, Nodes]:
     """Room to grow one tree."""
     rows = len(training.target)
     bag, ordered, waiting, reached = np.empty((4, rows + 1), np.uint32)
@@ -201,7 +201,7 @@ def _allocate(training: Training, n_classes: int) -> tuple[Scratch, Nodes]:
 
 @entry_kernel
 def _grow_trees(
-    training: Training, scratch: Scratch, seeds: np.ndarray, nodes: Nodes, sizes: np.ndarray
+    training: SortedTerms, scratch: Scratch, seeds: np.ndarray, nodes: Nodes, sizes: np.ndarray
 ) -> None:
     used = 0
     for tree, seed in enumerate(seeds):
@@ -234,7 +234,7 @@ def _add_leaves(
 
 @entry_kernel
 def _add_held_out_leaves(
-    training: Training,
+    training: SortedTerms,
     scratch: Scratch,
     seeds: np.ndarray,
     tree: Nodes,

@@ -16,7 +16,7 @@ from rashowidgets.runtime.splitmix import STEP, stir
 _ONE = np.uint64(1)
 
 
-class Training(NamedTuple):
+class SortedTerms(NamedTuple):
     values: np.ndarray  # terms x rows
     order: np.ndarray  # terms x ranks: the row at each rank
     rank: np.ndarray  # terms x rows
@@ -62,7 +62,7 @@ def _draw_below(state: Any, bound: Any) -> tuple[Any, Any]:
 
 
 @entry_kernel
-def draw_bag(training: Training, scratch: Scratch, seed: int) -> int:
+def draw_bag(training: SortedTerms, scratch: Scratch, seed: int) -> int:
     """Draw rows with replacement, and return how many are distinct."""
     weight, rows = scratch.weight, training.rows
     state = np.uint64(seed)
@@ -80,7 +80,7 @@ def draw_bag(training: Training, scratch: Scratch, seed: int) -> int:
 
 
 @inner_kernel
-def _varies(training: Training, scratch: Scratch, term: int, start: Any, end: Any) -> bool:
+def _varies(training: SortedTerms, scratch: Scratch, term: int, start: Any, end: Any) -> bool:
     first = training.values[term, scratch.rows[start]]
     position = end - _ONE
     while position > start and training.values[term, scratch.rows[position]] == first:
@@ -89,7 +89,7 @@ def _varies(training: Training, scratch: Scratch, term: int, start: Any, end: An
 
 
 @inner_kernel
-def _order_rows(training: Training, scratch: Scratch, term: int, start: Any, end: Any) -> None:
+def _order_rows(training: SortedTerms, scratch: Scratch, term: int, start: Any, end: Any) -> None:
     """Write the rows of a span to ``scratch.ordered``, by rising value of a term."""
     marks, marked_words = scratch.marks, scratch.marked_words
     count = np.uint64(0)
@@ -121,7 +121,12 @@ def _order_rows(training: Training, scratch: Scratch, term: int, start: Any, end
 
 @inner_kernel
 def _better_cut(
-    training: Training, scratch: Scratch, term: int, cut: Any, gain: float, best: tuple[float, Any]
+    training: SortedTerms,
+    scratch: Scratch,
+    term: int,
+    cut: Any,
+    gain: float,
+    best: tuple[float, Any],
 ) -> tuple[float, Any]:
     """The gain and place of ``cut`` or of ``best``. No cut goes between equal values."""
     values, ordered = training.values, scratch.ordered
@@ -131,7 +136,7 @@ def _better_cut(
 
 @inner_kernel
 def _best_cut_by_variance(
-    training: Training, scratch: Scratch, term: int, count: Any, weight: float, mean: float
+    training: SortedTerms, scratch: Scratch, term: int, count: Any, weight: float, mean: float
 ) -> tuple[float, Any]:
     """The gain of the best cut, and the rows on its left. For two classes this is Gini's cut."""
     best: tuple[float, Any] = -1.0, np.uint64(0)
@@ -147,7 +152,7 @@ def _best_cut_by_variance(
 
 @inner_kernel
 def _best_cut_by_gini(
-    training: Training, scratch: Scratch, term: int, count: Any, weight: float
+    training: SortedTerms, scratch: Scratch, term: int, count: Any, weight: float
 ) -> tuple[float, Any]:
     class_weights = scratch.class_weights
     best: tuple[float, Any] = -1.0, np.uint64(0)
@@ -169,7 +174,7 @@ def _best_cut_by_gini(
 
 
 @inner_kernel
-def _sum_levels(training: Training, scratch: Scratch, start: Any, end: Any, mean: float) -> None:
+def _sum_levels(training: SortedTerms, scratch: Scratch, start: Any, end: Any, mean: float) -> None:
     sums = scratch.level_sums
     for term in range(len(sums)):
         sums[term, 0] = sums[term, 1] = 0.0
@@ -188,7 +193,9 @@ def _gain_of_level(scratch: Scratch, term: int, weight: float) -> float:
 
 
 @inner_kernel
-def _put_level_last(training: Training, scratch: Scratch, term: int, start: Any, end: Any) -> Any:
+def _put_level_last(
+    training: SortedTerms, scratch: Scratch, term: int, start: Any, end: Any
+) -> Any:
     """Return how many rows of the span lack the level."""
     rows, without = scratch.rows, start
     for position in range(start, end):
@@ -200,7 +207,7 @@ def _put_level_last(training: Training, scratch: Scratch, term: int, start: Any,
 
 @inner_kernel
 def _summarize(
-    training: Training, scratch: Scratch, nodes: Nodes, node: Any
+    training: SortedTerms, scratch: Scratch, nodes: Nodes, node: Any
 ) -> tuple[float, float, bool]:
     """Set a node's value, and return its weight, its mean and whether its targets differ."""
     start, end = np.uint64(scratch.spans[node, 0]), np.uint64(scratch.spans[node, 1])
@@ -233,7 +240,7 @@ def _between(below: float, above: float) -> float:
 
 
 @inner_kernel
-def grow_tree(training: Training, scratch: Scratch, nodes: Nodes, distinct: int) -> np.int64:
+def grow_tree(training: SortedTerms, scratch: Scratch, nodes: Nodes, distinct: int) -> np.int64:
     """Split the bag until every leaf is pure or cannot be split, and return the number of nodes."""
     terms, spans = scratch.terms, scratch.spans
     state = scratch.random[0]
@@ -319,7 +326,7 @@ def descend(
 
 
 @inner_kernel
-def find_neighbors(training: Training, scratch: Scratch, leaves: Nodes) -> None:
+def find_neighbors(training: SortedTerms, scratch: Scratch, leaves: Nodes) -> None:
     """Set every row's ``reached`` leaf in a tree on one term, without growing the tree.
 
     Fully grown, such a tree predicts from the nearest value in the bag. Leaf k stands for the k-th

@@ -1,1 +1,1 @@
-"""Logistic, multinomial and Poisson regression."""
+"""Generalized linear models: their families, and the solvers that fit them."""

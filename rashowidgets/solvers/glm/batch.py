@@ -6,7 +6,7 @@ import numpy as np
 
 from rashowidgets.runtime.jit import entry_kernel
 from rashowidgets.solvers.folds import Columns, Folds
-from rashowidgets.solvers.glm.newton import Newton, Objective, empty_newton, minimize
+from rashowidgets.solvers.glm.newton import GlmObjective, Newton, empty_newton, minimize
 from rashowidgets.solvers.lanes import (
     Layout,
     Scaled,
@@ -14,6 +14,7 @@ from rashowidgets.solvers.lanes import (
     predict_test_rows,
     standardize,
     unscale,
+    untested,
 )
 from rashowidgets.solvers.simd.vectors import WIDTH, lane, store
 
@@ -35,7 +36,7 @@ class Fits(NamedTuple):
 def fit_candidates(
     columns: Columns,
     candidates: np.ndarray,
-    objective: Objective,
+    objective: GlmObjective,
     intercepts: np.ndarray,
     everything: Layout,
     flag: np.ndarray,
@@ -47,8 +48,7 @@ def fit_candidates(
     """
     n, n_outputs = len(candidates), objective.n_outputs
     n_terms = 1 + int(columns.count_terms(candidates).max())
-    untested = Folds(everything.weights, np.empty(0, np.int64), np.zeros(1, np.int64))
-    folds, layout = tested or (untested, everything)
+    folds, layout = tested or untested(everything)
     length = max(len(everything.y), len(layout.y))
     fits = Fits(
         np.zeros((n, n_outputs, n_terms)),
@@ -72,7 +72,7 @@ def _fit_candidates(
     everything: Layout,
     layout: Layout,
     candidates: np.ndarray,
-    objective: Objective,
+    objective: GlmObjective,
     intercepts: np.ndarray,
     scaled: Scaled,
     work: Newton,

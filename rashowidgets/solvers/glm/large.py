@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rashowidgets.runtime.arrays import aligned_zeros
-from rashowidgets.solvers.folds import NUMERIC, Columns, Folds
-from rashowidgets.solvers.glm.newton import GAUSSIAN, MULTINOMIAL, POISSON
+from rashowidgets.solvers.folds import Columns, Folds
+from rashowidgets.solvers.glm.families import GAUSSIAN, MULTINOMIAL, Family
 from rashowidgets.solvers.glm.quasi_newton import Descent, Penalty, minimize
 from rashowidgets.solvers.glm.sparse import Sparse
 from rashowidgets.solvers.lanes import ROUNDING
+from rashowidgets.solvers.simd.padding import pad
 from rashowidgets.solvers.simd.vectors import padded
 
 _FIT_TOLERANCE = 1e-10
@@ -26,15 +27,14 @@ class LargeModel(NamedTuple):
     columns: Columns
     folds: Folds
     y: np.ndarray
-    family: int
-    n_outputs: int
+    family: Family
     ridge: float
     lassos: np.ndarray
 
     def held_out(self, candidate: np.ndarray, flag: np.ndarray) -> np.ndarray:
         """Penalties x outputs x held-out rows, of linear predictors."""
         folds, fitter = self.folds, _Fitter(self, candidate, flag)
-        linear = np.zeros((len(self.lassos), self.n_outputs, len(folds.test_rows)))
+        linear = np.zeros((len(self.lassos), self.family.n_outputs, len(folds.test_rows)))
         tolerance = self._fold_tolerance(candidate)
         for fold in range(folds.n_folds):
             if flag[0]:
@@ -49,9 +49,9 @@ class LargeModel(NamedTuple):
         return linear
 
     def _fold_tolerance(self, candidate: np.ndarray) -> float:
-        if self.family == GAUSSIAN and self.columns.count_terms(candidate) > len(self.y):
+        if self.family.code == GAUSSIAN and self.columns.count_terms(candidate) > len(self.y):
             return 1e-9  # Fits that differ much on new rows are nearly alike on these.
-        if self.family == MULTINOMIAL and self.lassos.any():
+        if self.family.code == MULTINOMIAL and self.lassos.any():
             return 1e-4  # The last digits would take most of the steps.
         return 1e-6
 
@@ -78,17 +78,17 @@ class _Fitter:
 
     def __init__(self, model: LargeModel, candidate: np.ndarray, flag: np.ndarray) -> None:
         columns, self.model, self.flag = model.columns, model, flag
-        is_number = columns.term_level[columns.term_start[candidate]] == NUMERIC
+        is_number = columns.is_numeric(candidate)
         widths = columns.count_terms(candidate[:, None])
         self.variables = np.concatenate([candidate[is_number], candidate[~is_number]])
         self.category_start = np.cumsum([1 + is_number.sum(), *widths[~is_number]])
         numbers_first = np.argsort(~is_number.repeat(widths), kind="stable")
         self.order = np.append(0, 1 + numbers_first.argsort())  # where each of its terms went
         self.values = columns.values[self.variables]
-        self.stride = padded(model.n_outputs) if model.family == MULTINOMIAL else 1
+        self.stride = padded(model.family.n_outputs) if model.family.code == MULTINOMIAL else 1
         self.work = Descent.zeros(padded(len(self.order) * self.stride))
         self.work.point[: self.stride] = _NO_CLASS
-        self.work.point[: model.n_outputs] = _intercepts(model)
+        self.work.point[: model.family.n_outputs] = model.family.intercepts(model.y)
 
     def path(self, training: _Training, lassos: np.ndarray, tolerance: float) -> np.ndarray:
         """Penalties x terms x outputs. The first solution is also the next fold's start."""
@@ -105,7 +105,7 @@ class _Fitter:
     def by_term(self, parameters: np.ndarray) -> np.ndarray:
         """A view, terms x outputs."""
         used = parameters[: len(self.order) * self.stride]
-        return used.reshape(-1, self.stride)[:, : self.model.n_outputs]
+        return used.reshape(-1, self.stride)[:, : self.model.family.n_outputs]
 
     def read(self, fold: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, ones first, and the term of each category's level."""
@@ -127,13 +127,11 @@ class _Fitter:
         variance = np.einsum("ij,ij->i", cells, cells) / len(rows)
         varies = variance > 1e3 * ROUNDING * center**2
         inverse_scale = varies / np.sqrt(np.where(varies, variance, 1))
-        length = padded(len(rows))
-        numbers, y = aligned_zeros(len(cells), length), aligned_zeros(length)
-        np.multiply(cells, inverse_scale[:, None], out=numbers[:, : len(rows)])
-        y[: len(rows)] = model.y[rows]
-        room = aligned_zeros(2, max(length, self.stride))
+        cells *= inverse_scale[:, None]
+        numbers, y = pad(cells), pad(model.y[rows])
+        room = aligned_zeros(2, max(len(y), self.stride))
         starts = (levels * self.stride).astype(np.uint32)
-        data = Sparse(model.family, self.stride, y, numbers, starts, *room)
+        data = Sparse(model.family.code, self.stride, y, numbers, starts, *room)
 
         shares = np.bincount(levels.ravel(), minlength=len(self.order)) / len(rows)
         spreads = np.sqrt(shares * (1 - shares))
@@ -143,11 +141,3 @@ class _Fitter:
         self.by_term(spread)[1:] = spreads[1:, None]
         penalty = Penalty(model.ridge, 0.0, spread, is_used, self.category_start)
         return _Training(data, penalty, center, inverse_scale)
-
-
-def _intercepts(model: LargeModel) -> np.ndarray:
-    """Those of the model without variables."""
-    if model.family in (GAUSSIAN, POISSON):
-        return np.log(model.y.mean()) if model.family == POISSON else model.y.mean()
-    logs = np.log(np.bincount(model.y, minlength=max(2, model.n_outputs)).clip(0.5))
-    return logs - logs.mean() if model.family == MULTINOMIAL else np.diff(logs)

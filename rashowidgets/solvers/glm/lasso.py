@@ -13,12 +13,11 @@ from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.jit import entry_kernel, inner_kernel, stop_requested
 from rashowidgets.solvers.folds import Columns, Folds
 from rashowidgets.solvers.glm.newton import (
-    LOGISTIC,
-    MULTINOMIAL,
+    GlmObjective,
     Newton,
-    Objective,
     empty_newton,
     fill_hessian,
+    has_risen,
     loss_and_gradient,
 )
 from rashowidgets.solvers.lanes import (
@@ -28,6 +27,7 @@ from rashowidgets.solvers.lanes import (
     predict_test_rows,
     standardize,
     unscale,
+    untested,
 )
 from rashowidgets.solvers.least_squares.lasso_quadratic import Quadratic, minimize_quadratic
 from rashowidgets.solvers.simd.vectors import WIDTH, first_lane, load, splat, store, where
@@ -36,19 +36,19 @@ _MOST_STEPS = 200
 _TOLERANCE = 1e-6  # for the Newton decrement, so about the error of the coefficients that follow
 
 
-class Path(NamedTuple):
+class LassoPath(NamedTuple):
     """A penalty multiplies the absolute slopes beside the summed loss: it is 1 / C."""
 
     columns: Columns
     everything: Layout
-    n_classes: int
+    objective: GlmObjective
     penalties: np.ndarray
 
 
 class _Buffers(NamedTuple):
     """``newton`` and ``quadratic`` share their gradient and Hessian."""
 
-    objective: Objective
+    objective: GlmObjective
     scaled: Scaled
     newton: Newton
     quadratic: Quadratic
@@ -56,22 +56,24 @@ class _Buffers(NamedTuple):
 
 
 def fit_path(
-    path: Path, candidates: np.ndarray, flag: np.ndarray, tested: tuple[Folds, Layout] | None = None
+    path: LassoPath,
+    candidates: np.ndarray,
+    flag: np.ndarray,
+    tested: tuple[Folds, Layout] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit on every row, and in the ``tested`` folds.
 
     Both results are candidates x penalties x outputs x something: the intercept and the slopes
     in the data's units, and the logits of the held-out rows.
     """
-    untested = Folds(path.everything.weights, np.empty(0, np.int64), np.zeros(1, np.int64))
-    folds, layout = tested or (untested, path.everything)
-    is_binary = path.n_classes == 2
-    n_outputs = 1 if is_binary else path.n_classes
+    folds, layout = tested or untested(path.everything)
+    is_binary = path.objective.n_outputs == 1
+    n_outputs = 1 if is_binary else path.objective.n_outputs + 1
     n_terms = 1 + int(path.columns.count_terms(candidates).max())
     length = max(len(layout.y), len(path.everything.y))
     newton = empty_newton(n_terms, n_outputs, length)
     buffers = _Buffers(
-        Objective(LOGISTIC if is_binary else MULTINOMIAL, path.n_classes - 1, 0.0, 0.0, 0.0),
+        path.objective,
         empty_scaled(n_terms, length),
         newton,
         Quadratic.zeros(n_terms * n_outputs)._replace(
@@ -135,7 +137,7 @@ def _minimize(
             store(newton.coefficients, (i, 0), load(point, (i, 0)) - first)
         loss = loss_and_gradient(design, n_terms, layout, group, objective, newton)
         loss += penalty * _absolute_slopes(point, n, n_terms)
-        overshot = ~(loss <= best + 1e-11 * (1.0 + abs(best)))
+        overshot = has_risen(loss, best)
         if first_lane(overshot) < WIDTH:
             for i in range(n):
                 value = load(point, (i, 0))
@@ -155,15 +157,14 @@ def _minimize(
                 change = load(point, (j, 0)) - load(before, (j, 0))
                 row += (2.0 if j < i else 1.0) * change * load(newton.hessian, (i, j, 0))
             decrement += row * change
-        if first_lane(decrement > _TOLERANCE * min(1.0, 10 * penalty)) == WIDTH or stop_requested(
-            flag
-        ):
+        unfinished = decrement > _TOLERANCE * min(1.0, 10 * penalty)
+        if first_lane(unfinished) == WIDTH or stop_requested(flag):
             break
 
 
 @entry_kernel
 def _fit_paths(
-    path: Path,
+    path: LassoPath,
     candidates: np.ndarray,
     folds: Folds,
     layout: Layout,

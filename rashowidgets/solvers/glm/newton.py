@@ -10,6 +10,7 @@ import numpy as np
 
 from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.jit import inner_kernel, step_kernel, stop_requested
+from rashowidgets.solvers.glm.families import LOGISTIC, MULTINOMIAL, Family, mean_and_loss, variance
 from rashowidgets.solvers.lanes import Layout, pool
 from rashowidgets.solvers.simd import cholesky
 from rashowidgets.solvers.simd.functions import exp, log
@@ -24,8 +25,6 @@ from rashowidgets.solvers.simd.vectors import (
     where,
 )
 
-LOGISTIC, MULTINOMIAL, POISSON, GAUSSIAN = range(4)  # Least squares needs no Newton steps.
-
 _MOST_STEPS = 200
 _TILE = 32 * WIDTH
 _LARGE_SYSTEM = 48
@@ -35,7 +34,7 @@ _FEW_PARAMETERS = 14
 _SLOW_PROGRESS = 0.2
 
 
-class Objective(NamedTuple):
+class GlmObjective(NamedTuple):
     """The negative log-likelihood plus ``ridge / 2`` times the squared slopes.
 
     Coefficients are good to about ``tolerance``. A pooled fit ends once it is below ``floor``.
@@ -46,6 +45,12 @@ class Objective(NamedTuple):
     ridge: float
     tolerance: float
     floor: float
+
+    @classmethod
+    def of(
+        cls, family: Family, ridge: float = 0.0, tolerance: float = 0.0, floor: float = -np.inf
+    ) -> "GlmObjective":
+        return cls(family.code, max(1, family.n_outputs - 1), ridge, tolerance, floor)
 
 
 class Newton(NamedTuple):
@@ -76,7 +81,12 @@ def empty_newton(n_terms: int, n_outputs: int, length: int, pooled: bool = False
 
 @step_kernel
 def loss_and_gradient(
-    design: np.ndarray, n_terms: int, layout: Layout, group: int, objective: Objective, work: Newton
+    design: np.ndarray,
+    n_terms: int,
+    layout: Layout,
+    group: int,
+    objective: GlmObjective,
+    work: Newton,
 ) -> Any:
     """Return the negative log-likelihood at ``work.coefficients``; write gradient and means."""
     n_outputs, length = objective.n_outputs, len(layout.y)
@@ -116,23 +126,16 @@ def loss_and_gradient(
 
 @inner_kernel
 def _apply_link(
-    layout: Layout, group: int, objective: Objective, means: np.ndarray, start: int, stop: int
+    layout: Layout, group: int, objective: GlmObjective, means: np.ndarray, start: int, stop: int
 ) -> Any:
     """Turn a tile of linear predictors into means, and return its loss."""
     loss, norms = splat(0.0), splat(1.0)
     for at in range(start, stop, WIDTH):
         y, weight = load(layout.y, at), load(layout.weights, (group, at))
-        eta = load(means, (0, at))
-        if objective.family == POISSON:
-            rate = where(weight > 0.0, exp(eta), 0.0)
-            store(means, (0, at), rate)
-            loss += weight * (rate - y * eta)
-            continue
-        if objective.family == LOGISTIC:
-            odds = exp(-abs(eta))
-            norm = 1.0 + odds
-            store(means, (0, at), where(eta > 0.0, 1.0, odds) / norm)
-            loss += weight * (maximum(eta, 0.0) - y * eta)
+        if objective.family != MULTINOMIAL:
+            mean, part, norm = mean_and_loss(objective.family, load(means, (0, at)), y)
+            store(means, (0, at), mean)
+            loss += weight * part
         else:
             top = observed = splat(0.0)
             for output in range(objective.n_outputs):
@@ -146,6 +149,8 @@ def _apply_link(
             for output in range(objective.n_outputs):
                 store(means, (output, at), load(means, (output, at)) * inverse)
             loss += weight * (top - observed)
+        if objective.family != LOGISTIC and objective.family != MULTINOMIAL:
+            continue
         # Under weights of 0 and 1, one logarithm of a product serves the whole tile.
         if first_lane(weight * weight != weight) == WIDTH:
             norms *= where(weight > 0.0, norm, 1.0)
@@ -179,7 +184,12 @@ def _add_products(
 
 @step_kernel
 def fill_hessian(
-    design: np.ndarray, n_terms: int, layout: Layout, group: int, objective: Objective, work: Newton
+    design: np.ndarray,
+    n_terms: int,
+    layout: Layout,
+    group: int,
+    objective: GlmObjective,
+    work: Newton,
 ) -> None:
     """Write the lower triangle of the likelihood's Hessian, from the means of the last pass."""
     hessian, n_outputs, length = work.hessian, objective.n_outputs, len(layout.y)
@@ -191,10 +201,12 @@ def fill_hessian(
         for first in range(n_outputs):
             for second in range(first + 1):
                 for at in range(start, stop, WIDTH):
-                    value = load(layout.weights, (group, at)) * load(work.means, (first, at))
-                    if objective.family != POISSON:
-                        value *= (1.0 if first == second else 0.0) - load(work.means, (second, at))
-                    store(work.tile, at - start, value)
+                    mean = load(work.means, (first, at))
+                    if first == second:
+                        curvature = variance(objective.family, mean)
+                    else:
+                        curvature = -mean * load(work.means, (second, at))
+                    store(work.tile, at - start, load(layout.weights, (group, at)) * curvature)
                 _add_products(design, n_terms, start, stop, work, first * n_terms, second * n_terms)
     for first in range(n_outputs):
         for second in range(first + 1):
@@ -207,13 +219,13 @@ def fill_hessian(
 
 
 @inner_kernel
-def _shared_part(objective: Objective) -> float:
+def _shared_part(objective: GlmObjective) -> float:
     """Slopes of several classes are penalized about their mean, which equals a fit of all."""
     return 1.0 / (objective.n_outputs + 1) if objective.family == MULTINOMIAL else 0.0
 
 
 @inner_kernel
-def _penalize(n_terms: int, objective: Objective, work: Newton) -> Any:
+def _penalize(n_terms: int, objective: GlmObjective, work: Newton) -> Any:
     """Return the ridge penalty, and add it to the gradient."""
     penalty = splat(0.0)
     for term in range(1, n_terms):
@@ -230,7 +242,7 @@ def _penalize(n_terms: int, objective: Objective, work: Newton) -> Any:
 
 
 @inner_kernel
-def _penalize_hessian(n_terms: int, objective: Objective, work: Newton) -> None:
+def _penalize_hessian(n_terms: int, objective: GlmObjective, work: Newton) -> None:
     for term in range(1, n_terms):
         for first in range(objective.n_outputs):
             for second in range(first + 1):
@@ -239,13 +251,19 @@ def _penalize_hessian(n_terms: int, objective: Objective, work: Newton) -> None:
                 store(work.hessian, i, load(work.hessian, i) + objective.ridge * share)
 
 
+@inner_kernel
+def has_risen(loss: Any, best: Any) -> Any:
+    """The lanes whose loss is above the best by more than rounding, or is NaN."""
+    return ~(loss <= best + 1e-11 * (1.0 + abs(best)))
+
+
 @step_kernel
 def minimize(
     design: np.ndarray,
     n_terms: int,
     layout: Layout,
     group: int,
-    objective: Objective,
+    objective: GlmObjective,
     work: Newton,
     is_factored: bool,
     flag: np.ndarray,
@@ -261,7 +279,7 @@ def minimize(
     for _ in range(_MOST_STEPS):
         loss = loss_and_gradient(design, n_terms, layout, group, objective, work)
         loss += _penalize(n_terms, objective, work)
-        overshot = ~(loss <= best + 1e-11 * (1.0 + abs(best)))
+        overshot = has_risen(loss, best)
         if first_lane(overshot) < WIDTH:
             for i in range(n):
                 half = 0.5 * load(step, (i, 0))

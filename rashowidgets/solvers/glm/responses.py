@@ -1,27 +1,19 @@
-"""Unpenalized logistic or Poisson regressions of many responses on one design."""
-
-from typing import Literal
+"""Unpenalized generalized linear models of many responses on one design."""
 
 import numpy as np
 
-from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.jit import entry_kernel
-from rashowidgets.solvers.glm.newton import (
-    LOGISTIC,
-    POISSON,
-    Newton,
-    Objective,
-    empty_newton,
-    minimize,
-)
+from rashowidgets.solvers.glm.families import Univariate
+from rashowidgets.solvers.glm.newton import GlmObjective, Newton, empty_newton, minimize
 from rashowidgets.solvers.lanes import Layout
-from rashowidgets.solvers.simd.vectors import lane, padded, store
+from rashowidgets.solvers.simd.padding import pad
+from rashowidgets.solvers.simd.vectors import lane, store
 
 
 def fit_responses(
     design: np.ndarray,
     responses: np.ndarray,
-    family: Literal["logistic", "poisson"],
+    family: Univariate,
     start: np.ndarray | None = None,
     flag: np.ndarray | None = None,
     tolerance: float = 1e-9,
@@ -30,24 +22,19 @@ def fit_responses(
 
     ``design`` is rows x terms, with the intercept's column if there is one. A term that depends on
     earlier ones stays at its ``start`` (terms x responses, or x 1; zero by default). ``flag`` is
-    a job's. Returns the coefficients, terms x responses, and each response's sum of
-    ``b(eta) - y * eta``, where b is the softplus or the exponential.
+    a job's. Returns the coefficients, terms x responses, and each response's summed loss.
     """
     (n_rows, n_terms), n_responses = design.shape, responses.shape[1]
-    length = padded(n_rows)
-    by_term = aligned_zeros(n_terms, length)
-    by_term[:, :n_rows] = design.T
-    layout = Layout(aligned_zeros(length), aligned_zeros(1, length), True)
-    layout.weights[0, :n_rows] = 1
+    layout = Layout(pad(np.zeros(n_rows)), pad(np.ones((1, n_rows))), True)
     coefficients, losses = np.zeros((n_responses, n_terms)), np.empty(n_responses)
     if start is not None:
         coefficients[:] = start.T
     _fit_responses(
-        by_term,
+        pad(design.T),
         np.require(responses.T, np.float64, ["C", "W"]),
         layout,
-        Objective(LOGISTIC if family == "logistic" else POISSON, 1, 0.0, tolerance, -np.inf),
-        empty_newton(n_terms, 1, length, pooled=True),
+        GlmObjective.of(family, tolerance=tolerance),
+        empty_newton(n_terms, 1, len(layout.y), pooled=True),
         np.zeros(1, dtype=np.uint8) if flag is None else flag,
         coefficients,
         losses,
@@ -60,7 +47,7 @@ def _fit_responses(
     design: np.ndarray,
     responses: np.ndarray,
     layout: Layout,
-    objective: Objective,
+    objective: GlmObjective,
     work: Newton,
     flag: np.ndarray,
     coefficients: np.ndarray,

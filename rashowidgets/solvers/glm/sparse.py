@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
-from rashowidgets.solvers.glm.newton import GAUSSIAN, LOGISTIC, MULTINOMIAL
+from rashowidgets.solvers.glm.families import LOGISTIC, MULTINOMIAL, mean_and_loss, variance
 from rashowidgets.solvers.simd.functions import exp, log
 from rashowidgets.solvers.simd.vectors import (
     WIDTH,
@@ -81,20 +81,13 @@ def _to_residuals(data: Sparse) -> float:
     """Turn each row's linear predictor into its residual, and return the loss."""
     loss = splat(0.0)
     for at in range(0, data.numbers.shape[1], WIDTH):
-        eta, y = load(data.linear, at), load(data.y, at)
+        y = load(data.y, at)
+        mean, own, norm = mean_and_loss(data.family, load(data.linear, at), y)
         if data.family == LOGISTIC:
-            odds = exp(maximum(-abs(eta), _LEAST_POWER))
-            share = 1.0 / (1.0 + odds)
-            mean, bend = where(eta > 0.0, share, odds * share), odds * share * share
-            own = maximum(eta, 0.0) - y * eta - log(share)
-        elif data.family == GAUSSIAN:
-            mean, bend, own = eta, splat(1.0), 0.5 * (eta - y) * (eta - y)
-        else:
-            mean = bend = exp(eta)
-            own = mean - y * eta
+            mean, own = maximum(mean, math.exp(_LEAST_POWER)), own + log(norm)
         loss += own * load(data.numbers, (0, at))
         store(data.linear, at, mean - y)
-        store(data.bends, at, bend)
+        store(data.bends, at, variance(data.family, mean))
     return total(loss)
 
 
@@ -130,7 +123,7 @@ def _evaluate_by_row(
         for at in range(0, stride, WIDTH):
             chance = load(linear, at) * (1.0 / norm)
             residual = where(load(classes, at) == data.y[row], chance - 1.0, chance)
-            bend = chance * (1.0 - chance)
+            bend = variance(MULTINOMIAL, chance)
             for term in range(len(numbers)):
                 x, i = numbers[term, row], term * stride + at
                 store(gradient, i, load(gradient, i) + x * residual)

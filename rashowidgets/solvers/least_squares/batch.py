@@ -1,7 +1,8 @@
 """Batches of least-squares fits, plain or with the lasso's penalty, on subsets of variables.
 
 A penalty is scikit-learn's ``alpha``. Where terms are collinear, the plain fit is the one of least
-norm, as in scikit-learn.
+norm, as in scikit-learn. Only plain fits are whitened: a penalty depends on the columns as they
+are, and leaves no slope on so small a part of them.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rashowidgets.runtime.jit import entry_kernel, inner_kernel, stop_requested
-from rashowidgets.solvers.least_squares.collinear import Whitened, whiten_where_needed
+from rashowidgets.solvers.folds import Columns
+from rashowidgets.solvers.least_squares.collinear import fit_stably, whiten_where_needed
 from rashowidgets.solvers.least_squares.lasso_quadratic import (
     Quadratic,
     minimize_quadratic,
@@ -43,7 +45,8 @@ def held_out_values(
 ) -> np.ndarray:
     """Candidates x penalties x 1 x held-out rows."""
     values = _held_out_values(sample, candidates, penalties, flag)
-    for position, whitened in _whiten(sample, candidates, penalties).items():
+    near = {} if penalties.any() else whiten_where_needed(sample.columns, candidates, len(sample.y))
+    for position, whitened in near.items():
         own = sample._replace(columns=whitened.columns)
         values[position] = _held_out_values(own, whitened.candidate, penalties, flag)[0]
     return values
@@ -62,28 +65,17 @@ def fit_least_squares(
     sample: Sample, candidates: np.ndarray, penalties: np.ndarray
 ) -> LeastSquares:
     """Fit each candidate on every row, with its own penalty."""
-    fits = _fit_least_squares(sample, candidates, penalties)
-    for position, whitened in _whiten(sample, candidates, penalties).items():
-        own = sample._replace(columns=whitened.columns)
-        fit = _fit_least_squares(own, whitened.candidate, penalties[[position]])
-        whitened.restore(fit.coefficients[0], fits.coefficients[position])
-        fits.residual_squares[position], fits.rank[position] = fit.residual_squares[0], fit.rank[0]
-    return fits
 
+    def fit(columns: Columns, candidates: np.ndarray) -> LeastSquares:
+        own, n = sample._replace(columns=columns), len(candidates)
+        candidates, normal, slopes = _allocate(own, candidates)
+        fits = LeastSquares(np.zeros((n, 1, len(slopes))), np.empty(n), np.zeros(n, np.int64))
+        _fit_every_row(own, candidates, penalties, normal, slopes, fits)
+        return fits
 
-def _whiten(sample: Sample, candidates: np.ndarray, penalties: np.ndarray) -> dict[int, Whitened]:
-    """A penalty depends on the columns as they are, and leaves no slope on so small a part."""
-    return {} if penalties.any() else whiten_where_needed(sample.columns, candidates, len(sample.y))
-
-
-def _fit_least_squares(
-    sample: Sample, candidates: np.ndarray, penalties: np.ndarray
-) -> LeastSquares:
-    candidates, normal, slopes = _allocate(sample, candidates)
-    n = len(candidates)
-    fits = LeastSquares(np.zeros((n, 1, len(slopes))), np.empty(n), np.zeros(n, np.int64))
-    _fit_every_row(sample, candidates, penalties, normal, slopes, fits)
-    return fits
+    if penalties.any():
+        return fit(sample.columns, candidates)
+    return fit_stably(fit, sample.columns, candidates, len(sample.y))
 
 
 def _allocate(sample: Sample, candidates: np.ndarray) -> tuple[np.ndarray, Normal, np.ndarray]:

@@ -4,15 +4,18 @@ The solvers square the design, which loses a difference below a millionth of the
 Such a candidate is fitted on its principal components instead: the same model, well conditioned.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from rashowidgets.solvers.folds import NUMERIC, Columns
+from rashowidgets.solvers.folds import Columns
 
 _NEARLY_DEPENDENT = 1e-4  # a singular value of columns of unit length
 _ROUNDING = 100 * np.finfo(float).eps
 _FEWEST_TRIED_ROWS = 48
+
+Results = TypeVar("Results", bound=tuple[np.ndarray, ...])
 
 
 class Whitened(NamedTuple):
@@ -24,12 +27,27 @@ class Whitened(NamedTuple):
     center: np.ndarray
     rotation: np.ndarray
 
-    def restore(self, coefficients: np.ndarray, out: np.ndarray) -> None:
-        """Write outputs x (intercept, slopes) in the data's units."""
-        slopes = coefficients[:, 1 + self.terms] @ self.rotation.T
-        out[:, : coefficients.shape[1]] = coefficients
-        out[:, 1 + self.terms] = slopes
-        out[:, 0] -= slopes @ self.center
+
+def fit_stably(
+    fit: Callable[[Columns, np.ndarray], Results],
+    columns: Columns,
+    candidates: np.ndarray,
+    n_rows: int,
+) -> Results:
+    """Call ``fit``, and again on the principal components of each candidate that needs them.
+
+    It gives arrays by candidate. The first is candidates x outputs x (intercept, slopes).
+    """
+    fits = fit(columns, candidates)
+    for position, whitened in whiten_where_needed(columns, candidates, n_rows).items():
+        own, *others = (part[0] for part in fit(whitened.columns, whitened.candidate))
+        slopes = own[:, 1 + whitened.terms] @ whitened.rotation.T
+        own[:, 1 + whitened.terms] = slopes
+        own[:, 0] -= slopes @ whitened.center
+        fits[0][position, :, : own.shape[1]] = own
+        for field, value in zip(fits[1:], others, strict=True):
+            field[position] = value
+    return fits
 
 
 def whiten_where_needed(
@@ -55,8 +73,7 @@ def whiten_where_needed(
 
 
 def _is_complete_number(columns: Columns, variables: np.ndarray) -> np.ndarray:
-    is_number = columns.term_level[columns.term_start[variables]] == NUMERIC
-    return is_number & (columns.fill_row[variables] == 0)
+    return columns.is_numeric(variables) & (columns.fill_row[variables] == 0)
 
 
 def _unit_length(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

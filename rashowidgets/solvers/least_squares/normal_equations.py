@@ -11,10 +11,9 @@ import numpy as np
 from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.jit import inner_kernel
 from rashowidgets.solvers.folds import NUMERIC, Columns, Folds
-from rashowidgets.solvers.lanes import ROUNDING
+from rashowidgets.solvers.lanes import inverse_spread, weights_by_lane
 from rashowidgets.solvers.least_squares.lasso_quadratic import Quadratic
-from rashowidgets.solvers.simd.functions import sqrt
-from rashowidgets.solvers.simd.vectors import WIDTH, lane, load, padded, splat, store, where
+from rashowidgets.solvers.simd.vectors import WIDTH, lane, load, splat, store
 
 _TILE = 20  # rows; few enough for their cells to stay in the fastest cache
 
@@ -30,10 +29,7 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, columns: Columns, folds: Folds, y: np.ndarray) -> "Sample":
-        weights = aligned_zeros(padded(len(folds.train)) // WIDTH, len(y), WIDTH)
-        for group, own in enumerate(weights):
-            chosen = np.minimum(group * WIDTH + np.arange(WIDTH), folds.n_folds)
-            own[:] = folds.train[chosen, : len(y)].T
+        weights = weights_by_lane(folds, len(folds.train), len(y))
         lanes = np.arange(folds.n_folds, dtype=np.uint64) % WIDTH
         return cls(columns, folds, y, weights, lanes.repeat(np.diff(folds.test_start)))
 
@@ -125,9 +121,8 @@ def _add_products(sample: Sample, group: int, start: Any, size: Any, normal: Nor
             store(cells, (spare, i, 0), weight * load(cells, (a, i, 0)))
         for b in range(a + 1):
             if normal.has_one_term[a] and normal.has_one_term[b]:
-                sums = other_sums = splat(
-                    0.0
-                )  # Taking turns, two sums need not wait for each other.
+                # Taking turns, two sums need not wait for each other.
+                sums = other_sums = splat(0.0)
                 for i in range(size):
                     product = load(cells, (spare, i, 0)) * load(cells, (b, i, 0))
                     sums, other_sums = other_sums, sums + product
@@ -150,8 +145,7 @@ def _standardize(normal: Normal, n_terms: int) -> None:
         mean = sums / count
         center = mean + load(normal.shift, (a, 0))
         variance = load(products, (a, a, 0)) / count - mean * mean
-        inverse = where(variance > ROUNDING * center * center, 1.0 / sqrt(variance), 0.0)
-        inverse = inverse if a < n_terms else splat(1.0)
+        inverse = inverse_spread(variance, center) if a < n_terms else splat(1.0)
         store(normal.mean, (a, 0), mean)
         store(normal.inverse_scale, (a, 0), inverse)
         store(products, (a, 0, 0), 0.0)

@@ -28,7 +28,7 @@ from rashowidgets.solvers.svm.working_sets import WorkingSet, optimize_in_rounds
 MOST_ROWS_FOR_GRAM = 320
 
 
-class Task(NamedTuple):
+class SvmTask(NamedTuple):
     """``layout`` is pooled; its weights standardize. ``row_costs`` is shaped like them."""
 
     columns: Columns
@@ -71,7 +71,7 @@ def is_quicker_by_pairs(n_classes: int, n_rows: int) -> bool:
 
 
 def held_out_margins(
-    task: Task, candidates: np.ndarray, folds: Folds, costs: np.ndarray, flag: np.ndarray
+    task: SvmTask, candidates: np.ndarray, folds: Folds, costs: np.ndarray, flag: np.ndarray
 ) -> np.ndarray:
     """Candidates x costs x outputs x held-out rows."""
     margins = empty_margins((len(candidates), len(costs)), task.n_classes, len(folds.test_rows))
@@ -89,7 +89,7 @@ def held_out_margins(
     return margins
 
 
-def fit_machine(task: Task, candidate: np.ndarray, cost: float, flag: np.ndarray) -> Machine:
+def fit_machine(task: SvmTask, candidate: np.ndarray, cost: float, flag: np.ndarray) -> Machine:
     """Fit on the layout's last group, which holds every row."""
     candidate, group = np.array(candidate, dtype=np.int64), len(task.row_costs) - 1
     costs = np.array([cost], dtype=np.float64)
@@ -97,7 +97,7 @@ def fit_machine(task: Task, candidate: np.ndarray, cost: float, flag: np.ndarray
 
 
 def _fit_machines(
-    task: Task,
+    task: SvmTask,
     candidate: np.ndarray,
     group: int,
     costs: np.ndarray,
@@ -135,7 +135,7 @@ def _fit_machines(
     return machines
 
 
-def _allocate(task: Task, candidates: np.ndarray) -> tuple[_Buffers, _Long | None]:
+def _allocate(task: SvmTask, candidates: np.ndarray) -> tuple[_Buffers, _Long | None]:
     terms, rows = int(task.columns.count_terms(candidates).max()), len(task.layout.y)
     few = min(rows, MOST_ROWS_FOR_GRAM)
     buffers = _Buffers(
@@ -153,7 +153,9 @@ def _allocate(task: Task, candidates: np.ndarray) -> tuple[_Buffers, _Long | Non
 
 
 @inner_kernel
-def _prepare(task: Task, candidate: np.ndarray, group: int, buffers: _Buffers) -> tuple[int, float]:
+def _prepare(
+    task: SvmTask, candidate: np.ndarray, group: int, buffers: _Buffers
+) -> tuple[int, float]:
     """Write a fold's points; return the number of terms, and gamma."""
     scaled, points = buffers.scaled, buffers.points
     terms = standardize(task.columns, candidate, task.layout, group, scaled) - 1
@@ -199,7 +201,7 @@ def _optimize(
 
 @inner_kernel
 def _vote_in_fold(
-    task: Task,
+    task: SvmTask,
     candidate: np.ndarray,
     folds: Folds,
     fold: int,
@@ -231,7 +233,7 @@ def _vote_in_fold(
 
 @entry_kernel
 def _cross_validate(
-    task: Task,
+    task: SvmTask,
     candidates: np.ndarray,
     folds: Folds,
     costs: np.ndarray,
@@ -249,7 +251,13 @@ def _cross_validate(
 
 @inner_kernel
 def _take_pair(
-    task: Task, group: int, first: int, second: int, cost: float, buffers: _Buffers, pairs: _Pairs
+    task: SvmTask,
+    group: int,
+    first: int,
+    second: int,
+    cost: float,
+    buffers: _Buffers,
+    pairs: _Pairs,
 ) -> tuple[Dual, int]:
     """Copy out the rows of two classes and pose their problem; return it and their number."""
     n_first = pairs.starts[first + 1] - pairs.starts[first]
@@ -270,7 +278,7 @@ def _take_pair(
 
 @entry_kernel
 def _fit_pairs(
-    task: Task,
+    task: SvmTask,
     candidate: np.ndarray,
     group: int,
     costs: np.ndarray,

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.jit import entry_kernel, inner_kernel
 from rashowidgets.runtime.job import current_job
+from rashowidgets.solvers.simd.padding import pad
 from rashowidgets.solvers.simd.vectors import padded
 from rashowidgets.solvers.svm.gram import add_decisions, fill_kernel
 
@@ -36,8 +36,7 @@ class Support(NamedTuple):
     def decisions(self, points: np.ndarray, gamma: float) -> np.ndarray:
         """Pairs x rows under the radial kernel, without the intercepts."""
         rows = points.shape[1]
-        single = aligned_zeros(len(points), padded(rows), dtype=np.float32)
-        single[:, :rows] = points
+        single = pad(points, dtype=np.float32)
         if len(self.weights) == 2:
             sums = np.zeros(padded(rows), np.float32)
             add_decisions(single, self.points, self.weights.sum(axis=0), gamma, 1.0, sums)

@@ -70,7 +70,13 @@ class CalibratedModel(Model):
         ((slope, intercept),) = self.sigmoids
         coefficients = slope * plane.coef, slope * plane.intercept + intercept
         return LinearModel(
-            self.schema, plane.design, self.error, plane.fill, *coefficients, plane.spread, "logit"
+            self.schema,
+            plane.design,
+            self.error,
+            plane.fill,
+            *coefficients,
+            plane.spread,
+            plane.family,
         )
 
     @property

@@ -6,7 +6,7 @@ from rashowidgets.runtime.notices import name_some
 from rashowidgets.swag.learners.base import Learner
 
 CLASSIFIERS = {
-    "logistic": "glm.Logistic",
+    "logistic": "glm.LogisticLearner",
     "lasso": "lasso.LassoClassifier",
     "linear_svm": "svm.LinearSvm",
     "rbf_svm": "svm.RbfSvm",
@@ -15,7 +15,7 @@ CLASSIFIERS = {
 REGRESSORS = {
     "linear": "linear.Linear",
     "lasso": "lasso.LassoRegressor",
-    "poisson": "glm.Poisson",
+    "poisson": "glm.PoissonLearner",
     "forest": "forest.ForestRegressor",
 }
 

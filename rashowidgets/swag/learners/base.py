@@ -1,11 +1,13 @@
 """The one interface between the search and a class of models."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Literal, NamedTuple
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from rashowidgets.models import LinearModel, Model
+from rashowidgets.solvers.glm.families import Family
 from rashowidgets.solvers.metrics import Scale
 from rashowidgets.solvers.svm.sigmoid import apply_sigmoids
 from rashowidgets.swag.problem import Problem
@@ -51,11 +53,6 @@ def without_noise(errors: np.ndarray) -> np.ndarray:
     """Round to 13 digits, so that the same mistakes summed in another order tie."""
     scale = 10.0 ** (12 - np.floor(np.log10(np.clip(np.abs(errors), 1e-200, 1e200))))
     return np.round(errors * scale) / scale
-
-
-def rates(logarithms: np.ndarray) -> np.ndarray:
-    """Poisson means, held where their squares stay finite."""
-    return np.exp(np.minimum(logarithms, 300))
 
 
 class Learner(ABC):
@@ -128,17 +125,23 @@ class Learner(ABC):
         """This learner, or another that gives the same models and suits so wide a candidate."""
         return self
 
-    def linear_model(
-        self,
-        candidate: np.ndarray,
-        coefficients: np.ndarray,
-        error: float,
-        link: Literal["identity", "log", "logit"],
-    ) -> LinearModel:
-        """A model from outputs x (intercept, slopes in the data's units, any padding)."""
+
+class LinearLearner(Learner):
+    """A class of models that are linear in their terms."""
+
+    family: Family
+
+    @abstractmethod
+    def coefficients(self, candidates: np.ndarray, settings: np.ndarray) -> Iterable[np.ndarray]:
+        """For each candidate, outputs x (intercept, slopes in the data's units, any padding)."""
+
+    def fit(self, candidates: np.ndarray, settings: np.ndarray, errors: np.ndarray) -> list[Model]:
+        return list(map(self._model, candidates, self.coefficients(candidates, settings), errors))
+
+    def _model(self, candidate: np.ndarray, coefficients: np.ndarray, error: float) -> Model:
         schema = self.problem.table.schema
         design = Design(schema, candidate)
         medians, spread = self.problem.describe(candidate)
         slopes = coefficients[:, 1 : 1 + len(design.terms)].copy()
         intercept = coefficients[:, 0].copy()
-        return LinearModel(schema, design, error, medians, slopes, intercept, spread, link)
+        return LinearModel(schema, design, error, medians, slopes, intercept, spread, self.family)

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from rashowidgets.models import Model
 from rashowidgets.runtime.job import current_job
-from rashowidgets.solvers.glm.lasso import Path, fit_path
-from rashowidgets.solvers.glm.newton import LOGISTIC, MULTINOMIAL
-from rashowidgets.swag.learners.base import Learner, Width
+from rashowidgets.solvers.glm.families import for_classes
+from rashowidgets.solvers.glm.lasso import LassoPath, fit_path
+from rashowidgets.solvers.glm.newton import GlmObjective
+from rashowidgets.swag.learners.base import Learner, LinearLearner, Width
 from rashowidgets.swag.learners.large import Large
 from rashowidgets.swag.learners.linear import MANY_TERMS, Linear
+from rashowidgets.swag.problem import Problem
 
 # Beside the mean loss, as glmnet's lambda is. The largest comes first, and so wins a tie.
 # Classes may be told apart only by large slopes on near-collinear terms, so theirs go nearly to 0.
@@ -21,30 +22,32 @@ VALUE_PENALTIES = np.array([0.1, 0.03, 0.01, 0.003, 0.001])
 _MOST_PARAMETERS = 64  # Beyond, an active set that changes one at a time takes too many steps.
 
 
-class LassoClassifier(Learner):
+class LassoClassifier(LinearLearner):
     """``LogisticRegression(l1_ratio=1, C=1 / (penalty * rows))`` solved to convergence."""
 
     scale = "logits"
     drops_variables = True
 
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.family = for_classes(problem.n_classes)
+        self.penalties = CLASS_PENALTIES * len(problem.table)
+
     @property
-    def _path(self) -> Path:
-        problem = self.problem
-        penalties = CLASS_PENALTIES * len(problem.table)
-        return Path(problem.columns, problem.pooled, problem.n_classes, penalties)
+    def _path(self) -> LassoPath:
+        problem, objective = self.problem, GlmObjective.of(self.family)
+        return LassoPath(problem.columns, problem.pooled, objective, self.penalties)
 
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
         tested = self.problem.folds, self.problem.layout
         return fit_path(self._path, candidates, current_job().flag, tested)[1]
 
-    def fit(self, candidates: np.ndarray, settings: np.ndarray, errors: np.ndarray) -> list[Model]:
+    def coefficients(self, candidates: np.ndarray, settings: np.ndarray) -> np.ndarray:
         paths = fit_path(self._path, candidates, current_job().flag)[0]
-        fits = zip(candidates, paths[np.arange(len(paths)), settings], errors, strict=True)
-        return [self.linear_model(*fit, "logit") for fit in fits]
+        return paths[np.arange(len(paths)), settings]
 
     def _count_parameters(self, width: Width) -> int:
-        n_classes = self.problem.n_classes
-        return (width.terms + 1) * (n_classes if n_classes > 2 else 1)
+        return (width.terms + 1) * self.family.n_outputs
 
     def seconds(self, width: Width) -> float:
         n_rows, n = len(self.problem.table), self._count_parameters(width)
@@ -59,8 +62,7 @@ class LassoClassifier(Learner):
 
     @cached_property
     def _large(self) -> Large:
-        family = MULTINOMIAL if self.problem.n_classes > 2 else LOGISTIC
-        return Large(self, family, lassos=CLASS_PENALTIES * len(self.problem.table))
+        return Large(self, lassos=self.penalties)
 
     def equivalents(self, candidate: np.ndarray) -> list[Any]:
         from sklearn.linear_model import LogisticRegression
@@ -74,7 +76,7 @@ class LassoClassifier(Learner):
             LogisticRegression(
                 C=1 / penalty, l1_ratio=1, max_iter=10_000, random_state=0, **options
             )
-            for penalty in self._path.penalties
+            for penalty in self.penalties
         ]
 
 

@@ -6,10 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rashowidgets.models import Model
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import LimitError
-from rashowidgets.solvers.glm.newton import GAUSSIAN
+from rashowidgets.solvers.glm.families import Gaussian
 from rashowidgets.solvers.least_squares.batch import (
     LeastSquares,
     fit_least_squares,
@@ -17,7 +16,7 @@ from rashowidgets.solvers.least_squares.batch import (
 )
 from rashowidgets.solvers.least_squares.normal_equations import Sample
 from rashowidgets.solvers.simd.vectors import WIDTH
-from rashowidgets.swag.learners.base import Learner, Scores, Width
+from rashowidgets.swag.learners.base import Learner, LinearLearner, Scores, Width
 from rashowidgets.swag.learners.general import Equivalent
 from rashowidgets.swag.learners.large import Large
 from rashowidgets.swag.problem import Problem
@@ -29,10 +28,11 @@ MAX_TERMS_FOR_CRITERIA = 1_000
 _EXACT_FIT = 1e-12  # A smaller share of the variance is rounding, so such models tie.
 
 
-class Linear(Learner):
+class Linear(LinearLearner):
     """``LinearRegression()``. Its AIC and BIC count the variance as a parameter, as R's do."""
 
     scale = "values"
+    family = Gaussian()
     has_criteria = True
     encodes_one_hot = False
     penalties: ClassVar[np.ndarray] = np.zeros(1)  # in standard deviations of y
@@ -61,11 +61,10 @@ class Linear(Learner):
         deviance = n_rows * (np.log(2 * np.pi * variance) + 1)
         return Scores.from_criterion(deviance + self.problem.parameter_price * (fits.rank + 1))
 
-    def fit(self, candidates: np.ndarray, settings: np.ndarray, errors: np.ndarray) -> list[Model]:
+    def coefficients(self, candidates: np.ndarray, settings: np.ndarray) -> np.ndarray:
         coefficients = self.spread * self._fit(candidates, settings).coefficients
         coefficients[:, :, 0] += self.center
-        fits = zip(candidates, coefficients, errors, strict=True)
-        return [self.linear_model(*fit, "identity") for fit in fits]
+        return coefficients
 
     def _fit(self, candidates: np.ndarray, settings: np.ndarray) -> LeastSquares:
         n_terms = self.problem.columns.count_terms(candidates).max()
@@ -92,7 +91,7 @@ class Linear(Learner):
 
     @cached_property
     def _large(self) -> Large:
-        return Large(self, GAUSSIAN, lassos=self.penalties)
+        return Large(self, lassos=self.penalties)
 
     def equivalents(self, candidate: np.ndarray) -> list[Any]:
         from sklearn.linear_model import LinearRegression, Ridge

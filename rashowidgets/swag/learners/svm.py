@@ -12,7 +12,13 @@ import pandas as pd
 
 from rashowidgets.models import LinearModel, Model
 from rashowidgets.runtime.job import current_job
-from rashowidgets.solvers.svm.batch import Task, fit_machine, held_out_margins, is_quicker_by_pairs
+from rashowidgets.solvers.glm.families import Logistic
+from rashowidgets.solvers.svm.batch import (
+    SvmTask,
+    fit_machine,
+    held_out_margins,
+    is_quicker_by_pairs,
+)
 from rashowidgets.solvers.svm.machine import Machine
 from rashowidgets.swag.learners.base import Learner, Width
 from rashowidgets.table import Rows, Schema
@@ -73,7 +79,7 @@ class SvmModel(Model):
         spread = np.divide(1, inverse, out=np.zeros_like(inverse), where=inverse > 0)
         shared = self.schema, self.design, self.error, self.fill
         planes = zip(slopes, machine.intercepts - slopes @ machine.center, strict=True)
-        return [LinearModel(*shared, *plane, spread, "logit") for plane in planes]
+        return [LinearModel(*shared, *plane, spread, Logistic()) for plane in planes]
 
     @property
     def coefficients(self) -> pd.DataFrame | None:
@@ -112,7 +118,7 @@ class _Svm(Learner):
         return self.problem.scoring.judges_probabilities
 
     @cached_property
-    def _task(self) -> Task:
+    def _task(self) -> SvmTask:
         problem = self.problem
         row_costs, y = problem.pooled.weights, problem.table.y
         if self._is_balanced:
@@ -121,7 +127,7 @@ class _Svm(Learner):
                 counts = np.bincount(y, weights)
                 weights *= counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)[y]
         is_radial = self.kernel == "rbf"
-        return Task(problem.columns, problem.pooled, row_costs, problem.n_classes, is_radial)
+        return SvmTask(problem.columns, problem.pooled, row_costs, problem.n_classes, is_radial)
 
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
         folds, flag = self.problem.folds, current_job().flag

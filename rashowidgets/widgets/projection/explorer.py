@@ -24,7 +24,7 @@ from rashowidgets.widgets.projection.editor import MAX_FOUND, Editor
 from rashowidgets.widgets.views.variables import VariablesView
 
 if TYPE_CHECKING:
-    from rashowidgets.projection.estimators import ProjectionSearch
+    from rashowidgets.projection.base import ProjectionSearch
 
 N_STAND_INS = 6
 _MODES = {"adds or removes it": "toggle", "swaps it": "swap", "pins it in view": "pin"}

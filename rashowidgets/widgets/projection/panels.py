@@ -22,7 +22,7 @@ from rashowidgets.widgets.views.table import TableView
 
 if TYPE_CHECKING:
     from rashowidgets.projection import ProjectedModel
-    from rashowidgets.projection.estimators import ProjectionSearch
+    from rashowidgets.projection.base import ProjectionSearch
 
 HEIGHT = 270
 _ROW = 16  # pixels for the name of a variable
@@ -199,9 +199,7 @@ class CoefficientsPanel(Panel):
         model = snapshot.model
         self.view.histograms, note = grids.histograms(model, snapshot.previous, focus)
         classes = model.schema.classes
-        scale = {"identity": "Change in the outcome", "log": "Change in the log count"}.get(
-            model.link
-        )
+        scale = "Change in the outcome" if model.family.is_gaussian else "Change in the log count"
         if classes is not None:
             scale = f"Log odds of “{classes[1]}”"
         outlined = any(each.before is not None for each in self.view.histograms)

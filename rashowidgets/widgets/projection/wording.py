@@ -13,7 +13,7 @@ from rashowidgets.projection.selection.projector import GAIN_TO_KEEP
 from rashowidgets.runtime.notices import percent, plural
 
 if TYPE_CHECKING:
-    from rashowidgets.projection.estimators import ProjectionSearch
+    from rashowidgets.projection.base import ProjectionSearch
     from rashowidgets.widgets.projection.panels import Snapshot
 
 
