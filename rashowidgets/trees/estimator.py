@@ -10,16 +10,16 @@ import numpy as np
 
 from rashowidgets.models.origin import refit_with
 from rashowidgets.models.search import SearchClassifier
+from rashowidgets.models.tree.objective import LOSSES
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import Job
+from rashowidgets.splits import Splits
+from rashowidgets.splits.binning import choose_splits
 from rashowidgets.table import Table
-from rashowidgets.trees.binning import choose_splits
 from rashowidgets.trees.class_weights import whole_weights
 from rashowidgets.trees.costs import MAX_DEPTH
 from rashowidgets.trees.find import Found, compile_search, find_trees
 from rashowidgets.trees.ladder import MOST_TREES
-from rashowidgets.trees.objective import LOSSES
-from rashowidgets.trees.splits import Splits
 from rashowidgets.trees.tree_set import TreeSet
 from rashowidgets.trees.tuning import Leaves, suit_leaves
 
@@ -143,7 +143,20 @@ class RashomonTreeClassifier(SearchClassifier):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Find the trees of a raw table."""
+        """Find the trees of a raw table.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Numbers, categories, dates and missing cells, as they are.
+        y : array or Series
+            Each row's class.
+
+        Returns
+        -------
+        self
+            With the trees in ``models_``.
+        """
         loss = "brier" if self.regularization is None else "error"
         loss = loss if self.loss is None else self.loss
         self._check_settings(loss)

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rashowidgets.models import Origin
+from rashowidgets.models.tree import Objective, Training
 from rashowidgets.runtime.job import Job, Stopped
 from rashowidgets.runtime.notices import LimitError, notify
+from rashowidgets.splits import Split, Splits
+from rashowidgets.splits.gains import compile_gains
 from rashowidgets.table import Table
-from rashowidgets.trees.gains import compile_gains
 from rashowidgets.trees.graph.and_or import TooLarge
 from rashowidgets.trees.ladder import Ladder
-from rashowidgets.trees.objective import Objective
 from rashowidgets.trees.search.engine import GraphSearch
 from rashowidgets.trees.search.problem import arrange
-from rashowidgets.trees.splits import Split, Splits
-from rashowidgets.trees.tree import Training
+from rashowidgets.trees.subset import TreeSubset
 from rashowidgets.trees.tree_set import TreeSet
 
 
@@ -108,5 +108,6 @@ def find_trees(
         mistake_costs=objective.mistake_costs,
     )
     tally.max_bytes = max_memory
-    training = Training.of(table.schema, splits, costs, objective, answers, table.y, n_jobs)
-    return Found(TreeSet(origin, training, tally), finished, ladder.is_capped)
+    training = Training.of(table, splits, objective, answers)
+    models = TreeSet(origin, TreeSubset(training, costs, n_jobs, tally))
+    return Found(models, finished, ladder.is_capped)

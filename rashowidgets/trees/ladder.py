@@ -6,7 +6,7 @@ from contextlib import suppress
 from rashowidgets.runtime.job import Job, current_job
 from rashowidgets.trees.costs import Costs
 from rashowidgets.trees.graph.and_or import TooLarge
-from rashowidgets.trees.graph.tally import Tally
+from rashowidgets.trees.graph.tally import TreeTally
 from rashowidgets.trees.search.engine import GraphSearch
 
 MOST_TREES = 100_000
@@ -34,20 +34,20 @@ class Ladder:
 
     def __init__(self, search: GraphSearch, costs: Costs, relative: bool) -> None:
         self.search, self.costs, self.relative = search, costs, relative
-        self.tally: Tally | None = None
+        self.tally: TreeTally | None = None
         self.epsilon = 0.0
         self.is_capped = False
 
     def _bound(self, best: int, epsilon: float) -> int:
         return self.costs.bound(best, epsilon, self.relative)
 
-    def _finish(self, epsilon: float) -> Tally:
+    def _finish(self, epsilon: float) -> TreeTally:
         search, held = self.search, self.tally.nbytes if self.tally else 0
         if not self.tally or self._bound(search.best, epsilon) != self.tally.graph.budget[0]:
             search.find_best(lambda best: self._bound(best, epsilon) - best)
             graph = search.graph(self._bound(search.best, epsilon), held)
             current_job().stage("Counting trees")
-            self.tally = Tally(graph, search.max_bytes - held)
+            self.tally = TreeTally(graph, search.max_bytes - held)
         self.epsilon = epsilon
         return self.tally
 
@@ -75,7 +75,7 @@ class Ladder:
         with Job(quiet=True):  # its many short steps would only flicker
             self._widen(tally, epsilon, margin, unit)
 
-    def _widen(self, tally: Tally, epsilon: float, margin: float, unit: float) -> None:
+    def _widen(self, tally: TreeTally, epsilon: float, margin: float, unit: float) -> None:
         while self.epsilon < margin and tally.total <= MOST_TREES:
             tally = self._finish(min(round_down(epsilon), margin))
             epsilon *= _GROWTH

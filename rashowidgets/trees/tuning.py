@@ -12,10 +12,10 @@ import numpy as np
 
 from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.runtime.job import Job
+from rashowidgets.splits import Splits
 from rashowidgets.table import Table
 from rashowidgets.trees.find import find_trees
 from rashowidgets.trees.ladder import round_down
-from rashowidgets.trees.splits import Splits
 
 _PILOT_DEPTH, _PILOT_ROWS = 3, 20_000
 _PRICE = 7  # of a leaf, in rows' worth of noise: near what the best of many useless splits gains

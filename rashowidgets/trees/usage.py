@@ -8,14 +8,14 @@ from itertools import combinations
 import numpy as np
 
 from rashowidgets.trees.graph.and_or import SPLIT
-from rashowidgets.trees.graph.tally import Tally
+from rashowidgets.trees.graph.tally import TreeTally
 
 
 @dataclass(eq=False)
 class Usage:
     """Of the ``count`` trees of ``tally`` whose cost is among ``costs``."""
 
-    tally: Tally
+    tally: TreeTally
     costs: np.ndarray
     count: int
     split_columns: np.ndarray

@@ -13,8 +13,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from rashowidgets import ModelSet, RashomonTreeClassifier
 from rashowidgets.active.committees import NAMES, scorecards, small_trees
 from rashowidgets.active.committees.blend import stack
-from rashowidgets.active.committees.questions import LEAF, Answers, Questions
 from rashowidgets.datasets import load_boston, load_credit
+from rashowidgets.models.tree.packed import LEAF
+from rashowidgets.splits.questions import Answers, Questions
 from rashowidgets.table import Table
 from tests.active.helpers import answer, in_memory
 from tests.contracts import ModelSetContract
@@ -173,7 +174,7 @@ def test_the_kind_that_fits_the_truth_gets_the_most_seats(rule, kind):
 
 
 def test_of_too_many_categories_the_commonest_are_asked_about(monkeypatch):
-    monkeypatch.setattr("rashowidgets.active.committees.questions._CATEGORIES_IN_ALL", 5)
+    monkeypatch.setattr("rashowidgets.splits.questions._CATEGORIES_IN_ALL", 5)
     kinds = np.repeat(list("abcdefgh"), [9, 3, 8, 4, 7, 2, 6, 5])
     table = Table.from_data({"kind": kinds, "flag": np.arange(44) == 0})
     rules = [split.rule for split in Questions.at_quantiles(table).splits]

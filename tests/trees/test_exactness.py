@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import brier_score_loss, zero_one_loss
 
 from rashowidgets import RashomonTreeClassifier
-from rashowidgets.trees import TreeSet, tree_set
+from rashowidgets.trees import TreeSet, subset
 from rashowidgets.trees.costs import as_fraction, grid_size
 from rashowidgets.trees.graph import tally
 from rashowidgets.trees.search import engine as search
@@ -222,7 +222,7 @@ def test_small_batches_threads_and_a_forgetful_memo_change_nothing(data):
         patch.setattr(tally, "_QUICK_TERMS", 5)
         patch.setattr(tally, "_PRODUCTS_PER_STEP", 2)
         patch.setattr(tally, "_BYTES_OF_LANES", 1)
-        patch.setattr(tree_set, "_ROWS_PER_PASS", 7)
+        patch.setattr(subset, "_ROWS_PER_PASS", 7)
         patch.setattr(search, "_WORTH_THREADS", 0)
         patch.setattr(search, "_WORTH_A_TASK", 1e-12)
         patch.setattr(search, "_LARGEST_MEMO", 3)

@@ -9,8 +9,10 @@ import pytest
 import rashowidgets as rw
 from rashowidgets.runtime.job import Job, Stopped, current_job
 from rashowidgets.runtime.notices import LimitError
+from rashowidgets.splits import Splits
+from rashowidgets.splits.binning import choose_splits
 from rashowidgets.table import Table
-from rashowidgets.trees import Splits, choose_splits, find_trees
+from rashowidgets.trees import find_trees
 from rashowidgets.trees.search import engine as search
 
 
@@ -132,7 +134,7 @@ def test_votes_take_fewer_rows_at_a_time_when_memory_is_short(table):
 
 def test_counts_take_fewer_lanes_when_memory_is_short(table):
     roomy, tight = (rw.RashomonTreeClassifier(0.01).fit(*table).models_ for _ in range(2))
-    tight._tally.max_bytes = 8 * 2 * 3 * len(tight._tally.entries.costs)
+    tight._trees.tally.max_bytes = 8 * 2 * 3 * len(tight._trees.tally.entries.costs)
     assert tight.pair_counts() == roomy.pair_counts()
     with pytest.raises(LimitError, match="max_memory"):
         tight.filter(uses=[0])

@@ -9,8 +9,8 @@ from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.tree import DecisionTreeClassifier
 
 import rashowidgets as rw
+from rashowidgets.splits.binning import choose_splits
 from rashowidgets.table import Table
-from rashowidgets.trees import choose_splits
 
 
 def rules(X, y=None, **settings):

@@ -4,12 +4,13 @@ import numpy as np
 
 from rashowidgets.active.committees.base import Committee, Lesson, TooFewLabels
 from rashowidgets.active.committees.deep_trees import grow_deep_trees, out_of_bag
-from rashowidgets.active.committees.members import MemberSet
-from rashowidgets.active.committees.questions import LEAF, Answers, Questions, Trees
+from rashowidgets.active.committees.members import MemberSet, Trees
 from rashowidgets.active.committees.scorecards import Scorecards, fit_points
 from rashowidgets.active.committees.small_trees import draw_small_trees
 from rashowidgets.models import ModelSet
+from rashowidgets.models.tree.packed import LEAF
 from rashowidgets.runtime.blas import one_blas_thread
+from rashowidgets.splits.questions import Answers, Questions
 from rashowidgets.table import Table
 
 SEATS = 256

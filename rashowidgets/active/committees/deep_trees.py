@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rashowidgets.active.committees.questions import LEAF, Answers, Nodes, Questions
+from rashowidgets.models.tree.packed import LEAF, PackedTrees
 from rashowidgets.runtime.jit import kernel
+from rashowidgets.splits.questions import Answers, Questions
 
 _BAG_SHARE = 0.7
 _LARGEST_BAG = 4000
@@ -16,7 +17,7 @@ _PATIENCE = 20  # Draws for each wanted split: deep in a tree, most splits leave
 
 
 class DeepTrees(NamedTuple):
-    nodes: Nodes
+    nodes: PackedTrees
     bags: np.ndarray  # trees x rows
     gains: np.ndarray  # for each split, the impurity that it removed in all trees
 
@@ -34,7 +35,7 @@ def grow_deep_trees(
     )
     n_tried = round(2 * math.sqrt(np.count_nonzero(per_column)))
     n_nodes = 2 * int(bags.sum(axis=1).max())
-    grown = DeepTrees(Nodes.empty(n_trees, n_nodes), bags, np.zeros(len(questions.columns)))
+    grown = DeepTrees(PackedTrees.empty(n_trees, n_nodes), bags, np.zeros(len(questions.columns)))
     draws = urn[rng.integers(len(urn), size=_DRAWS)]
     rows, spans = np.empty((2, len(y)), np.uint64), np.empty((n_nodes, 3), np.int64)
     counts = np.empty((2, int(y.max()) + 1), np.int64)

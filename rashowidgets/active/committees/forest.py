@@ -8,11 +8,11 @@ import numpy as np
 from rashowidgets.active.committees.base import Committee, Lesson
 from rashowidgets.active.committees.members import Members, MemberSet, MemberTree
 from rashowidgets.models import ModelSet
+from rashowidgets.models.tree import Shape
 from rashowidgets.solvers.forest.ensemble import Forest
+from rashowidgets.splits import Split
 from rashowidgets.table import Rows, Table
 from rashowidgets.table.design import Design, medians
-from rashowidgets.trees.splits import Split, Splits
-from rashowidgets.trees.tree import Shape
 
 _EXPANDED_CELLS = 2**25  # Many categories make many terms of a few columns.
 
@@ -78,7 +78,7 @@ class _ForestTrees(Members):
             )
 
         shape = shape_of(root)
-        return MemberTree(table, Splits(splits), shape, error)
+        return MemberTree(table, splits, shape, error)
 
     def _split(self, table: Table, term: int, cut: float) -> tuple[Split, bool]:
         """A split on the raw column that sends missing cells where their stand-in went."""

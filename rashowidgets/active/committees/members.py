@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import ListedModelSet, Model, ModelSet, Origin
+from rashowidgets.models.tree import Objective, Shape, Training, Tree
+from rashowidgets.models.tree.packed import LEAF, PackedTrees
+from rashowidgets.models.tree.shape import compact
+from rashowidgets.splits import Split, Splits
+from rashowidgets.splits.questions import Questions
 from rashowidgets.table import Rows, Table
-from rashowidgets.trees.costs import Costs
-from rashowidgets.trees.objective import Objective
-from rashowidgets.trees.splits import Splits
-from rashowidgets.trees.tree import Shape, Training, Tree
 
 LEAF_PRICE = 0.01  # Members are ranked as the trees of a Rashomon set are.
 _CELLS_PER_BLOCK, _BLOCK_ROWS = 2**24, 20_000  # The rows that a pool votes on are one block.
@@ -109,24 +110,38 @@ def _build(
     return [group.model(member, table, error) for group, member, error in chosen]
 
 
+class Trees(Members):
+    """The first ``count`` of some trees on the splits of ``questions``."""
+
+    def __init__(self, kind: str, questions: Questions, nodes: PackedTrees, count: int) -> None:
+        self.kind, self.questions = kind, questions
+        self.nodes = PackedTrees(*(part[:count] for part in nodes))
+
+    def __len__(self) -> int:
+        return len(self.nodes.split)
+
+    def decide(self, rows: Rows) -> np.ndarray:
+        return self.nodes.decide(self.questions.answer(rows))
+
+    def outline(self, member: int) -> tuple[list[int], int]:
+        splits = self.nodes.split[member]
+        columns = self.questions.columns[splits[splits != LEAF]].tolist()
+        return sorted(set(columns)), len(columns) + 1
+
+    def model(self, member: int, table: Table, error: float) -> Tree:
+        return MemberTree(table, self.questions.splits, self.nodes.shape(member), error)
+
+
 class MemberTree(Tree):
     """A tree whose leaves were drawn at random or fitted to a sample, so need not be majorities."""
 
-    def __init__(self, table: Table, splits: Splits, shape: Shape, error: float) -> None:
+    def __init__(self, table: Table, splits: Sequence[Split], shape: Shape, error: float) -> None:
         assert table.schema.classes is not None
+        shape, used = compact(shape)  # Only its own splits are answered, out of thousands.
+        own = Splits(splits[split] for split in used)
         objective = Objective("error", LEAF_PRICE, np.ones(len(table.schema.classes), np.int64))
-        costs = Costs.of(LEAF_PRICE, len(table), 0)
-        answers = splits.answers(table.values)
-        super().__init__(
-            Training.of(table.schema, splits, costs, objective, answers, table.y), shape, 0
-        )
-        self._n_leaves = len(splits) + 1  # Each node has a split of its own.
-        self.error, self.mistakes = float(error), round(error * len(table))
-        self.objective = self.error + LEAF_PRICE * self.size
-
-    @property
-    def size(self) -> int:
-        return self._n_leaves
+        training = Training.of(table, own, objective, own.answers(table.values))
+        super().__init__(training, shape, error, float(error) + LEAF_PRICE * (len(own) + 1))
 
     @cached_property
     def leaf_probabilities(self) -> np.ndarray:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import logit, softmax
 
 from rashowidgets.active.committees.members import LEAF_PRICE, Members
-from rashowidgets.active.committees.questions import Answers, Questions
 from rashowidgets.models import Model
 from rashowidgets.runtime.jit import kernel
+from rashowidgets.splits.questions import Answers, Questions
 from rashowidgets.table import Rows, Table
 
 SIGNAL = 1.5  # The prior variance of a row's score, where a class is coded -1 or 1.
@@ -18,7 +18,7 @@ TREND_SCALE = 1.5  # and of those that all thresholds of a column share.
 SHARPNESS, HELD_OUT_SHARPNESS = 6.0, 4.0  # From a difference in score to log odds.
 
 
-class Points(NamedTuple):
+class PointTable(NamedTuple):
     """What each yes adds to each class's score, which begins at ``start``."""
 
     per_yes: np.ndarray  # classes x splits
@@ -33,7 +33,7 @@ class Points(NamedTuple):
 
 def fit_points(
     questions: Questions, answers: Answers, y: np.ndarray, n_classes: int, n_judged: int
-) -> tuple[Points, np.ndarray]:
+) -> tuple[PointTable, np.ndarray]:
     """Ridge regression on the answers, and the probability of the first labels, each left out.
 
     The thresholds of one column share a trend, so a few labels give nearly a linear model in the
@@ -60,7 +60,7 @@ def fit_points(
     per_unit = 0.5 if n_classes == 2 else 1.0  # Two classes' scores mirror each other.
     card = (SHARPNESS * per_unit * (card - card[0])).astype(np.float32)
     chances = softmax(HELD_OUT_SHARPNESS * per_unit * left_out, axis=1)
-    return Points(card[:, :-1].copy(), card[:, -1].copy()), chances[
+    return PointTable(card[:, :-1].copy(), card[:, -1].copy()), chances[
         np.arange(n_judged), y[:n_judged]
     ]
 
@@ -89,7 +89,7 @@ class Scorecards(Members):
     kind = "scorecard"
 
     def __init__(
-        self, questions: Questions, points: Points, count: int, rng: np.random.Generator
+        self, questions: Questions, points: PointTable, count: int, rng: np.random.Generator
     ) -> None:
         self.questions, self.points = questions, points
         self._columns = np.unique(questions.columns).tolist()

@@ -8,14 +8,16 @@ import pandas as pd
 from sklearn.base import clone
 
 from rashowidgets.active.committees.base import Committee, Lesson, TooFewLabels
-from rashowidgets.active.committees.members import MemberSet
-from rashowidgets.active.committees.questions import Nodes, Questions, Trees
+from rashowidgets.active.committees.members import MemberSet, Trees
 from rashowidgets.models import ModelSet
+from rashowidgets.models.tree import Tree
+from rashowidgets.models.tree.packed import PackedTrees
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.notices import muted
+from rashowidgets.splits.binning import choose_splits
+from rashowidgets.splits.questions import Questions
 from rashowidgets.table import Rows, Table
-from rashowidgets.trees import Tree, find_trees
-from rashowidgets.trees.binning import choose_splits
+from rashowidgets.trees import find_trees
 
 _ENOUGH_PER_CLASS = 10
 
@@ -63,7 +65,7 @@ class UniqueTrees(TopTrees):
 
 class _FoundTrees(Trees):
     def __init__(self, questions: Questions, trees: list[Any]) -> None:
-        nodes = Nodes.of_shapes([tree.shape for tree in trees])
+        nodes = PackedTrees.of_shapes([tree.shape for tree in trees])
         super().__init__("small tree", questions, nodes, len(trees))
         self._trees = trees
 

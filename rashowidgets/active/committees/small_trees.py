@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from rashowidgets.active.committees.questions import LEAF, Answers, Nodes
+from rashowidgets.models.tree.packed import LEAF, PackedTrees
 from rashowidgets.runtime.jit import kernel
-from rashowidgets.trees.search.bits import as_words, branch_rows, count_bits
+from rashowidgets.splits.bits import as_words, branch_rows, count_bits
+from rashowidgets.splits.questions import Answers
 
 DEPTH = 4
 SPLIT_CHANCE = 0.7
@@ -23,7 +24,7 @@ CONCENTRATION = 0.3
 _N_NODES = 2 ** (DEPTH + 1) - 1
 
 
-class Posterior(NamedTuple):
+class TreePosterior(NamedTuple):
     """A *branch* is ``2 * split + answer``; a *path* is three branches, in rising order."""
 
     branches: np.ndarray  # the rows on each branch, as bits
@@ -37,10 +38,10 @@ class Posterior(NamedTuple):
 
 def draw_small_trees(
     answers: Answers, y: np.ndarray, n_classes: int, n_trees: int, rng: np.random.Generator
-) -> tuple[Nodes, np.ndarray]:
+) -> tuple[PackedTrees, np.ndarray]:
     """The trees, and the probability that each row's label gets from the other rows."""
     posterior = sum_over_trees(answers, y, n_classes)
-    nodes = Nodes.empty(n_trees, _N_NODES)
+    nodes = PackedTrees.empty(n_trees, _N_NODES)
     paths = np.empty((_N_NODES, DEPTH + 1), np.int64)
     _draw(posterior, rng.random(nodes.split.shape), paths, nodes.split, nodes.no)
 
@@ -59,11 +60,11 @@ def draw_small_trees(
     return nodes, 1 / (1 / others).mean(axis=0)
 
 
-def sum_over_trees(answers: Answers, y: np.ndarray, n_classes: int) -> Posterior:
+def sum_over_trees(answers: Answers, y: np.ndarray, n_classes: int) -> TreePosterior:
     branches = branch_rows(answers.flags.T.view(bool))
     in_class = as_words(y == np.arange(n_classes)[:, None])
     priors = CONCENTRATION * np.array([[1], [n_classes]])
-    posterior = Posterior(
+    posterior = TreePosterior(
         branches,
         in_class,
         log_rising=gammaln(priors + np.arange(len(y) + 1)) - gammaln(priors),
@@ -96,7 +97,7 @@ def _in_order(a: int, b: int, c: int) -> tuple[int, int, int]:
 
 
 @kernel(_nrt=False, no_cpython_wrapper=True)
-def _weigh(posterior: Posterior, a: int, b: int, c: int, length: int) -> float:
+def _weigh(posterior: TreePosterior, a: int, b: int, c: int, length: int) -> float:
     """Fill ``chances`` for a path, and return its log evidence."""
     branches, in_class, log_rising, evidence, chances, here, counts = posterior
     n_splits, n_rows, largest, as_leaf = len(chances) - 1, 0, 0, 0.0
@@ -148,7 +149,7 @@ def _weigh(posterior: Posterior, a: int, b: int, c: int, length: int) -> float:
 
 
 @kernel(_nrt=False)
-def _sum_paths(posterior: Posterior, paths: np.ndarray) -> None:
+def _sum_paths(posterior: TreePosterior, paths: np.ndarray) -> None:
     for path in range(len(paths)):
         a, b, c = paths[path, 0], paths[path, 1], paths[path, 2]
         posterior.evidence[a, b, c] = _weigh(posterior, a, b, c, paths[path, 3])
@@ -156,19 +157,23 @@ def _sum_paths(posterior: Posterior, paths: np.ndarray) -> None:
 
 @kernel(_nrt=False)
 def _draw(
-    posterior: Posterior, luck: np.ndarray, paths: np.ndarray, splits: np.ndarray, nos: np.ndarray
+    posterior: TreePosterior,
+    uniforms: np.ndarray,
+    paths: np.ndarray,
+    splits: np.ndarray,
+    nos: np.ndarray,
 ) -> None:
     """``paths`` holds the branches that lead to each node, and in its last place how many."""
     n_splits = len(posterior.chances) - 1
     for step in range(DEPTH):
         paths[0, step] = 2 * n_splits
     paths[0, DEPTH] = 0
-    for tree in range(len(luck)):
+    for tree in range(len(uniforms)):
         node, n_nodes = 0, 1
         while node < n_nodes and paths[node, DEPTH] < DEPTH:
             length = paths[node, DEPTH]
             _weigh(posterior, paths[node, 0], paths[node, 1], paths[node, 2], length)
-            chosen, left = LEAF, luck[tree, node]
+            chosen, left = LEAF, uniforms[tree, node]
             for split in range(n_splits):
                 left -= posterior.chances[split]
                 if left < 0:

@@ -15,7 +15,7 @@ from rashowidgets.runtime.notices import percent, plural
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rashowidgets.trees.tree import Tree
+    from rashowidgets.models.tree import Tree
 
 # In pixels, for text of 11 pixels.
 LETTER, PADDING, GAP, LEVEL, THICKEST = 6.4, 12, 8, 62, 16

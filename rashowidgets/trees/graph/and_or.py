@@ -11,7 +11,7 @@ import numpy as np
 
 from rashowidgets.runtime.jit import inner_kernel
 from rashowidgets.runtime.notices import LimitError
-from rashowidgets.trees.search.registry import KEY_COLUMNS, Registry, grown, register
+from rashowidgets.trees.graph.registry import KEY_COLUMNS, Registry, grown, register
 
 SPLIT, NO, YES = range(3)
 

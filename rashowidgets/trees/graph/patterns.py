@@ -10,14 +10,14 @@ from functools import partial
 import numpy as np
 from numba import int64
 
+from rashowidgets.models.tree import Shape
 from rashowidgets.runtime.jit import entry_kernel, inner_kernel
 from rashowidgets.runtime.job import current_job
 from rashowidgets.trees.graph.and_or import TooLarge, find_rows
+from rashowidgets.trees.graph.fingerprints import salts_for, scramble
 from rashowidgets.trees.graph.predictions import Routed
 from rashowidgets.trees.graph.ranking import traced_shape
-from rashowidgets.trees.search.bits import salts_for, scramble
-from rashowidgets.trees.search.registry import KEY_COLUMNS, Registry, register
-from rashowidgets.trees.tree import Shape
+from rashowidgets.trees.graph.registry import KEY_COLUMNS, Registry, register
 
 # A pattern's record: its key plus a hash of its entry, the term that first made it, and the
 # entry's next pattern. Record 0 stands for none.

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from numba import uint64
 
+from rashowidgets.models.tree import Shape
 from rashowidgets.runtime.jit import entry_kernel
 from rashowidgets.runtime.job import current_job
 from rashowidgets.solvers.simd.vectors import WIDTH, load, minimum, store, where
+from rashowidgets.splits.bits import count_bits, lanes_of
 from rashowidgets.trees.graph.and_or import NO, SPLIT, YES, find_rows
 from rashowidgets.trees.graph.ranking import traced_shape
-from rashowidgets.trees.graph.tally import TARGET, Tally
+from rashowidgets.trees.graph.tally import TARGET, TreeTally
 from rashowidgets.trees.graph.unfold import Unfolded
-from rashowidgets.trees.search.bits import count_bits, lanes_of
-from rashowidgets.trees.tree import Shape
 
 WORDS_PER_STEP = 1 << 22
 
@@ -89,7 +89,7 @@ class Routed:
     """The trees of a graph, with the rows that reach each of their leaves."""
 
     def __init__(self, unfolded: Unfolded, max_bytes: float) -> None:
-        self.tally = Tally(unfolded.graph, max_bytes - unfolded.nodes.nbytes)
+        self.tally = TreeTally(unfolded.graph, max_bytes - unfolded.nodes.nbytes)
         self.n_words = unfolded.branches.shape[1]
         self.leaf_nodes = self.tally.owners[self.tally.leaves].astype(np.int64)
         self.labels = unfolded.graph.label[self.leaf_nodes]

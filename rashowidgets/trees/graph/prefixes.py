@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from rashowidgets.splits import Splits
 from rashowidgets.trees.graph.and_or import Graph
 from rashowidgets.trees.graph.restrict import A_LEAF, ANY_SPLIT, Prefix, pinning
-from rashowidgets.trees.graph.tally import Tally
+from rashowidgets.trees.graph.tally import TreeTally
 from rashowidgets.trees.graph.unfold import trim
-from rashowidgets.trees.splits import Splits
 
 
 def as_prefix(prefix: Iterable[tuple[str, int]]) -> Prefix:
@@ -67,7 +67,7 @@ class Overview:
             if not left:
                 return
             pinned, nodes = pinning(graph, pins | {place: ANY_SPLIT})
-            counts = Tally(pinned, self.max_bytes).count_by_split(nodes, self.costs)
+            counts = TreeTally(pinned, self.max_bytes).count_by_split(nodes, self.costs)
             for split, count in sorted(counts.items(), key=lambda item: -item[1]):
                 longer = (*prefix, (place, split))
                 yield longer, count

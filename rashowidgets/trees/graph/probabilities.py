@@ -9,20 +9,20 @@ from collections.abc import Iterator
 import numpy as np
 from numba import uint64
 
+from rashowidgets.models.tree import Training
 from rashowidgets.runtime.jit import entry_kernel
 from rashowidgets.runtime.job import current_job
 from rashowidgets.solvers.simd.vectors import WIDTH, load, store, where
+from rashowidgets.splits.bits import count_bits, lanes_of
 from rashowidgets.trees.costs import LEAVES
 from rashowidgets.trees.graph.and_or import find_rows
 from rashowidgets.trees.graph.predictions import WORDS_PER_STEP, Routed
-from rashowidgets.trees.graph.tally import Tally
-from rashowidgets.trees.search.bits import count_bits, lanes_of
-from rashowidgets.trees.tree import Training
+from rashowidgets.trees.graph.tally import TreeTally
 
 _EVERY_ROW = -1  # the branch of the tree that is a single leaf
 
 
-def _weighted_leaves(tally: Tally, root_values: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+def _weighted_leaves(tally: TreeTally, root_values: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """Batches of leaves: parent, branch, and the summed value of the trees that have the leaf."""
     around, counts = tally.surroundings(root_values), tally.entries.counts
     is_leaf = tally.entries.costs & LEAVES == 1

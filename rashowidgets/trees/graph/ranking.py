@@ -4,11 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from rashowidgets.models.tree import Shape
 from rashowidgets.runtime.jit import entry_kernel
 from rashowidgets.trees.costs import LEAVES
 from rashowidgets.trees.graph.and_or import NO, SPLIT, YES, Graph
-from rashowidgets.trees.graph.tally import Tally, refused_size
-from rashowidgets.trees.tree import Shape
+from rashowidgets.trees.graph.tally import TreeTally, refused_size
 
 _REMEMBERED = 4096
 
@@ -38,7 +38,7 @@ def _terms_of(
 class Ranking:
     """The subtrees of an entry are ordered by term, then by the no branch, then the yes branch."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: TreeTally) -> None:
         self.tally, self.costs = tally, tally.entries.costs
         self.counts = tally.exact_counts(slice(None))
         self._choices = lru_cache(_REMEMBERED)(self._find_choices)

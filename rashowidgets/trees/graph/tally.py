@@ -20,8 +20,8 @@ from rashowidgets.runtime.parallel import parallel_map, run_interruptibly, worke
 from rashowidgets.solvers.simd.vectors import WIDTH, load, padded, store
 from rashowidgets.trees.costs import LEAVES, NEVER
 from rashowidgets.trees.graph.and_or import NO, SPLIT, YES, Graph, TooLarge
+from rashowidgets.trees.graph.registry import grown
 from rashowidgets.trees.graph.remainders import exactly, reduced
-from rashowidgets.trees.search.registry import grown
 
 # A term has the columns of an edge, with entries for nodes, and then the entry that it builds.
 TARGET = 3
@@ -175,7 +175,7 @@ def _hand_down(terms: np.ndarray, counts: np.ndarray, modulus: float, around: np
         around[yes] = reduced(around[yes] + weight * counts[no], modulus)
 
 
-class Tally:
+class TreeTally:
     """The entries of a graph, and the passes over its terms."""
 
     def __init__(self, graph: Graph, max_bytes: float) -> None:

@@ -24,8 +24,8 @@ from rashowidgets.trees.graph.and_or import (
     find_rows,
     reach,
 )
+from rashowidgets.trees.graph.fingerprints import fingerprint, salts_for, scramble
 from rashowidgets.trees.graph.tally import refused_size
-from rashowidgets.trees.search.bits import fingerprint, salts_for, scramble
 
 _EDGES_PER_STEP = 1 << 16
 _WORDS_PER_STEP = 1 << 24

@@ -25,7 +25,8 @@ from rashowidgets.solvers.simd.vectors import (
     where,
 )
 from rashowidgets.trees.costs import NEVER
-from rashowidgets.trees.search.bits import fingerprint, widen
+from rashowidgets.trees.graph.fingerprints import fingerprint
+from rashowidgets.trees.search.intrinsics import widen
 from rashowidgets.trees.search.pairs import (
     leaf_scores,
     pack,
@@ -34,7 +35,7 @@ from rashowidgets.trees.search.pairs import (
     sum_singly,
     sum_with,
 )
-from rashowidgets.trees.search.problem import CLASSES, IDEAL, ITEMS, SWING, Problem
+from rashowidgets.trees.search.problem import CLASSES, IDEAL, ITEMS, SWING, TreeProblem
 from rashowidgets.trees.search.squared import least_split_cost, side_losses, whole_loss
 
 LIMIT, BEST, SPLIT, SIDE, WORDS, KEY, KEY_TOO = range(7)
@@ -58,7 +59,7 @@ class Frames(NamedTuple):
     state: np.ndarray
 
 
-def frames_for(problem: Problem, depth: int) -> Frames:
+def frames_for(problem: TreeProblem, depth: int) -> Frames:
     n_words, n_sums = problem.branches.shape[1], problem.segment_weights.shape[1]
     levels, lanes = max(depth - 1, 1), padded(problem.n_splits)
     zeros = partial(aligned_zeros, dtype=np.int32)
@@ -100,7 +101,7 @@ def _remember(memo: np.ndarray, first: int, second: int, known: int) -> None:
 
 
 @step_kernel
-def _count_subset(problem: Problem, frames: Frames, level: int, depth: int) -> None:
+def _count_subset(problem: TreeProblem, frames: Frames, level: int, depth: int) -> None:
     packed, weights, pairs = frames.packed[level], frames.weights[level], frames.pairs[level]
     n_words = pack(problem, frames.subset[level], frames.items, packed, weights, frames.totals)
     frames.state[level, WORDS] = n_words
@@ -110,7 +111,7 @@ def _count_subset(problem: Problem, frames: Frames, level: int, depth: int) -> N
 
 @inner_kernel
 def _losses(
-    problem: Problem, sums: np.ndarray, pairs: np.ndarray, n_seconds: int, first: int
+    problem: TreeProblem, sums: np.ndarray, pairs: np.ndarray, n_seconds: int, first: int
 ) -> tuple:
     """For a block of splits, the losses by side: those of a leaf, and of the best two leaves."""
     if problem.is_squared:
@@ -122,7 +123,7 @@ def _losses(
 
 
 @entry_kernel
-def open_frame(problem: Problem, frames: Frames, level: int, depth: int, limit: int) -> None:
+def open_frame(problem: TreeProblem, frames: Frames, level: int, depth: int, limit: int) -> None:
     """Bound both sides of every split of the frame's subset by what two levels can tell."""
     _count_subset(problem, frames, level, depth)
     packed, weights = frames.packed[level], frames.weights[level]
@@ -159,7 +160,7 @@ def open_frame(problem: Problem, frames: Frames, level: int, depth: int, limit: 
 
 
 @inner_kernel
-def _two_level_cost(problem: Problem, frames: Frames, level: int, split: int, side: int) -> int:
+def _two_level_cost(problem: TreeProblem, frames: Frames, level: int, split: int, side: int) -> int:
     """The best cost of depth two on one side of a split, given its pairs on the next level."""
     parent, sums, n_splits = frames.sums[level], frames.sums[level + 1], problem.n_splits
     score = 0
@@ -190,7 +191,9 @@ def _two_level_cost(problem: Problem, frames: Frames, level: int, split: int, si
 
 
 @step_kernel
-def _learn(problem: Problem, frames: Frames, level: int, split: int, side: int, known: int) -> None:
+def _learn(
+    problem: TreeProblem, frames: Frames, level: int, split: int, side: int, known: int
+) -> None:
     """Record a bound for one side of a split, and pass it on to the subsets that resemble it."""
     sums, costs, bound = frames.sums[level], frames.costs[level], known >> 1
     if known & 1:
@@ -213,14 +216,14 @@ def _learn(problem: Problem, frames: Frames, level: int, split: int, side: int, 
 
 
 @inner_kernel
-def _descend(problem: Problem, frames: Frames, level: int, branch: int) -> None:
+def _descend(problem: TreeProblem, frames: Frames, level: int, branch: int) -> None:
     subset, child, rows = frames.subset[level], frames.subset[level + 1], problem.branches[branch]
     for word in range(len(subset)):
         child[word] = subset[word] & rows[word]
 
 
 @kernel(inline="always")  # compiles sooner than a call
-def _solve_two_levels(problem: Problem, frames: Frames, level: int, split: int) -> tuple:
+def _solve_two_levels(problem: TreeProblem, frames: Frames, level: int, split: int) -> tuple:
     """The best costs of depth two on both sides. Only the smaller side is counted."""
     side = int(frames.sums[level, 1, ITEMS, split] < frames.sums[level, 0, ITEMS, split])
     _descend(problem, frames, level, 2 * split + side)
@@ -243,7 +246,7 @@ def _is_open(costs: np.ndarray, split: int, limit: int) -> bool:
 
 @kernel(inline="always")  # compiles sooner than a call
 def _work_on_split(
-    problem: Problem, frames: Frames, memo: np.ndarray, level: int, depth: int
+    problem: TreeProblem, frames: Frames, memo: np.ndarray, level: int, depth: int
 ) -> bool:
     """Settle the frame's current split, or else open the next frame on a side and say so."""
     costs, state, subset = frames.costs[level], frames.state[level], frames.subset[level]
@@ -285,7 +288,7 @@ def _conclusion(costs: np.ndarray, best: int, n_splits: int) -> int:
 
 @entry_kernel
 def settle(
-    problem: Problem,
+    problem: TreeProblem,
     frames: Frames,
     memo: np.ndarray,
     depth: int,

@@ -22,7 +22,7 @@ from rashowidgets.trees.search.bounds import (
     settle,
 )
 from rashowidgets.trees.search.expand import OF_SPLIT, add_edges, find_edges
-from rashowidgets.trees.search.problem import Problem
+from rashowidgets.trees.search.problem import TreeProblem
 
 _WORTH_THREADS = 0.002  # seconds, as are the next two
 _WORTH_A_TASK = 0.001
@@ -40,7 +40,7 @@ class GraphSearch:
 
     def __init__(
         self,
-        problem: Problem,
+        problem: TreeProblem,
         leaf_cost: int,
         label: int,
         depth: int,

@@ -5,9 +5,9 @@ import numpy as np
 from rashowidgets.runtime.jit import entry_kernel, inner_kernel, stop_requested
 from rashowidgets.trees.costs import NEVER
 from rashowidgets.trees.graph.and_or import BRANCH, BUDGET, N_EDGES, NO, SPLIT, find_rows, reach
-from rashowidgets.trees.search.bits import fingerprint, scramble
+from rashowidgets.trees.graph.fingerprints import fingerprint, scramble
 from rashowidgets.trees.search.bounds import LEAF, LOWER, STUMP, Frames, open_frame, settle
-from rashowidgets.trees.search.problem import CLASSES, Problem
+from rashowidgets.trees.search.problem import CLASSES, TreeProblem
 from rashowidgets.trees.search.squared import likeliest
 
 # A found edge is two lines, one for each child. A SOURCE is a leaf's cost, with its label in
@@ -17,7 +17,7 @@ NO_BRANCH = -1
 
 
 @inner_kernel
-def _label(problem: Problem, sums: np.ndarray, side: int, split: int) -> int:
+def _label(problem: TreeProblem, sums: np.ndarray, side: int, split: int) -> int:
     if problem.is_squared:
         return likeliest(problem, sums, side, split)
     if sums.shape[1] == CLASSES + 1:
@@ -31,7 +31,13 @@ def _label(problem: Problem, sums: np.ndarray, side: int, split: int) -> int:
 
 @inner_kernel
 def _is_only_leaf(
-    problem: Problem, costs: np.ndarray, side: int, split: int, label: int, depth: int, budget: int
+    problem: TreeProblem,
+    costs: np.ndarray,
+    side: int,
+    split: int,
+    label: int,
+    depth: int,
+    budget: int,
 ) -> bool:
     """Whether no split of a child with this depth and budget can be in the set."""
     stump = costs[STUMP, side, split]
@@ -44,7 +50,7 @@ def _is_only_leaf(
 
 @entry_kernel
 def find_edges(
-    problem: Problem,
+    problem: TreeProblem,
     frames: Frames,
     memo: np.ndarray,
     nodes: np.ndarray,

@@ -10,8 +10,9 @@ from numba import int32, int64, uint64
 
 from rashowidgets.runtime.jit import inner_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, load, maximum, minimum, splat, store, where
-from rashowidgets.trees.search.bits import count_bits, lanes_of, lowest_bit, mirror_tile
-from rashowidgets.trees.search.problem import CLASSES, Problem
+from rashowidgets.splits.bits import count_bits, lanes_of, lowest_bit
+from rashowidgets.trees.search.intrinsics import mirror_tile
+from rashowidgets.trees.search.problem import CLASSES, TreeProblem
 
 
 @inner_kernel
@@ -38,7 +39,7 @@ def _bit_where_yes(answers: np.ndarray, item: int, block: int, word: Any, bit: A
 
 @inner_kernel
 def pack(
-    problem: Problem,
+    problem: TreeProblem,
     subset: np.ndarray,
     items: np.ndarray,
     packed: np.ndarray,

@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rashowidgets.models.tree import Objective
 from rashowidgets.runtime.jit import entry_kernel
 from rashowidgets.runtime.job import current_job
 from rashowidgets.solvers.simd.vectors import WIDTH
+from rashowidgets.splits.bits import as_words, branch_rows
 from rashowidgets.trees.costs import Costs, grid_size
-from rashowidgets.trees.objective import Objective
-from rashowidgets.trees.search.bits import as_words, branch_rows, salts_for, scramble
+from rashowidgets.trees.graph.fingerprints import salts_for, scramble
 
 # What is summed over the items of a subset. Taking rows out of a subset lowers its best cost by
 # no more than their SWING. The sums that leaves are scored on start at CLASSES.
@@ -26,7 +27,7 @@ ITEMS, IDEAL, SWING, CLASSES = range(4)
 SHARE, WEIGHT = range(2)
 
 
-class Problem(NamedTuple):
+class TreeProblem(NamedTuple):
     branches: np.ndarray
     """The items on each branch; see ``branch_rows``."""
     answers: np.ndarray
@@ -54,7 +55,7 @@ class Problem(NamedTuple):
 
 
 class Arranged(NamedTuple):
-    problem: Problem
+    problem: TreeProblem
     costs: Costs
     leaf_cost: int
     """That of the tree that is a single leaf, as is the label."""
@@ -182,7 +183,7 @@ def arrange(
         items[start * 64 : start * 64 + len(kinds)] = firsts[kinds]
     job.check()
     by_item = rows.take(items, axis=0).view(np.uint16)[:, : -(-n_splits // WIDTH)]
-    problem = Problem(
+    problem = TreeProblem(
         branches=branch_rows(answers.T.take(items, axis=1).T, items >= 0),
         answers=np.vstack([by_item, np.zeros_like(by_item[:1])]),
         segment_starts=starts,

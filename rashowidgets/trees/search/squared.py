@@ -13,8 +13,8 @@ from numba import int32, int64
 
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, largest, load, minimum, splat, where
-from rashowidgets.trees.search.bits import as_floats, truncate
-from rashowidgets.trees.search.problem import CLASSES, SHARE, WEIGHT, Problem
+from rashowidgets.trees.search.intrinsics import as_floats, truncate
+from rashowidgets.trees.search.problem import CLASSES, SHARE, WEIGHT, TreeProblem
 
 # A little over a half, so that the last bit of a float never decides which way a tie rounds.
 _ROUNDING = 0.5 + 1e-6
@@ -34,7 +34,7 @@ def _add_class(sums: tuple, count: Any, share: float) -> tuple:
 
 
 @inner_kernel
-def _loss(problem: Problem, rows: Any, distances: Any, difference: Any, unit: float) -> Any:
+def _loss(problem: TreeProblem, rows: Any, distances: Any, difference: Any, unit: float) -> Any:
     """Leaves' squared errors in whole units; more than any tree's for a leaf that is too small."""
     pooled = rows + problem.shrinkage
     error = distances - difference * (pooled + problem.shrinkage) / (pooled * pooled)
@@ -43,7 +43,7 @@ def _loss(problem: Problem, rows: Any, distances: Any, difference: Any, unit: fl
 
 
 @inner_kernel
-def _class_loss(problem: Problem, sums: tuple) -> Any:
+def _class_loss(problem: TreeProblem, sums: tuple) -> Any:
     rows, squares, products = sums
     distances = rows * (1 + problem.purity) - 2.0 * products
     difference = squares + rows * (rows * problem.purity - 2.0 * products)
@@ -51,7 +51,7 @@ def _class_loss(problem: Problem, sums: tuple) -> Any:
 
 
 @inner_kernel
-def _two_class_loss(problem: Problem, rows: Any, seconds: Any) -> Any:
+def _two_class_loss(problem: TreeProblem, rows: Any, seconds: Any) -> Any:
     """The same, sooner, from the column of the second class, which holds half of the error."""
     share = problem.classes[SHARE, 1]
     distances, difference = seconds * (1 - 2 * share) + rows * share**2, seconds - rows * share
@@ -59,7 +59,7 @@ def _two_class_loss(problem: Problem, rows: Any, seconds: Any) -> Any:
 
 
 @inner_kernel
-def whole_loss(problem: Problem, totals: np.ndarray) -> int:
+def whole_loss(problem: TreeProblem, totals: np.ndarray) -> int:
     """The loss of one leaf that holds a whole subset."""
     leaf = _no_rows()
     for label in range(problem.classes.shape[1]):
@@ -69,7 +69,7 @@ def whole_loss(problem: Problem, totals: np.ndarray) -> int:
 
 
 @inner_kernel
-def _leaf_losses(problem: Problem, sums: np.ndarray, side: int, first: int) -> Any:
+def _leaf_losses(problem: TreeProblem, sums: np.ndarray, side: int, first: int) -> Any:
     """For a block of splits, the loss of a leaf on one side."""
     leaf = _no_rows()
     for label in range(problem.classes.shape[1]):
@@ -80,7 +80,7 @@ def _leaf_losses(problem: Problem, sums: np.ndarray, side: int, first: int) -> A
 
 @inner_kernel
 def _two_class_stump_losses(
-    problem: Problem, sums: np.ndarray, pairs: np.ndarray, n_splits: int, side: int, first: int
+    problem: TreeProblem, sums: np.ndarray, pairs: np.ndarray, n_splits: int, side: int, first: int
 ) -> Any:
     best, seconds = splat(int32(problem.too_dear)), load(sums, (side, CLASSES + 1, first))
     rows = load(sums, (side, CLASSES, first)) + seconds
@@ -96,7 +96,7 @@ def _two_class_stump_losses(
 
 @step_kernel
 def _stump_losses(
-    problem: Problem, sums: np.ndarray, pairs: np.ndarray, n_splits: int, side: int, first: int
+    problem: TreeProblem, sums: np.ndarray, pairs: np.ndarray, n_splits: int, side: int, first: int
 ) -> Any:
     """For a block of splits, the least loss of two leaves on one side."""
     if len(pairs) == 2:
@@ -116,7 +116,7 @@ def _stump_losses(
 
 @step_kernel
 def side_losses(
-    problem: Problem, sums: np.ndarray, pairs: np.ndarray, n_seconds: int, first: int
+    problem: TreeProblem, sums: np.ndarray, pairs: np.ndarray, n_seconds: int, first: int
 ) -> tuple:
     """For a block of splits, the losses by side: those of a leaf, and of the best two leaves."""
     leaves = _leaf_losses(problem, sums, 0, first), _leaf_losses(problem, sums, 1, first)
@@ -125,7 +125,7 @@ def side_losses(
 
 
 @step_kernel
-def least_split_cost(problem: Problem, sums: np.ndarray, pairs: np.ndarray) -> int:
+def least_split_cost(problem: TreeProblem, sums: np.ndarray, pairs: np.ndarray) -> int:
     """The least cost of a tree of two, three or four leaves on two levels."""
     n_splits, per_loss, per_leaf = problem.n_splits, problem.per_loss, problem.per_leaf
     two = three = four = splat(int32(problem.too_dear))
@@ -141,7 +141,7 @@ def least_split_cost(problem: Problem, sums: np.ndarray, pairs: np.ndarray) -> i
 
 
 @inner_kernel
-def likeliest(problem: Problem, sums: np.ndarray, side: int, split: int) -> int:
+def likeliest(problem: TreeProblem, sums: np.ndarray, side: int, split: int) -> int:
     """The class that a leaf decides on: that of the largest probability times weight."""
     label, most = 0, -1.0
     for rival in range(problem.classes.shape[1]):

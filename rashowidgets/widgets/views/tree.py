@@ -12,7 +12,7 @@ from rashowidgets.widgets.views.view import View, state
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rashowidgets.trees.tree import Tree
+    from rashowidgets.models.tree import Tree
 
 
 class TreeView(View):

@@ -13,9 +13,9 @@ from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import LimitError, name_some, notify, plural
+from rashowidgets.splits.gains import MISSING_BIN, Gains, find_gains
+from rashowidgets.splits.split import Split, Splits
 from rashowidgets.table import Table, Variable
-from rashowidgets.trees.gains import MISSING_BIN, Gains, find_gains
-from rashowidgets.trees.splits import Split, Splits
 
 MAX_SPLITS = 1024
 _MOST_GIVEN_SPLITS = 200  # where the table or the user, not we, chose them

@@ -2,103 +2,19 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from operator import mul
 from typing import Any
 
 import numpy as np
 
-from rashowidgets.models import Model
 from rashowidgets.models.losses import squared_errors
+from rashowidgets.models.model import Model
+from rashowidgets.models.tree.shape import Shape, depth_of, leaves_of, splits_of
+from rashowidgets.models.tree.training import Training
 from rashowidgets.runtime.notices import percent, plural
-from rashowidgets.table import Rows, Schema
-from rashowidgets.trees.costs import LEAVES, Costs
-from rashowidgets.trees.objective import Objective
-from rashowidgets.trees.search.bits import as_words, both_branches
-from rashowidgets.trees.splits import Splits
-
-# A leaf's class code, or (split, the shape on no, the shape on yes).
-Shape = Any
-
-_REMEMBERED_LEAVES = 1 << 14
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Training:
-    """What the trees of one search share. Sets of rows are words of bits, a line for each."""
-
-    schema: Schema
-    splits: Splits
-    costs: Costs
-    objective: Objective
-    says_yes: np.ndarray
-    in_class: np.ndarray
-    n_jobs: int | None
-
-    @classmethod
-    def of(
-        cls,
-        schema: Schema,
-        splits: Splits,
-        costs: Costs,
-        objective: Objective,
-        answers: np.ndarray,
-        y: np.ndarray,
-        n_jobs: int | None = 1,
-    ) -> "Training":
-        in_class = as_words(y == np.arange(len(objective.class_weights))[:, None])
-        return cls(schema, splits, costs, objective, as_words(answers.T), in_class, n_jobs)
-
-    @property
-    def classes(self) -> list[Any]:
-        assert self.schema.classes is not None
-        return self.schema.classes.tolist()
-
-    def branches(self) -> np.ndarray:
-        """The training rows on each branch, as `branch_rows` gives them."""
-        return both_branches(self.says_yes, np.bitwise_or.reduce(self.in_class))
-
-    def probabilities(self, counts: np.ndarray) -> np.ndarray:
-        """Those of leaves with these rows of each class. Class weights play no part."""
-        sizes = self.counts_on(())
-        pooled = counts + self.objective.shrinkage * (sizes / sizes.sum())
-        return pooled / pooled.sum(axis=-1, keepdims=True)
-
-    @cached_property
-    def _known_counts(self) -> dict[tuple[int, ...], np.ndarray]:
-        return {}
-
-    def counts_on(self, path: tuple[int, ...]) -> np.ndarray:
-        """The rows of each class that take these branches. A set's trees share most leaves."""
-        if (counts := self._known_counts.get(path)) is None:
-            rows = self.in_class
-            for branch in path:
-                says_yes = self.says_yes[branch >> 1]
-                rows = rows & (says_yes if branch & 1 else ~says_yes)
-            if len(self._known_counts) >= _REMEMBERED_LEAVES:
-                self._known_counts.clear()
-            counts = self._known_counts[path] = np.bitwise_count(rows).sum(axis=1, dtype=np.int64)
-        return counts
-
-
-def _add_columns(shape: Shape, splits: Splits, columns: set[int]) -> set[int]:
-    if type(shape) is tuple:
-        columns.add(splits[shape[0]].column)
-        _add_columns(shape[1], splits, columns)
-        _add_columns(shape[2], splits, columns)
-    return columns
-
-
-def _depth(shape: Shape) -> int:
-    return 1 + max(_depth(shape[1]), _depth(shape[2])) if type(shape) is tuple else 0
-
-
-def _leaves(shape: Shape, path: tuple[int, ...] = ()) -> list[tuple[tuple[int, ...], int]]:
-    """Each leaf's branches and label, in rule order. A branch is 2 * split + its answer."""
-    if type(shape) is not tuple:
-        return [(path, shape)]
-    return _leaves(shape[2], (*path, 2 * shape[0] + 1)) + _leaves(shape[1], (*path, 2 * shape[0]))
+from rashowidgets.splits import Splits
+from rashowidgets.table import Rows
 
 
 def _ends(node: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], dict]]:
@@ -120,17 +36,11 @@ class Tree(Model):
 
     Attributes
     ----------
-    size, depth : int
-        The number of leaves, and of splits on the longest path.
     error : float
         What the search measured on the training rows: the Brier score or, with ``loss="error"``,
         the share of mistakes by weight.
     objective : float
         What the set is ordered by; see `RashomonTreeClassifier`.
-    error_rate : float
-        The share of the training rows that it gets wrong, whatever their weights.
-    mistakes : int
-        The training rows that it gets wrong, or their summed weight under class weights.
 
     Examples
     --------
@@ -142,21 +52,26 @@ class Tree(Model):
     ['if age <= 31.5 then rent', 'if age > 31.5 then own']
     """
 
-    def __init__(self, training: Training, shape: Shape, cost: int) -> None:
-        self._training, self.shape, self._cost = training, shape, cost
-        if not training.objective.is_squared:
-            self.mistakes = training.costs.loss(cost)
-        self.objective = training.costs.objective(cost)
-        columns = sorted(_add_columns(shape, training.splits, set()))
-        super().__init__(training.schema, columns, training.costs.error(cost))
+    def __init__(self, training: Training, shape: Shape, error: float, objective: float) -> None:
+        self._training, self.shape, self.objective = training, shape, objective
+        splits, used = training.splits, splits_of(shape)
+        self._n_leaves = len(used) + 1
+        super().__init__(training.schema, sorted({splits[at].column for at in used}), error)
 
     @property
     def size(self) -> int:
-        return self._cost & LEAVES
+        """The number of leaves."""
+        return self._n_leaves
 
     @property
     def depth(self) -> int:
-        return _depth(self.shape)
+        """The number of splits on the longest path."""
+        return depth_of(self.shape)
+
+    @property
+    def splits(self) -> Splits:
+        """The splits that `to_dict` names by position."""
+        return self._training.splits
 
     @property
     def loss(self) -> str:
@@ -173,20 +88,25 @@ class Tree(Model):
         """The training rows of each class that it gets wrong."""
         counts_on = self._training.counts_on
         missed = counts_on(()).tolist()
-        for path, label in _leaves(self.shape):
+        for path, label in leaves_of(self.shape):
             missed[label] -= counts_on(path).item(label)
         return missed
 
     @cached_property
     def mistakes(self) -> int:
+        """The training rows that it gets wrong, or their summed weight under class weights."""
         return sum(map(mul, self._missed, self._training.objective.class_weights.tolist()))
 
     @property
     def error_rate(self) -> float:
+        """The share of the training rows that it gets wrong, whatever their weights."""
         return sum(self._missed) / sum(self._training.counts_on(()).tolist())
 
     def error_on(self, rows: Rows, truth: np.ndarray) -> float:
-        """The same measure as `error`, on other rows and their class codes."""
+        """The same measure as `error`, on other rows and their class codes.
+
+        :meta private:
+        """
         if self.loss == "brier":
             return float(squared_errors(self.scores(rows), truth).mean())
         weights = self._training.objective.class_weights[truth.astype(np.intp)]
@@ -200,12 +120,12 @@ class Tree(Model):
     @cached_property
     def leaf_counts(self) -> np.ndarray:
         """Leaves by classes: the training rows in each leaf, in the order of `rules`."""
-        return np.array([self._training.counts_on(path) for path, _ in _leaves(self.shape)])
+        return np.array([self._training.counts_on(path) for path, _ in leaves_of(self.shape)])
 
     @property
     def leaf_labels(self) -> list[int]:
         """The position in the classes of what each leaf predicts, in the order of `rules`."""
-        return [label for _, label in _leaves(self.shape)]
+        return [label for _, label in leaves_of(self.shape)]
 
     @cached_property
     def leaf_probabilities(self) -> np.ndarray:
@@ -241,7 +161,18 @@ class Tree(Model):
         return lambda label: next(positions)
 
     def leaf_of(self, X: Any) -> np.ndarray:
-        """The leaf that each row ends in, as a position in `rules`."""
+        """Find the leaf that each row ends in.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Rows with the tree's variables.
+
+        Returns
+        -------
+        ndarray of int
+            For each row, a position in `rules`.
+        """
         rows = self.schema.rows(X)
         return np.full(len(rows), self._route(self.shape, self._numbering(), rows)[0], np.int64)
 
@@ -255,7 +186,10 @@ class Tree(Model):
     def brier_rises(
         self, rows: Rows, swapped: Mapping[int, Rows], truth: np.ndarray
     ) -> Iterator[np.ndarray]:
-        """A row's loss depends only on its leaf and its class, so it is looked up."""
+        """A row's loss depends only on its leaf and its class, so it is looked up.
+
+        :meta private:
+        """
         n_leaves, n_classes = self.leaf_probabilities.shape
         classes = np.arange(n_classes).repeat(n_leaves)
         losses = squared_errors(np.tile(self.leaf_probabilities, (n_classes, 1)), classes)
@@ -270,15 +204,22 @@ class Tree(Model):
         return self.leaf_probabilities.take(self.leaf_of(rows), axis=0)
 
     def risk_at(self, node: Mapping[str, Any]) -> tuple[Any, float]:
-        """A class and its chance at a node of `to_dict`: the rarer of two, else the predicted."""
+        """A class and its chance at a node of `to_dict`: the rarer of two, else the predicted.
+
+        :meta private:
+        """
         classes, sizes = self._training.classes, self._training.counts_on(())
         at = int(sizes[1] <= sizes[0]) if len(classes) == 2 else classes.index(node["prediction"])
         return classes[at], self._training.probabilities(np.array(node["counts"])).item(at)
 
     def rules(self) -> list[str]:
-        """A sentence for each leaf, the yes branch of every split first.
+        """Write the tree as a sentence for each leaf.
 
-        Under the Brier score, each ends with the leaf's risk and its training rows.
+        Returns
+        -------
+        list of str
+            The yes branch of every split comes first. Under the Brier score, each sentence ends
+            with the leaf's risk and its training rows.
         """
         rules = []
         for path, leaf in _ends(self.to_dict(), ()):
@@ -291,10 +232,14 @@ class Tree(Model):
         return rules
 
     def to_dict(self) -> dict[str, Any]:
-        """Nested nodes: rows, counts (by class, in sorted order), prediction.
+        """Give the tree as nested nodes.
 
-        Under the Brier score, a node also has probabilities. One that splits also has split,
-        variable, rule, negation, and the nodes yes and no.
+        Returns
+        -------
+        dict
+            The root. A node has rows, counts (by class, in sorted order), prediction and, under
+            the Brier score, probabilities. One that splits also has split, variable, rule,
+            negation, and the nodes yes and no.
         """
         training, leaf_counts = self._training, iter(self.leaf_counts)
         weights = training.objective.class_weights
@@ -323,13 +268,30 @@ class Tree(Model):
         return describe(self.shape)
 
     def to_json(self, indent: int | None = None) -> str:
-        """`to_dict` as JSON, with the classes, error and objective added to the root."""
+        """Write `to_dict` as JSON.
+
+        Parameters
+        ----------
+        indent : int, optional
+            Spaces for each level. By default, all is on one line.
+
+        Returns
+        -------
+        str
+            The nodes, with the classes, error and objective added to the root.
+        """
         about = {"classes": self._training.classes, "error": self.error}
         tree = about | {"objective": self.objective} | self.to_dict()
         return json.dumps(tree, indent=indent, ensure_ascii=False, default=str)
 
     def to_dot(self) -> str:
-        """The tree in Graphviz's language, with branches as wide as their share of the rows."""
+        """Write the tree in Graphviz's language.
+
+        Returns
+        -------
+        str
+            A graph whose branches are as wide as their share of the training rows.
+        """
         root = self.to_dict()
         lines, nodes = ["digraph tree {", "  node [shape=box];"], [root]
         for number, node in enumerate(nodes):

@@ -1,13 +1,25 @@
-"""The yes-or-no questions that a tree may ask of a row."""
+"""A yes-or-no question about one cell of a row."""
 
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from rashowidgets.runtime.job import current_job
 from rashowidgets.table import Rows, Variable
+
+
+def says_yes(cells: Any, low: float, high: float) -> Any:
+    """What a `Split` means. numpy runs this on a column, and compiled loops on a single cell."""
+    if math.isnan(low):
+        return np.isnan(cells)
+    if low == -math.inf:
+        return cells <= high
+    if high == math.inf:
+        return cells > low
+    return (cells > low) & (cells <= high)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +37,7 @@ class Split:
     negation: str
 
     def answers(self, cells: np.ndarray) -> np.ndarray:
-        if math.isnan(self.low):
-            return np.isnan(cells)
-        if self.low == -math.inf:
-            return cells <= self.high
-        return (
-            cells > self.low if self.high == math.inf else (cells > self.low) & (cells <= self.high)
-        )
+        return says_yes(cells, self.low, self.high)
 
     @classmethod
     def missing(cls, variable: Variable, column: int) -> "Split":
@@ -77,7 +83,7 @@ def _or_missing(variable: Variable) -> str:
 
 
 class Splits(tuple[Split, ...]):
-    """The splits that the trees of one search choose from."""
+    """The splits that the models of one search choose from."""
 
     __slots__ = ()
 

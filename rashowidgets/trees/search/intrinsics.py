@@ -1,0 +1,74 @@
+"""Vector instructions that only the search for trees needs."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from rashowidgets.solvers.simd.vectors import WIDTH, Vector
+
+
+@intrinsic
+def widen(typing: Any, vector: Any) -> Any:
+    """A vector of 32-bit integers as 64-bit ones."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sext(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.int64)(vector), emit
+
+
+@intrinsic
+def as_floats(typing: Any, vector: Any) -> Any:
+    """A vector of integers as one of doubles."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sitofp(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.float64)(vector), emit
+
+
+@intrinsic
+def truncate(typing: Any, vector: Any) -> Any:
+    """The whole parts of a vector of floats, which must fit 32 bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fptosi(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.int32)(vector), emit
+
+
+@intrinsic
+def mirror_tile(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Copy the square tile at ``matrix[row, column]``, transposed, to ``matrix[column, row]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        array = context.make_array(matrix)(context, builder, values[0])
+        vector = context.get_value_type(Vector(matrix.dtype))
+        half = WIDTH // 2
+
+        def address(top: Any, step: int, left: Any) -> Any:
+            index = [builder.add(top, top.type(step)), left]
+            pointer = cgutils.get_item_pointer(context, builder, matrix, array, index)
+            return builder.bitcast(pointer, vector.as_pointer())
+
+        def interleave(first: Any, second: Any, start: int) -> Any:
+            order = [start + i // 2 + WIDTH * (i % 2) for i in range(WIDTH)]
+            return builder.shuffle_vector(
+                first, second, ir.VectorType(ir.IntType(32), WIDTH)(order)
+            )
+
+        _, top, left = values
+        lines = [builder.load(address(top, i, left), align=4, typ=vector) for i in range(WIDTH)]
+        for _ in range(half.bit_length()):
+            lines = [
+                interleave(lines[i], lines[i + half], start)
+                for i in range(half)
+                for start in (0, half)
+            ]
+        for i, line in enumerate(lines):
+            builder.store(line, address(left, i, top), align=4)
+
+    return types.none(matrix, types.int64, types.int64), emit
