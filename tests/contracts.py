@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.base import clone, is_classifier
+from sklearn.model_selection import KFold, cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import rashowidgets as rw
@@ -192,6 +193,20 @@ class SearchContract:
     def test_scikit_learn_conventions(self, search):
         results = check_estimator(search, on_skip=None, on_fail=None)
         assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+    @staticmethod
+    def error_of_first_row(search, X, y):
+        """What the first row of ``validate`` is about, measured as a scikit-learn scorer."""
+        predicted = search.predict_proba(X)[:, 1] if is_classifier(search) else search.predict(X)
+        return np.mean((predicted - y) ** 2)
+
+    def test_validate_equals_cross_val_score(self, search, X, y):
+        errors = cross_val_score(search, X, y, cv=KFold(2), scoring=self.error_of_first_row)
+        validated = search.fit(X, y).validate(cv=KFold(2))
+        assert validated.columns[0] in ("model", "size")
+        assert validated["error"][0] == pytest.approx(errors.mean())
+        assert 0 < validated["error_se"][0] < validated["error"][0]
+        assert validated["beats_baseline"].all()
 
     def test_containers(self, search, X, y):
         expected = clone(search).fit(X, y).predict(X)

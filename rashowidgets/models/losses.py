@@ -1,26 +1,22 @@
-"""The one rule by which models are judged, unless the user names another.
+"""The losses of rows, from what a model predicts for them."""
 
-It is the squared error: of the prediction for a quantity, and of the probabilities for classes,
-where it is called the Brier score. As a proper score it sees a risk move from 2% to 20%, which
-a count of mistakes does not, so it needs no exception for a rare class.
-"""
+from typing import Any
 
 import numpy as np
 
-from rashowidgets.table import Schema
+from rashowidgets.solvers.metrics import squared_losses
+
+
+def as_outputs(scores: np.ndarray) -> np.ndarray:
+    """A model's scores as `Metric` takes them: outputs x rows."""
+    if scores.ndim == 1:
+        return scores[None]
+    return scores.T[1:] if scores.shape[1] == 2 else scores.T
 
 
 def squared_errors(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Each row's loss, from `Model.scores` and the class codes or values.
-
-    As in scikit-learn's ``brier_score_loss``, two classes count one column and more count all.
-    """
-    if scores.ndim == 1:
-        return np.square(scores - truth)
-    if scores.shape[1] == 2:
-        return np.square(scores[:, 1] - truth)
-    own = scores[np.arange(len(scores)), truth.astype(np.intp)]
-    return np.einsum("ij,ij->i", scores, scores) - 2 * own + 1
+    """Each row's loss, from `Model.scores` and the class codes or values."""
+    return squared_losses(as_outputs(scores), truth)
 
 
 def mean_over_copies(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -29,5 +25,12 @@ def mean_over_copies(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return squared_errors(scores, np.tile(truth, n_copies)).reshape(n_copies, -1).mean(axis=0)
 
 
-def squared_error_name(schema: Schema) -> str:
-    return "mean squared error" if schema.classes is None else "Brier score"
+def total_error(decided: np.ndarray, truth: np.ndarray, axis: int | None = None) -> Any:
+    """The mistakes or the squared error of `Model.decide`, as ``truth`` is of integers or not.
+
+    With ``axis=0``, ``decided`` is copies x rows, and there is a total for each row.
+    """
+    if truth.dtype.kind == "i":
+        return np.count_nonzero(decided != truth, axis=axis)
+    residuals = decided - truth
+    return np.einsum("i,i" if axis is None else "ij,ij->j", residuals, residuals)

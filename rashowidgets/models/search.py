@@ -1,13 +1,18 @@
 """What the scikit-learn estimators of all three searches share."""
 
 from collections.abc import Hashable, Iterable
+from inspect import signature
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from rashowidgets.models.model_set import ModelSet
+from rashowidgets.models.validation import refits
+from rashowidgets.models.validation.folds import lists_folds
+from rashowidgets.runtime.notices import name_some
 from rashowidgets.table import Rows, Table
 from rashowidgets.table.table import Task
 
@@ -16,6 +21,11 @@ class Search(BaseEstimator):
     """An estimator whose ``fit`` reads the raw table and sets ``models_``."""
 
     models_: ModelSet
+    _subjects: np.ndarray | None = None  # set in an outer fold, whose rows come without their ID
+
+    @property
+    def _task(self) -> Task:
+        return "classification" if is_classifier(self) else "regression"
 
     def _read_table(
         self, X: Any, y: Any, groups: Any = None, keep: Iterable[Hashable] = ()
@@ -25,8 +35,8 @@ class Search(BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        task: Task = "classification" if is_classifier(self) else "regression"
-        table = Table.from_data(X, y, task, groups, keep)
+        groups = self._subjects if groups is None else groups
+        table = Table.from_data(X, y, self._task, groups, keep)
         header = table.schema.header
         self.n_features_in_ = len(header)
         self.__dict__.pop("feature_names_in_", None)
@@ -44,6 +54,73 @@ class Search(BaseEstimator):
         """The class of the largest probability, or the mean of ``models_`` for regression."""
         rows = self._rows(X)
         return self.models_.predict(rows)
+
+    def validate(
+        self,
+        X: Any = None,
+        y: Any = None,
+        groups: Any = None,
+        cv: Any = None,
+        time_limit: float | None = None,
+    ) -> pd.DataFrame:
+        """Estimate the error on new data, by redoing the whole search inside outer folds.
+
+        Parameters
+        ----------
+        X, y, groups : optional
+            The training table by default. Groups, copied rows and subjects are kept whole.
+        cv : int, splitter or list of (train, test), optional
+            The outer folds. By default five, or one pass of the search's own splitter.
+        time_limit : float, optional
+            Seconds after which to use the folds that are finished, with a notice.
+
+        Returns
+        -------
+        DataFrame
+            A row for each ``model``: "predict", which is what this estimator predicts, and
+            "models_[0]", the best model alone. ``error`` is the Brier score or mean squared error
+            (without probabilities, the error rate) on rows that the search never saw, and
+            ``error_se`` its standard error. ``baseline_error`` is that of using no variable, and
+            ``beats_baseline`` whether ``error`` is clearly lower. For classes, also ``error_rate``.
+
+        Examples
+        --------
+        >>> import rashowidgets as rw
+        >>> X, y = rw.datasets.load_boston()
+        >>> validated = rw.RashomonTreeClassifier(max_depth=2).validate(X, y)
+        >>> validated.set_index("model")["beats_baseline"].to_dict()
+        {'predict': True, 'models_[0]': True}
+        """
+        if self.__sklearn_is_fitted__() and self.models_.origin.refit is None:
+            others = [p for p in signature(self.fit).parameters if p not in ("X", "y", "groups")]
+            if others:
+                raise ValueError(
+                    f"This search cannot be redone on other rows: it rests on what fit was given "
+                    f"in {name_some(others)}. Measure its models on held-out rows."
+                )
+        return refits.validate(self, self._table_to_redo(X, y, groups), cv, time_limit)
+
+    def _table_to_redo(self, X: Any, y: Any, groups: Any) -> Table:
+        """The given rows, or without any the training table."""
+        if X is None and y is None and groups is None:
+            check_is_fitted(self)
+            return self.models_.origin.table
+        if X is None or y is None:
+            raise ValueError("Pass both X and y, or no data at all for the training table.")
+        trained = self.models_.origin.table if self.__sklearn_is_fitted__() else None
+        if trained is not None and trained.grouping == "given" and groups is None:
+            raise ValueError(
+                "The search was fitted with groups. Pass groups here too, or rows of one group "
+                "would be treated as independent."
+            )
+        table = Table.from_data(X, y, self._task, groups, self._kept_columns())
+        is_listed = lists_folds(getattr(self, "cv", None))
+        if trained is not None and is_listed and len(table.used) != len(trained.used):
+            raise ValueError("cv lists rows of the training table; for other rows use a splitter.")
+        return table
+
+    def _kept_columns(self) -> Iterable[Hashable]:
+        return getattr(self, "keep", ())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "models_")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rashowidgets.models.losses import squared_error_name, squared_errors
+from rashowidgets.models.errors import default_measure
 from rashowidgets.models.model import Model
 from rashowidgets.models.model_set import ModelSet
 from rashowidgets.table import Rows, Schema
@@ -82,23 +82,11 @@ def labeled_rows(schema: Schema, X: Any, y: Any) -> tuple[Rows, np.ndarray]:
     return rows.take(known), truth[known]
 
 
-def mean_error(model: Model, rows: Rows, truth: np.ndarray) -> float:
-    """The error rate, or the mean squared error."""
-    loss = np.square if model.schema.classes is None else np.bool_
-    return float(loss(model.decide(rows) - truth).mean())
-
-
-def mean_error_name(schema: Schema) -> str:
-    return "mean squared error" if schema.classes is None else "error rate"
-
-
 def held_out_errors(models: ModelSet, X: Any, y: Any) -> np.ndarray:
     """Each model's squared error on the rows with a target; without probabilities, error rate."""
-    rows, truth = labeled_rows(models.schema, X, y)
-    if not models.has_probabilities:
-        return np.array([mean_error(model, rows, truth) for model in models])
-    return np.array([squared_errors(model.scores(rows), truth).mean() for model in models])
+    measure = default_measure(models.schema, models.has_probabilities)
+    return measure.errors(models, *labeled_rows(models.schema, X, y))
 
 
 def held_out_error_name(models: ModelSet) -> str:
-    return (squared_error_name if models.has_probabilities else mean_error_name)(models.schema)
+    return default_measure(models.schema, models.has_probabilities).words

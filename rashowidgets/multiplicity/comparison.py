@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import Model, ModelSet
-from rashowidgets.models.losses import squared_error_name, squared_errors
-from rashowidgets.models.summaries import labeled_rows, mean_error, mean_error_name, sampled_part
+from rashowidgets.models.errors import ERROR_RATE, default_measure
+from rashowidgets.models.summaries import labeled_rows, sampled_part
 from rashowidgets.multiplicity.intake import as_model_set
 from rashowidgets.multiplicity.overlap import holds_training_rows
 from rashowidgets.multiplicity.variables.importance import variable_index
@@ -64,6 +64,7 @@ class SideBySide:
         self.is_held_out = self.has_errors and all(origin.is_training_table for origin in origins)
         self.is_regression = origins[0].table.schema.classes is None
         self.is_brier = all(models.has_probabilities for models in self.sets.values())
+        self._measure = default_measure(origins[0].table.schema, self.is_brier)
         self.members: dict[Hashable, list[Model]] = {}
         frames, lines = [], []
         with Job() as job:
@@ -73,7 +74,7 @@ class SideBySide:
                 rows = labeled_rows(models.schema, *(test or (table.rows(), table.labels)))
                 best, sample = models[0], list(part)
                 members = self.members[name] = [best, *(m for m in sample if m != best)]
-                found = np.array([self._measure(model, *rows) for model in members])
+                found = self._errors(members, *rows)
                 errors, rates = found[-len(sample) :].T
                 spread = np.quantile(errors, [0, 0.5, 1])
                 lines.append(
@@ -91,12 +92,13 @@ class SideBySide:
         self.summary = pd.DataFrame(lines, names, columns).drop(columns=plain)
         self.shares = _shares(list(self.sets.values())).set_axis(names, axis=1)
 
-    def _measure(self, model: Model, rows: Rows, truth: np.ndarray) -> tuple[float, float]:
-        """The error that the sets are compared by, and the plain one."""
+    def _errors(self, models: list[Model], rows: Rows, truth: np.ndarray) -> np.ndarray:
+        """For each model, the error that the sets are compared by, and the plain one."""
         if not self.has_errors:
-            return np.nan, np.nan
-        plain = mean_error(model, rows, truth)
-        return squared_errors(model.scores(rows), truth).mean() if self.is_brier else plain, plain
+            return np.full((len(models), 2), np.nan)
+        errors = self._measure.errors(models, rows, truth)
+        rates = ERROR_RATE.errors(models, rows, truth) if self.is_brier else errors
+        return np.column_stack([errors, rates])
 
     @property
     def is_rate(self) -> bool:
@@ -105,9 +107,8 @@ class SideBySide:
 
     @property
     def error_name(self) -> str:
-        measure = mean_error_name if self.is_rate else squared_error_name
         rows = "held-out" if self.is_held_out else "the given" if self.has_errors else "training"
-        return f"{measure(next(iter(self.sets.values())).schema)} on {rows} rows"
+        return f"{self._measure.words} on {rows} rows"
 
     @property
     def agreed(self) -> list[Hashable]:

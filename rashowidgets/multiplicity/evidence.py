@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 
 from rashowidgets.models import Model
-from rashowidgets.models.losses import squared_errors
-from rashowidgets.models.summaries import mean_error_name
+from rashowidgets.models.errors import default_measure, plain_measure
+from rashowidgets.models.losses import squared_errors, total_error
 from rashowidgets.multiplicity.lazy import lazy
 from rashowidgets.runtime.blas import one_blas_thread
 from rashowidgets.runtime.job import Job
@@ -147,19 +147,11 @@ class Evidence:
             return np.abs(decided - reference) > self.margin
         return decided != reference
 
-    def total_error(self, targets: np.ndarray, decided: np.ndarray) -> float:
-        """Mistakes, or squared error, of decisions on one or more copies of some rows."""
-        decided = decided.reshape(-1, len(targets))
-        if self.classes is not None:
-            return int(np.count_nonzero(decided != targets))
-        residuals = decided - targets
-        return float(np.einsum("ij,ij->", residuals, residuals))
-
     def errors(self, models: Sequence[Model]) -> np.ndarray:
         """Each model's error rate, or mean squared error, on these rows."""
 
         def measure(new: list[Model]) -> list[float]:
-            return [self.total_error(self.targets, d[self.labeled]) for d in self.decisions(new)]
+            return [total_error(d[self.labeled], self.targets) for d in self.decisions(new)]
 
         return np.array(self.recall("errors", models, measure)) / len(self.labeled)
 
@@ -175,9 +167,9 @@ class Evidence:
 
     @property
     def error_name(self) -> str:
-        return mean_error_name(self.rows.schema)
+        return plain_measure(self.rows.schema).words
 
     @property
     def loss_name(self) -> str:
         """What importance is measured in."""
-        return "Brier score" if self.loss == "brier" else self.error_name
+        return default_measure(self.rows.schema, self.loss == "brier").words

@@ -7,7 +7,7 @@ output for regression and for two classes, where it speaks for the second; other
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import kl_div
@@ -64,7 +64,7 @@ class Metric:
 
     def _losses(self, predictions: np.ndarray, scale: Scale) -> np.ndarray:
         if self.name in ("squared", "root_squared"):
-            return np.square(predictions[:, 0] - self._truth)
+            return squared_losses(predictions, self._truth)
         if self.name == "absolute":
             return np.abs(predictions[:, 0] - self._truth)
         if self.name == "deviance":
@@ -87,10 +87,8 @@ class Metric:
 
     def _squared_errors(self, predictions: np.ndarray, scale: Scale) -> np.ndarray:
         if predictions.shape[1] == 1:
-            return np.square(1 - self._chances_of_truth(predictions, scale))
-        chances = _all_chances(predictions, scale)
-        own = chances[:, self._truth, np.arange(len(self._truth))]
-        return np.einsum("ijk,ijk->ik", chances, chances) - 2 * own + 1
+            return squared_losses(self._chances_of_truth(predictions, scale)[:, None], 1)
+        return squared_losses(_all_chances(predictions, scale), self._truth)
 
     def _chances_of_truth(self, predictions: np.ndarray, scale: Scale) -> np.ndarray:
         if predictions.shape[1] > 1:
@@ -116,6 +114,17 @@ class Metric:
             )
             _share_of_ordered_pairs(positives, negatives, areas[fold])
         return areas.T
+
+
+def squared_losses(outputs: np.ndarray, truth: Any) -> np.ndarray:
+    """Each row's squared error, from (models x) outputs x rows of values or probabilities.
+
+    As in scikit-learn's ``brier_score_loss``, two classes count one output and more count all.
+    """
+    if outputs.shape[-2] == 1:
+        return np.square(outputs[..., 0, :] - truth)
+    own = outputs[..., truth.astype(np.intp), np.arange(len(truth))]
+    return np.einsum("...jk,...jk->...k", outputs, outputs) - 2 * own + 1
 
 
 def _all_chances(predictions: np.ndarray, scale: Scale) -> np.ndarray:

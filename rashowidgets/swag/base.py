@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from rashowidgets.models import ListedModelSet, Model, ModelSet, Origin
@@ -16,7 +15,6 @@ from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import notify
 from rashowidgets.swag.costs import read_prices
-from rashowidgets.swag.evaluation.folding import lists_folds
 from rashowidgets.swag.library import Library
 from rashowidgets.swag.products import with_products
 from rashowidgets.swag.rules import Rule, read_reference
@@ -27,7 +25,6 @@ from rashowidgets.swag.search.stepwise import Stepwise
 from rashowidgets.swag.studies import sensitivity as studies
 from rashowidgets.swag.studies.significance import PermutationTest, permutation_test
 from rashowidgets.swag.studies.validation import validate
-from rashowidgets.table import Table
 from rashowidgets.table.schema import as_names
 
 
@@ -138,7 +135,7 @@ class BaseSwag(Search):
         cv: Any = None,
         time_limit: float | None = None,
     ) -> pd.DataFrame:
-        """Estimate the error on new data, by redoing the whole search inside outer folds.
+        """Estimate each size's error on new data, by redoing the search inside outer folds.
 
         Parameters
         ----------
@@ -188,25 +185,10 @@ class BaseSwag(Search):
         return permutation_test(plan, n_permutations, self.n_jobs, time_limit)
 
     def _plan_again(self, X: Any, y: Any, groups: Any) -> Plan:
-        if X is None and y is None and groups is None:
-            check_is_fitted(self)
+        table = self._table_to_redo(X, y, groups)
+        if X is None:
             return self._plan
-        if X is None or y is None:
-            raise ValueError("Pass both X and y, or no data at all for the training table.")
-        if self.__sklearn_is_fitted__() and self._plan.table.grouping == "given" and groups is None:
-            raise ValueError(
-                "The search was fitted with groups. Pass groups here too, or rows of one group "
-                "would be treated as independent."
-            )
-        given = self._checked_parameters()
-        task: Any = "classification" if is_classifier(self) else "regression"
-        table = with_products(
-            Table.from_data(X, y, task, groups, self._kept_columns()), self.products
-        )
-        is_fitted = self.__sklearn_is_fitted__()
-        if is_fitted and lists_folds(given["cv"]) and len(table.used) != len(self._plan.table.used):
-            raise ValueError("cv lists rows of the training table; for other rows use a splitter.")
-        return make_plan(table, given)
+        return make_plan(with_products(table, self.products), self._checked_parameters())
 
     def full_model(self) -> Model:
         """The model of this class on all variables, with its error on the search's folds."""

@@ -1,7 +1,7 @@
 """What ``scoring`` means: one error measure, of which less is better."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import metrics
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from rashowidgets.models.losses import squared_error_name
+from rashowidgets.models.errors import Measure, NoVariable, default_measure
 from rashowidgets.runtime.notices import name_some
+from rashowidgets.solvers.metrics import Scale
 from rashowidgets.swag.directions import find_direction, wants_probabilities
-from rashowidgets.table import Table
+from rashowidgets.table import Rows, Table
 
 CRITERIA = ("aic", "bic")
 
@@ -41,12 +43,9 @@ _OF_PROBABILITIES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Scoring:
+class Scoring(Measure):
     """``name`` is a `Metric`'s, "aic", "bic", or "custom" for ``measure(estimator, X, y)``."""
 
-    name: str
-    words: str
-    costs: np.ndarray | None = None
     measure: Callable[[Any, Any, Any], float] | None = None
 
     @property
@@ -58,12 +57,56 @@ class Scoring:
     def judges_probabilities(self) -> bool:
         return self.name in ("brier", "log_loss", "cost")
 
+    def by_part(
+        self, models: Iterable[Any], rows: Rows, truth: np.ndarray, parts: Sequence[np.ndarray]
+    ) -> np.ndarray:
+        if self.measure is None:
+            return super().by_part(models, rows, truth, parts)
+        classes = rows.schema.classes
+        y = truth if classes is None else classes[truth.astype(int)]
+        return np.array([_scored(self.measure, *_estimator_of(m, rows), y, parts) for m in models])
+
+    def _what_is_judged(self, model: Any, rows: Rows) -> tuple[np.ndarray, Scale]:
+        if self.name == "auc" and hasattr(model, "margins"):
+            return model.margins(rows), "probabilities"
+        if self.name in ("brier", "log_loss") and _is_calibrated(model):
+            return model.chances(rows), "probabilities"
+        return super()._what_is_judged(model, rows)
+
+
+def _is_calibrated(model: Any) -> bool:
+    return hasattr(model, "chances")
+
+
+def _estimator_of(model: Any, rows: Rows) -> tuple[Any, Any]:
+    """What a scorer takes: a scikit-learn estimator, and its input."""
+    if isinstance(model, NoVariable):
+        dummy = DummyRegressor() if model.schema.classes is None else DummyClassifier()
+        return dummy.fit(model.table.values[:, :1], model.table.labels), np.zeros((len(rows), 1))
+    model = model.machine if _is_calibrated(model) else model
+    return model.estimator, model.prepare(rows.values(model.columns))
+
+
+def _scored(
+    scorer: Callable[..., float], estimator: Any, X: Any, y: np.ndarray, parts: Sequence[np.ndarray]
+) -> list[float]:
+    by_position, errors = getattr(X, "iloc", X), []
+    for part in parts:
+        try:
+            errors.append(float(scorer(estimator, by_position[part], y[part])))
+        except ValueError:  # some measures need every class
+            if len(part) == len(y):
+                raise
+            errors.append(np.nan)
+    return errors
+
 
 def read_scoring(scoring: Any, table: Table) -> Scoring:
     """Resolve a name, a scorer, a metric or a table of costs. None is the squared error."""
     classes = table.schema.classes
     if scoring is None:
-        return Scoring("squared" if classes is None else "brier", squared_error_name(table.schema))
+        default = default_measure(table.schema)
+        return Scoring(default.name, default.words)
     if isinstance(scoring, str):
         return _named(scoring, _FOR_VALUES if classes is None else _FOR_CLASSES, classes is None)
     if callable(scoring):

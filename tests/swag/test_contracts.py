@@ -7,13 +7,21 @@ from tests.contracts import ClassifierContract, ModelSetContract, SearchContract
 pytestmark = pytest.mark.filterwarnings("ignore::rashowidgets.Notice")
 
 
-class TestClassifier(ClassifierContract):
+class ValidatedBySize:
+    @staticmethod
+    def error_of_first_row(search, X, y):
+        best = search.candidates_.filter(max_size=1)[0]
+        predicted = best.predict_proba(X)[:, 1] if best.has_probabilities else best.predict(X)
+        return ((predicted - y) ** 2).mean()
+
+
+class TestClassifier(ValidatedBySize, ClassifierContract):
     @pytest.fixture
     def search(self):
         return rw.SwagClassifier(max_size=2, cv=3)
 
 
-class TestRegressor(SearchContract):
+class TestRegressor(ValidatedBySize, SearchContract):
     @pytest.fixture
     def search(self):
         return rw.SwagRegressor(max_size=2, cv=3)

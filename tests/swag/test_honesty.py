@@ -7,10 +7,10 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, StratifiedKFold, TimeSeriesSplit
 
 import rashowidgets as rw
+from rashowidgets.models.validation.folds import _one_pass
 from rashowidgets.runtime.job import current_job
 from rashowidgets.swag.studies import significance
 from rashowidgets.swag.studies.significance import draw_donors
-from rashowidgets.swag.studies.validation import _one_pass
 from rashowidgets.table import Table
 
 

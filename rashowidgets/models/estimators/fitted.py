@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_regressor
 
+from rashowidgets.models.errors import ERROR_RATE, NoVariable, default_measure
 from rashowidgets.models.estimators.model import EstimatorModel, read_examples
 from rashowidgets.models.estimators.model_set import EstimatorSet
-from rashowidgets.models.losses import squared_error_name, squared_errors
 from rashowidgets.models.model_set import ModelSet
 from rashowidgets.models.origin import Origin
-from rashowidgets.models.summaries import mean_error, mean_error_name
 
 
 def from_fitted(estimators: Any, X: Any, y: Any) -> ModelSet:
@@ -21,30 +20,21 @@ def from_fitted(estimators: Any, X: Any, y: Any) -> ModelSet:
     known = [label for e in estimators.values() for label in getattr(e, "classes_", [])]
     table, rows = read_examples(X, y, known)
     models = [EstimatorModel(name, e, np.nan, rows, table.y) for name, e in estimators.items()]
-    # A Brier score would count each mistake of a model without probabilities as a sure one.
     is_brier = all(model.has_probabilities for model in models)
-    plain = [mean_error(model, rows, table.y) for model in models]
-    for model, error in zip(models, plain, strict=True):
-        model.error = (
-            float(squared_errors(model.scores(rows), table.y).mean()) if is_brier else error
-        )
-    if (classes := table.schema.classes) is not None:
-        shares = np.bincount(table.y, minlength=len(classes)) / len(table)
-        brier = squared_errors(np.broadcast_to(shares, (len(table), len(shares))), table.y).mean()
-        baseline = brier if is_brier else 1 - shares.max()
-    else:
-        baseline = table.y.var()
-    measure = squared_error_name if is_brier else mean_error_name
+    measure = default_measure(table.schema, is_brier)
+    for model in models:
+        model.error = measure.error(model, rows, table.y)
     origin = Origin(
         table,
-        error_name=f"{measure(table.schema)} on the given rows",
-        baseline_error=float(baseline),
+        error_name=f"{measure.words} on the given rows",
+        baseline_error=measure.error(NoVariable(table), rows, table.y),
         refit=partial(_refit_each, models),
         is_training_table=False,
         has_probabilities=is_brier,
     )
     frame = pd.DataFrame([model.record() for model in models])
-    frame = frame.assign(error_rate=plain) if is_brier else frame
+    if is_brier:
+        frame["error_rate"] = ERROR_RATE.errors(models, rows, table.y)
     frame = frame.sort_values("error", kind="stable")
     return EstimatorSet(origin, frame, list, dict(enumerate(models)))
 

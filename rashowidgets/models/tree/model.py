@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rashowidgets.models.errors import BRIER_SCORE, Measure
 from rashowidgets.models.losses import squared_errors
 from rashowidgets.models.model import Model
 from rashowidgets.models.tree.shape import Shape, depth_of, leaves_of, splits_of
@@ -108,9 +109,11 @@ class Tree(Model):
         :meta private:
         """
         if self.loss == "brier":
-            return float(squared_errors(self.scores(rows), truth).mean())
-        weights = self._training.objective.class_weights[truth.astype(np.intp)]
-        return float(np.average(self.decide(rows) != truth, weights=weights))
+            return BRIER_SCORE.error(self, rows, truth)
+        weights = self._training.objective.class_weights
+        costs = weights[:, None] * (1 - np.eye(len(weights)))
+        mean_cost = Measure("cost", self.error_name, costs).error(self, rows, truth)
+        return mean_cost / float(weights[truth.astype(np.intp)].mean())
 
     def record(self) -> dict[str, Any]:
         rate = {} if self.error_name == "error rate" else {"error_rate": self.error_rate}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import Model
-from rashowidgets.models.losses import mean_over_copies, squared_errors
+from rashowidgets.models.losses import mean_over_copies, squared_errors, total_error
 from rashowidgets.multiplicity.evidence import Evidence
 from rashowidgets.multiplicity.variables.swaps import Shuffled, used_columns
 from rashowidgets.runtime.job import current_job
@@ -123,10 +123,7 @@ def _rises(evidence: Evidence, model: Model, shuffled: Shuffled) -> Iterator[np.
 
     def mean_errors(decided: np.ndarray) -> np.ndarray:
         decided = decided.reshape(-1, len(truth))
-        if evidence.classes is not None:
-            return (decided != truth).mean(axis=0)
-        residuals = decided - truth
-        return np.einsum("ij,ij->j", residuals, residuals) / len(decided)
+        return total_error(decided, truth, axis=0) / len(decided)
 
     decided = model.decide(rows)
     if has_shortcut:

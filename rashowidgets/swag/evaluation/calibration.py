@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import LinearModel, Model
+from rashowidgets.models.losses import as_outputs
 from rashowidgets.solvers.svm.sigmoid import apply_sigmoids
-from rashowidgets.swag.learners.general import as_outputs
 from rashowidgets.table import Rows
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from rashowidgets.models import Model
+from rashowidgets.models.losses import as_outputs
 from rashowidgets.runtime.cluster import active_client
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import LimitError, plural
@@ -15,7 +16,7 @@ from rashowidgets.runtime.parallel import parallel_map, worker_count
 from rashowidgets.swag.costs import CheapestGuess
 from rashowidgets.swag.evaluation.calibration import CalibratedModel
 from rashowidgets.swag.learners.base import Learner, Scores, Width, without_noise
-from rashowidgets.swag.learners.general import Equivalent, General, Intake, as_outputs
+from rashowidgets.swag.learners.general import Equivalent, General, Intake
 from rashowidgets.table import Table
 
 MAX_SLOPES_FOR_CRITERIA = 2_000

@@ -1,12 +1,10 @@
 """The folds of a search. Left to themselves, they are fewer where fits are slow."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit
 
 from rashowidgets.runtime.notices import LimitError, notify, plural
 from rashowidgets.swag.problem import Problem
@@ -78,13 +76,6 @@ class Folding(NamedTuple):
             _check_fold_count(len(cv), len(table))
         splits = make_folds(table, cv, problem.seed, self.n_splits, self.n_repeats)
         return _with_every_class(splits, table) if problem.scoring.name == "auc" else splits
-
-
-def lists_folds(cv: Any) -> bool:
-    """Whether ``cv`` names rows, and so fits only one table."""
-    return isinstance(cv, PredefinedSplit) or (
-        isinstance(cv, Iterable) and not hasattr(cv, "split")
-    )
 
 
 def _sample(problem: Problem, n_rows: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rashowidgets.models import Model
+from rashowidgets.models.losses import as_outputs
 from rashowidgets.runtime.job import Stopped, current_job
 from rashowidgets.swag.learners.base import Learner, Width
 from rashowidgets.swag.problem import Problem
@@ -224,13 +225,6 @@ class Equivalent(General):
 
     def seconds(self, width: Width) -> float:
         return self._n_settings * super().seconds(width)
-
-
-def as_outputs(scores: np.ndarray) -> np.ndarray:
-    """A model's scores as `Metric` takes them: outputs x rows."""
-    if scores.ndim == 1:
-        return scores[None]
-    return scores.T[1:] if scores.shape[1] == 2 else scores.T
 
 
 def _steps(estimator: Any) -> list[Any]:

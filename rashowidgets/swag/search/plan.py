@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
+from rashowidgets.models.validation.folds import lists_folds
 from rashowidgets.runtime.checks import read_seed
 from rashowidgets.runtime.notices import muted, notify
 from rashowidgets.swag.costs import Prices, read_prices
 from rashowidgets.swag.evaluation.evaluator import Evaluator
-from rashowidgets.swag.evaluation.folding import MOST_ROWS_OF_A_SHORT_TABLE, Folding, lists_folds
+from rashowidgets.swag.evaluation.folding import MOST_ROWS_OF_A_SHORT_TABLE, Folding
 from rashowidgets.swag.learners import learner_named
 from rashowidgets.swag.learners.base import Learner
 from rashowidgets.swag.learners.general import General

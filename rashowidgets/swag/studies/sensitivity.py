@@ -11,7 +11,6 @@ import pandas as pd
 from rashowidgets.models import Model, ModelSet
 from rashowidgets.models.summaries import labeled_rows
 from rashowidgets.runtime.job import Job
-from rashowidgets.swag.evaluation.held_out import error_on
 from rashowidgets.swag.library import Library
 from rashowidgets.swag.rules import Rule
 from rashowidgets.swag.scoring import Scoring
@@ -22,11 +21,9 @@ from rashowidgets.swag.studies.comparison import agreement
 def test_errors(
     models: ModelSet, full: Sequence[Model], X: Any, y: Any, scoring: Scoring
 ) -> pd.DataFrame:
-    schema = models.schema
-    rows, truth = labeled_rows(schema, X, y)
-    truth = truth.astype(float if schema.classes is None else int)
+    rows, truth = labeled_rows(models.schema, X, y)
     records = [
-        (kind, model.variables, model.size, model.error, error_on(model, rows, truth, scoring))
+        (kind, model.variables, model.size, model.error, scoring.error(model, rows, truth))
         for kind, some in (("swag", models), ("full", full))
         for model in some
     ]

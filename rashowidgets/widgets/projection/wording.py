@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rashowidgets.models.summaries import mean_error_name
+from rashowidgets.models.errors import plain_measure
 from rashowidgets.plots.errors import error_format
 from rashowidgets.plots.projection.path import STATISTICS
 from rashowidgets.projection.selection.projector import GAIN_TO_KEEP
@@ -48,7 +48,7 @@ def detail(search: ProjectionSearch, snapshot: Snapshot) -> str:
         f"({basis}); {percent(model.lost_power)} of the explanatory power is lost."
     )
     if (error := snapshot.test_error) is not None:
-        measure = mean_error_name(model.schema)
+        measure = plain_measure(model.schema).words
         text += f" Test {measure} {error:{error_format(error)}}."
     return text
 

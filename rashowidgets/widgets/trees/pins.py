@@ -8,7 +8,8 @@ import ipywidgets
 import numpy as np
 import pandas as pd
 
-from rashowidgets.models.summaries import labeled_rows, mean_error
+from rashowidgets.models.errors import ERROR_RATE
+from rashowidgets.models.summaries import labeled_rows
 from rashowidgets.plots.trees.drawing import lay_out
 from rashowidgets.runtime.notices import LimitError, percent, plural
 from rashowidgets.table import Rows
@@ -70,7 +71,7 @@ class PinsPanel(LinkedPanel):
         is_brier = tree.loss == "brier"
         text, own = describe(tree), [f"{tree.error:.3f}" if is_brier else percent(tree.error)]
         if self.tested is not None:
-            text += f", {percent(mean_error(tree, *self.tested))} on the test rows"
+            text += f", {percent(ERROR_RATE.error(tree, *self.tested))} on the test rows"
             error = tree.error_on(*self.tested)
             own.append(f"{error:.3f}" if is_brier else percent(error))
         is_same = tree.error_name == "error rate"

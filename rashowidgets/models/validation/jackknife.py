@@ -1,7 +1,7 @@
 """The standard error of a mean over outer folds.
 
 The spread of five folds' errors is a poor guide: it rests on five numbers, and stratified folds
-hide the luck in the classes' shares. Here about sixty blocks of rows are left out in turn, with
+hide the chance in the classes' shares. Here about sixty blocks of rows are left out in turn, with
 the fitted models held fixed, which works for any measure.
 
 That misses one thing. Each row also trains the other folds' models, so if those models hang on a
@@ -19,7 +19,7 @@ from rashowidgets.table import Table
 from rashowidgets.table.folds import Fold
 
 _BLOCKS, _PROBE_BLOCKS, _PROBE_ROWS = 60, 20, 1_000
-# On noise the shared rows about double the variance, and the final model has luck of its own.
+# On noise the shared rows about double the variance, and the final model varies too.
 _MOST_ADDED_VARIANCE = 1.5
 
 

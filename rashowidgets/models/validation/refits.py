@@ -1,0 +1,83 @@
+"""Validating any search, through nothing but its ``fit`` and its predictions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from rashowidgets.models.errors import NoVariable, default_measure
+from rashowidgets.models.model import Model
+from rashowidgets.models.validation import outcomes
+from rashowidgets.models.validation.folds import InnerFolds, is_splitter, lists_folds, nest
+from rashowidgets.runtime.checks import read_seed
+from rashowidgets.runtime.job import Job, current_job
+from rashowidgets.runtime.notices import muted, name_some
+from rashowidgets.table import Rows, Schema, Table
+from rashowidgets.table.folds import make_folds
+
+
+def validate(search: Any, table: Table, cv: Any, time_limit: float | None) -> pd.DataFrame:
+    """The folds take turns, so each search has the cores, memory and time that a fit has."""
+    seed, own_cv = read_seed(getattr(search, "random_state", 0)), getattr(search, "cv", None)
+    own_folds = make_folds(table, own_cv) if lists_folds(own_cv) or is_splitter(own_cv) else []
+    outer, inner = nest(table, cv, InnerFolds(own_cv, own_folds, lists_folds(own_cv)), seed)
+    folds, measure = outcomes.with_blocks(table, outer, seed), None
+
+    def in_fold(fold: outcomes.OuterFold) -> outcomes.Outcomes:
+        nonlocal measure
+        again, training = clone(search), table.take(fold.train)
+        if inner.are_listed:
+            again.set_params(cv=inner.among(fold.train, len(table)))
+        with Job(quiet=True) as job, muted():
+            job.check()
+            models = _fit(again, training).models_
+            job.check()  # A search that is stopped may return what it has.
+            measure = measure or default_measure(table.schema, models.has_probabilities)
+            judged = {
+                outcomes.BASELINE: NoVariable(training, models.origin.mistake_costs),
+                "predict": _Predictor(table.schema, again, models.schema),
+                "models_[0]": _Predictor(table.schema, models[0], models.schema),
+            }
+            found = fold.measure(judged, table, measure)
+        current_job().advance()
+        return found
+
+    found = outcomes.repeat(outcomes.LABEL, lambda one: [in_fold(*one)], folds, 1, time_limit)
+    assert measure is not None
+    return outcomes.summarize("model", found, folds, table, measure)
+
+
+def _fit(search: Any, table: Table) -> Any:
+    if table.schema.classes is not None and not np.ptp(table.y):
+        raise ValueError(
+            f"An outer fold has only class {name_some(table.labels[:1])} to train on. Add rows or "
+            "groups of another class, or give other folds in cv."
+        )
+    fit_params = {}
+    if table.grouping == "given" and has_fit_parameter(search, "groups"):
+        fit_params["groups"] = table.groups
+    elif table.grouping == "subjects":  # Copies are found again, but the ID is no variable.
+        search._subjects = table.groups
+    return search.fit(table.schema.decode(table.values), table.labels, **fit_params)
+
+
+class _Predictor(Model):
+    """A search, or a model, that was fitted on some rows, which may have lacked a class."""
+
+    def __init__(self, schema: Schema, fitted: Any, its_schema: Schema) -> None:
+        super().__init__(schema, range(len(schema.names)), np.nan)
+        self._fitted, self._its_classes = fitted, its_schema.classes
+
+    def decide(self, rows: Rows) -> np.ndarray:
+        predicted, classes = self._fitted.predict(rows.frame), self.schema.classes
+        return predicted if classes is None else pd.Index(classes).get_indexer(predicted)
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        if (classes := self.schema.classes) is None:
+            return self.decide(rows)
+        scores = np.zeros((len(rows), len(classes)))
+        known = pd.Index(classes).get_indexer(self._its_classes)
+        scores[:, known] = self._fitted.predict_proba(rows.frame)
+        return scores
