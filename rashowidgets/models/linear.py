@@ -57,6 +57,8 @@ class LinearModel(Model):
         """Rows x outputs, before the link.
 
         :meta private:
+
+        :meta private:
         """
         slots, slopes = self._slopes
         numbers = rows.values(self.columns[slot] for slot in slots)

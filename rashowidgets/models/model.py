@@ -17,13 +17,21 @@ class Model(ABC):
 
     Attributes
     ----------
-    variables : tuple
-        The names of the columns that it uses.
-    size : int
-        The number of variables, or of leaves for a tree.
     error : float
         What the search measured. It was selected on, so expect more on new data.
+
+    Examples
+    --------
+    >>> import rashowidgets as rw
+    >>> X, y = rw.datasets.load_diabetes()
+    >>> model = rw.SwagRegressor(max_size=2).fit(X, y).models_[0]
+    >>> model.variables
+    ('bmi', 'ltg')
+    >>> model.predict(X[["bmi", "ltg"]]).shape
+    (442,)
     """
+
+    is_class_weighted = False  # whether `decide` favors a class in a way that `scores` do not show
 
     def __init__(self, schema: Schema, columns: Iterable[int], error: float) -> None:
         self.schema = schema
@@ -32,10 +40,16 @@ class Model(ABC):
 
     @abstractmethod
     def scores(self, rows: Rows) -> np.ndarray:
-        """Probabilities (rows x classes), or values for regression."""
+        """Probabilities (rows x classes), or values for regression.
+
+        :meta private:
+        """
 
     def decide(self, rows: Rows) -> np.ndarray:
-        """Each row's position in ``schema.classes``, or its value for regression."""
+        """Each row's position in ``schema.classes``, or its value for regression.
+
+        :meta private:
+        """
         scores = self.scores(rows)
         return scores if self.schema.classes is None else scores.argmax(axis=1)
 
@@ -43,6 +57,8 @@ class Model(ABC):
         """For each of its columns in turn, `decide` on ``swapped[column]``.
 
         That holds copies of ``rows``, one after another, with other cells in that column alone.
+
+        :meta private:
         """
         return (self.decide(swapped[column]) for column in self.columns)
 
@@ -52,12 +68,15 @@ class Model(ABC):
         """For each of its columns in turn, how much each row's Brier score rises in the copies.
 
         ``swapped`` is as for `decide_swapped`, and ``truth`` holds the class codes of ``rows``.
+
+        :meta private:
         """
         before = squared_errors(self.scores(rows), truth)
         return (mean_over_copies(self.scores(swapped[c]), truth) - before for c in self.columns)
 
     @property
     def variables(self) -> tuple[Hashable, ...]:
+        """The names of the columns that it uses."""
         return tuple(self.schema.names[column] for column in self.columns)
 
     @property
@@ -67,6 +86,7 @@ class Model(ABC):
 
     @property
     def size(self) -> int:
+        """The number of variables, or of leaves for a tree."""
         return len(self.columns)
 
     @property
@@ -75,17 +95,42 @@ class Model(ABC):
         return None
 
     def coefficient_rows(self) -> list[tuple]:
-        """The rows of `coefficients`, for callers that go through many models."""
+        """The rows of `coefficients`, for callers that go through many models.
+
+        :meta private:
+        """
         frame = self.coefficients
         return [] if frame is None else list(frame.itertuples(index=False, name=None))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The label, or the value, of each row."""
+        """Predict each row.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Raw rows, with at least the model's own variables.
+
+        Returns
+        -------
+        ndarray
+            Labels, or values for regression.
+        """
         decided = self.decide(self.schema.rows(X))
         return decided if self.schema.classes is None else self.schema.classes[decided]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Rows x classes, with the classes in sorted order."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Raw rows, with at least the model's own variables.
+
+        Returns
+        -------
+        ndarray
+            Rows x classes, in sorted order.
+        """
         if self.schema.classes is None:
             raise TypeError("A regression model has no class probabilities; use predict.")
         if not self.has_probabilities:
@@ -93,7 +138,10 @@ class Model(ABC):
         return self.scores(self.schema.rows(X))
 
     def record(self) -> dict[str, Any]:
-        """This model's row in `ModelSet.to_frame`."""
+        """This model's row in `ModelSet.to_frame`.
+
+        :meta private:
+        """
         return {"variables": self.variables, "size": self.size, "error": self.error}
 
     def __repr__(self) -> str:

@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from rashowidgets.table import Table
-
-if TYPE_CHECKING:
-    from rashowidgets.models.model_set import ModelSet
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,8 +34,8 @@ class Origin:
         False where the models may have been fitted on other rows than ``table``'s.
     refit : callable or None
         Takes other raw ``X``, ``y`` and ``groups``; returns the set that the same settings find.
-    has_probabilities : bool
-        False if some classifier of the set gives only decisions.
+    has_probabilities : bool or None
+        False if the classifiers give only decisions, and None if each must be asked.
     mistake_costs : ndarray or None
         True x predicted classes, if the user made some mistakes dearer than others.
     """
@@ -49,17 +46,17 @@ class Origin:
     ranked_by: str = "error"
     baseline_error: float | None = None
     notes: tuple[str, ...] = ()
-    refit: Callable[..., "ModelSet"] | None = None
+    refit: Callable[..., Any] | None = None
     is_training_table: bool = True
-    has_probabilities: bool = True
+    has_probabilities: bool | None = True
     mistake_costs: np.ndarray | None = None
 
 
-def refit_with(estimator: Any) -> Callable[..., "ModelSet"]:
+def refit_with(estimator: Any) -> Callable[..., Any]:
     """An `Origin.refit` that reruns a search with the settings that it has now."""
     return partial(_refit, clone(estimator))
 
 
-def _refit(estimator: Any, X: Any, y: Any, groups: Any) -> "ModelSet":
+def _refit(estimator: Any, X: Any, y: Any, groups: Any) -> Any:
     fit_params = {"groups": groups} if has_fit_parameter(estimator, "groups") else {}
     return clone(estimator).fit(X, y, **fit_params).models_

@@ -1,4 +1,4 @@
-"""What the scikit-learn estimators of all three searches share."""
+"""What the scikit-learn estimators of all searches share."""
 
 from collections.abc import Hashable, Iterable
 from inspect import signature
@@ -51,7 +51,18 @@ class Search(BaseEstimator):
         return self.models_.schema.rows(X, reader=type(self).__name__)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class of the largest probability, or the mean of ``models_`` for regression."""
+        """The class of the largest probability, or the mean of ``models_`` for regression.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Raw rows, with the variables that the models use.
+
+        Returns
+        -------
+        ndarray
+            A label or a value for each row.
+        """
         rows = self._rows(X)
         return self.models_.predict(rows)
 
@@ -143,7 +154,18 @@ class Search(BaseEstimator):
 
 class SearchClassifier(ClassifierMixin, Search):
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Rows x ``classes_``: the mean of the probabilities of ``models_``."""
+        """The mean of the probabilities of ``models_``.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Raw rows, with the variables that the models use.
+
+        Returns
+        -------
+        ndarray
+            Rows x ``classes_``.
+        """
         rows = self._rows(X)
         return self.models_.predict_proba(rows)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rashowidgets.multiplicity.decisions.fairness import Groups
 from rashowidgets.multiplicity.evidence import Evidence
+from rashowidgets.multiplicity.groups import Groups
 from rashowidgets.runtime.notices import name_some
 
 

@@ -107,6 +107,7 @@ class SideBySide:
 
     @property
     def error_name(self) -> str:
+        """What the errors are, and on which rows, in words."""
         rows = "held-out" if self.is_held_out else "the given" if self.has_errors else "training"
         return f"{self._measure.words} on {rows} rows"
 

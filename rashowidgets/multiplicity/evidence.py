@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
@@ -12,15 +12,13 @@ import numpy as np
 from rashowidgets.models import Model
 from rashowidgets.models.errors import default_measure, plain_measure
 from rashowidgets.models.losses import squared_errors, total_error
+from rashowidgets.multiplicity.groups import Groups
 from rashowidgets.multiplicity.lazy import lazy
 from rashowidgets.runtime.blas import one_blas_thread
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import plural
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.table import Rows
-
-if TYPE_CHECKING:
-    from rashowidgets.multiplicity.decisions.fairness import Groups
 
 Loss = Literal["error", "brier"]
 
@@ -40,7 +38,7 @@ class Evidence:
 
     rows: Rows
     truth: np.ndarray
-    groups: "Groups | None"
+    groups: Groups | None
     margin: float
     positive: int | None
     loss: Loss
@@ -55,7 +53,7 @@ class Evidence:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_memos": {}}
 
-    def revised(self, groups: "Groups | None", margin: float) -> "Evidence":
+    def revised(self, groups: Groups | None, margin: float) -> "Evidence":
         """With other groups or another margin, on which no model's predictions depend."""
         other = replace(self, groups=groups, margin=margin)
         other._memos = self._memos

@@ -8,8 +8,8 @@ import pandas as pd
 
 from rashowidgets.models import Model, ModelSet
 from rashowidgets.multiplicity import checks
-from rashowidgets.multiplicity.decisions.fairness import Groups, read_groups
 from rashowidgets.multiplicity.evidence import Evidence, Loss
+from rashowidgets.multiplicity.groups import Groups, read_groups
 from rashowidgets.multiplicity.overlap import overlap_warning, training_share
 from rashowidgets.multiplicity.report import AuditReport
 from rashowidgets.runtime.checks import read_seed, require_count

@@ -1,16 +1,14 @@
 """A report in plain sentences."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from rashowidgets.multiplicity.decisions.fairness import MEASURES, UNNAMED, gains
+from rashowidgets.multiplicity.decisions.fairness import MEASURES, gains
+from rashowidgets.multiplicity.groups import UNNAMED
+from rashowidgets.multiplicity.measures import AuditMeasures
 from rashowidgets.runtime.notices import amount, name_some, percent, plural
-
-if TYPE_CHECKING:
-    from rashowidgets.multiplicity.report import AuditReport
 
 _SMALL_GROUP = 100
 
@@ -25,14 +23,14 @@ def basis(measure: str, is_exact: bool, scope: str) -> str:
     return f"at least this wide, from {scope}"
 
 
-def sentences(report: "AuditReport") -> list[str]:
+def sentences(report: AuditMeasures) -> list[str]:
     topics = ambiguity, discrepancy, errors, variables, signs, gaps, without_probabilities, coverage
     warnings = [report.warning, *report.models.origin.notes]
     found = [topic(report) for topic in topics] + [f"Warning: {text}" for text in warnings if text]
     return [sentence for sentence in found if sentence]
 
 
-def ambiguity(report: "AuditReport") -> str:
+def ambiguity(report: AuditMeasures) -> str:
     onsets, is_exact = report.conflict.onsets
     count, total = int(np.isfinite(onsets).sum()), report.listing.total
     # Nothing says that estimators which the user fitted are good.
@@ -51,7 +49,7 @@ def ambiguity(report: "AuditReport") -> str:
     )
 
 
-def discrepancy(report: "AuditReport") -> str:
+def discrepancy(report: AuditMeasures) -> str:
     if not report.discrepancy:
         return ""
     share = percent(report.discrepancy)
@@ -60,7 +58,7 @@ def discrepancy(report: "AuditReport") -> str:
     return f"One model alone changes at least {share} of the predictions."
 
 
-def errors(report: "AuditReport") -> str:
+def errors(report: AuditMeasures) -> str:
     """How equally good the models are on these rows."""
     if len(report.listing) == 1:
         return ""
@@ -78,7 +76,7 @@ def errors(report: "AuditReport") -> str:
     return f"{whose} Brier score {rows} {extent(frame['brier'], amount)}; the error rate {plain}."
 
 
-def variables(report: "AuditReport") -> str:
+def variables(report: AuditMeasures) -> str:
     """Which variables the models rely on, by more than the noise in these rows."""
     if report.evidence.is_training:
         return usage(report)
@@ -98,7 +96,7 @@ def variables(report: "AuditReport") -> str:
     return _claims(claims) + rest
 
 
-def usage(report: "AuditReport") -> str:
+def usage(report: AuditMeasures) -> str:
     """Which variables the models have, which takes no rows to tell."""
     frame = report.reliance.sort_values("share", ascending=False, kind="stable")
     every = "every model" if report.exact["usage"] else "every measured model"
@@ -112,7 +110,7 @@ def _claims(claims: dict[str, pd.Series]) -> str:
     return text and f"{text[0].upper()}{text[1:]}."
 
 
-def without_probabilities(report: "AuditReport") -> str:
+def without_probabilities(report: AuditMeasures) -> str:
     listing = report.listing
     if report.margin is not None or listing.n_with_probabilities == len(listing):
         return ""
@@ -122,7 +120,7 @@ def without_probabilities(report: "AuditReport") -> str:
     return f"Probabilities leave out {lacking} that cannot give any."
 
 
-def signs(report: "AuditReport") -> str:
+def signs(report: AuditMeasures) -> str:
     holds = report.reliance["sign_holds"].dropna()
     if holds.empty or len(report.listing) == 1:
         return ""
@@ -133,7 +131,7 @@ def signs(report: "AuditReport") -> str:
     return f"The sign of the coefficient of {name_some(terms, 5)} depends on the model."
 
 
-def gaps(report: "AuditReport") -> str:
+def gaps(report: AuditMeasures) -> str:
     groups = report.evidence.groups
     if groups is None:
         return ""
@@ -157,7 +155,7 @@ def gaps(report: "AuditReport") -> str:
     ).strip()
 
 
-def small_group(report: "AuditReport") -> str:
+def small_group(report: AuditMeasures) -> str:
     groups = report.evidence.groups
     if groups is None or groups.sizes.min() >= _SMALL_GROUP:
         return ""
@@ -165,7 +163,7 @@ def small_group(report: "AuditReport") -> str:
     return f"Group {str(label)!r} has only {plural(size, 'row')}, so the gaps are noisy."
 
 
-def coverage(report: "AuditReport") -> str:
+def coverage(report: AuditMeasures) -> str:
     """Which figures are exact."""
     if report.listing.is_whole:
         return "Every figure covers the whole set."

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from rashowidgets.models.listed import ListedModelSet
+from rashowidgets.models import ListedModelSet
 from rashowidgets.models.origin import Origin, refit_with
 from rashowidgets.models.search import Search
 from rashowidgets.projection import settings

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from rashowidgets.runtime.notices import notify
 from rashowidgets.swag.costs import read_prices
 from rashowidgets.swag.library import Library
 from rashowidgets.swag.products import with_products
-from rashowidgets.swag.rules import Rule, read_reference
+from rashowidgets.swag.rules import FinalSetRule, read_reference
 from rashowidgets.swag.search import running
 from rashowidgets.swag.search.plan import Plan, make_plan
 from rashowidgets.swag.search.settings import check_alpha, check_parameters
@@ -47,8 +47,22 @@ class BaseSwag(Search):
         for name in self._get_param_names():
             setattr(self, name, parameters[name])
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> "BaseSwag":
-        """Search the table. With ``groups``, the default folds keep each group whole."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Search a table for small models that predict well.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The raw table. Categories, dates and missing cells need no preparation.
+        y : array-like
+            The target. Rows without one are left out.
+        groups : array-like, optional
+            Rows that belong together. The default folds keep each group whole.
+
+        Returns
+        -------
+        self
+        """
         clock = running.Clock(self.time_limit)
         given = self._checked_parameters()
         table = with_products(self._read_table(X, y, groups, self._kept_columns()), self.products)
@@ -69,7 +83,7 @@ class BaseSwag(Search):
                     stepwise.advance()
             self.stopped_ = running.run(stepwise, clock.left)
         self._plan = plan
-        self._publish(stepwise, Rule(self.delta, self.theta, reference, baseline), given)
+        self._publish(stepwise, FinalSetRule(self.delta, self.theta, reference, baseline), given)
         self.fit_seconds_ = clock.seconds
         return self
 
@@ -94,7 +108,7 @@ class BaseSwag(Search):
             given["cv"] = self._read_cv[1]
         return given
 
-    def _publish(self, stepwise: Stepwise, rule: Rule, given: dict) -> None:
+    def _publish(self, stepwise: Stepwise, rule: FinalSetRule, given: dict) -> None:
         plan, choice = self._plan, rule.choose(stepwise)
         notes = (*running.describe_ending(stepwise, self.stopped_), *choice.notes)
         again = {**given, "cv": plan.cv, "warm_start": False}
@@ -174,9 +188,19 @@ class BaseSwag(Search):
     ) -> PermutationTest:
         """Test whether the library is more than chance, by searching again on permuted targets.
 
-        Groups trade their targets if it is constant within each; otherwise rows trade it within
-        their group. Without arguments, the training table is used. After ``time_limit`` seconds,
-        the permutations that are finished give the result, with a notice.
+        Parameters
+        ----------
+        X, y, groups : optional
+            The training table by default. Groups trade their targets if it is constant within each;
+            otherwise rows trade it within their group.
+        n_permutations : int
+            With 99, the least p-value is 0.01.
+        time_limit : float, optional
+            Seconds after which to use the permutations that are finished, with a notice.
+
+        Returns
+        -------
+        PermutationTest
         """
         require_count("n_permutations", n_permutations)
         plan = self._plan_again(X, y, groups)
@@ -191,14 +215,29 @@ class BaseSwag(Search):
         return make_plan(with_products(table, self.products), self._checked_parameters())
 
     def full_model(self) -> Model:
-        """The model of this class on all variables, with its error on the search's folds."""
+        """Fit the same kind of model on all variables.
+
+        Returns
+        -------
+        Model
+            Its error is on the search's folds.
+        """
         check_is_fitted(self)
         return self._library.full_model
 
     def test_errors(
         self, X: Any, y: Any, full_model: bool = True, models: ModelSet | None = None
     ) -> pd.DataFrame:
-        """Measure ``models_`` (or other ``models``) and the full model on held-out rows.
+        """Measure the models on held-out rows.
+
+        Parameters
+        ----------
+        X, y
+            Rows that the search did not see.
+        full_model : bool
+            Also measure the model on all variables.
+        models : ModelSet, optional
+            Other models of this search, in place of ``models_``.
 
         Returns
         -------
@@ -219,7 +258,14 @@ class BaseSwag(Search):
     ) -> pd.DataFrame:
         """Search again with each pair of ``alpha`` and ``n_candidates``, on the same folds.
 
-        By default they are half, once and twice ``alpha_``, and half and once ``n_candidates_``.
+        Parameters
+        ----------
+        alpha : list of float, optional
+            By default half, once and twice ``alpha_``.
+        n_candidates : list of int, optional
+            By default half and once ``n_candidates_``.
+        test : (X, y), optional
+            Held-out rows.
 
         Returns
         -------
@@ -236,9 +282,18 @@ class BaseSwag(Search):
         return studies.sensitivity(self._plan, self._rule, self.models_, settings, test)
 
     def cost_front(self, costs: Any = None) -> ListedModelSet:
-        """The evaluated models that no other beats on both cost and error. Its frame has ``cost``.
+        """The evaluated models that no other beats on both cost and error.
 
-        ``costs`` replaces those of the search, which also steered it toward cheap models.
+        Parameters
+        ----------
+        costs : dict, optional
+            What each variable costs, in place of the search's ``costs``, which also steered it
+            toward cheap models.
+
+        Returns
+        -------
+        ModelSet
+            Its frame has ``cost``.
         """
         check_is_fitted(self)
         prices = self._plan.prices if costs is None else read_prices(costs, self.models_.schema)

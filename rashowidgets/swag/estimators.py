@@ -123,14 +123,25 @@ class SwagClassifier(SearchClassifier, BaseSwag):
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Rows x ``classes_``: the mean of the probabilities of ``models_``."""
+        """The mean of the probabilities of ``models_``, if ``estimator`` gives any.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Raw rows, with the variables that the models use.
+
+        Returns
+        -------
+        ndarray
+            Rows x ``classes_``.
+        """
         return super().predict_proba(X)
 
 
 class SwagRegressor(SearchRegressor, BaseSwag):
     """Find many small regressions that predict about equally well.
 
-    Parameters and attributes are those of `SwagClassifier`, apart from these two.
+    Its attributes are those of `SwagClassifier`.
 
     Parameters
     ----------
@@ -140,6 +151,12 @@ class SwagRegressor(SearchRegressor, BaseSwag):
     scoring : str or callable, optional
         "squared_error" (the default), "absolute_error", "poisson_deviance", "aic", "bic", any
         scorer, or a metric of (y_true, y_pred).
+    max_size, n_candidates, alpha, cv, keep, screen, products, early_stopping, significance, costs
+        How to search; see `SwagClassifier`.
+    delta, theta, reference
+        Which models make the final set; see `SwagClassifier`.
+    warm_start, random_state, n_jobs, time_limit
+        As for `SwagClassifier`.
 
     Examples
     --------

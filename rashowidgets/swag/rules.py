@@ -24,7 +24,7 @@ class Choice(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-class Rule(NamedTuple):
+class FinalSetRule(NamedTuple):
     delta: float | None
     theta: float | None
     reference: float | Literal["best"] | None

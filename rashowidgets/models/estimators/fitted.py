@@ -10,12 +10,10 @@ from sklearn.base import clone, is_regressor
 
 from rashowidgets.models.errors import ERROR_RATE, NoVariable, default_measure
 from rashowidgets.models.estimators.model import EstimatorModel, read_examples
-from rashowidgets.models.estimators.model_set import EstimatorSet
-from rashowidgets.models.model_set import ModelSet
 from rashowidgets.models.origin import Origin
 
 
-def from_fitted(estimators: Any, X: Any, y: Any) -> ModelSet:
+def from_fitted(make_set: type, estimators: Any, X: Any, y: Any) -> Any:
     estimators = _checked(estimators)
     known = [label for e in estimators.values() for label in getattr(e, "classes_", [])]
     table, rows = read_examples(X, y, known)
@@ -28,15 +26,15 @@ def from_fitted(estimators: Any, X: Any, y: Any) -> ModelSet:
         table,
         error_name=f"{measure.words} on the given rows",
         baseline_error=measure.error(NoVariable(table), rows, table.y),
-        refit=partial(_refit_each, models),
+        refit=partial(_refit_each, make_set, models),
         is_training_table=False,
-        has_probabilities=is_brier,
+        has_probabilities=is_brier or None,
     )
     frame = pd.DataFrame([model.record() for model in models])
     if is_brier:
         frame["error_rate"] = ERROR_RATE.errors(models, rows, table.y)
     frame = frame.sort_values("error", kind="stable")
-    return EstimatorSet(origin, frame, list, dict(enumerate(models)))
+    return make_set(origin, frame, list, dict(enumerate(models)))
 
 
 def _checked(estimators: Any) -> Mapping[Any, Any]:
@@ -53,7 +51,7 @@ def _checked(estimators: Any) -> Mapping[Any, Any]:
     return estimators
 
 
-def _refit_each(models: list[EstimatorModel], X: Any, y: Any, groups: Any) -> ModelSet:
+def _refit_each(make_set: type, models: list[EstimatorModel], X: Any, y: Any, groups: Any) -> Any:
     rows = models[0].schema.rows(X)
     fitted = {m.name: clone(m.estimator).fit(m.input_of(rows), np.asarray(y)) for m in models}
-    return from_fitted(fitted, rows.frame, y)
+    return from_fitted(make_set, fitted, rows.frame, y)

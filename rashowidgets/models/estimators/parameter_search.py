@@ -11,10 +11,8 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from rashowidgets.models.estimators.model import EstimatorModel, read_examples
-from rashowidgets.models.estimators.model_set import EstimatorSet
 from rashowidgets.models.estimators.reproduction import is_reproduced
 from rashowidgets.models.model import Model
-from rashowidgets.models.model_set import ModelSet
 from rashowidgets.models.origin import Origin
 from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.runtime.notices import name_some, notify
@@ -31,14 +29,10 @@ _ONLY_THE_BEST = (
 )
 
 
-def from_parameter_search(search: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> ModelSet:
+def from_parameter_search(
+    make_set: type, search: Any, X: Any, y: Any, fit_params: dict, is_verified: bool = False
+) -> Any:
     """All the candidates if they can be fitted as the search would, and else the fitted one."""
-    return _candidate_set(search, X, y, fit_params, is_verified=False)
-
-
-def _candidate_set(
-    search: Any, X: Any, y: Any, fit_params: dict[str, Any], is_verified: bool
-) -> ModelSet:
     frame, error_name = _ranking(search)
     known = [] if is_regressor(search.estimator) else pd.Series(y).dropna().unique().tolist()
     known += list(getattr(search, "classes_", []))
@@ -55,15 +49,16 @@ def _candidate_set(
     if not is_whole:
         frame = frame.loc[[search.best_index_]]
         notify(_ONLY_THE_BEST)
+    has_probabilities = all(hasattr(candidates.new(k), "predict_proba") for k in frame.index)
     origin = Origin(
         table,
         error_name,
         notes=() if is_whole else (_ONLY_THE_BEST,),
-        refit=partial(_search_again, clone(search), fit_params, per_row),
+        refit=partial(_search_again, make_set, clone(search), fit_params, per_row),
         is_training_table=is_whole,
-        has_probabilities=all(hasattr(candidates.new(k), "predict_proba") for k in frame.index),
+        has_probabilities=has_probabilities or None,
     )
-    models = EstimatorSet(origin, frame[["error", "name"]], candidates.build)
+    models = make_set(origin, frame[["error", "name"]], candidates.build)
     if (noise := frame["standard_error"].iloc[0]) > 0:
         models.good_tolerance = float(_GOOD_STANDARD_ERRORS * noise)
     return models
@@ -153,8 +148,8 @@ class _Candidates:
 
 
 def _search_again(
-    search: Any, fit_params: dict[str, Any], per_row: list[str], X: Any, y: Any, groups: Any
-) -> ModelSet:
+    make_set: type, search: Any, fit_params: dict, per_row: list[str], X: Any, y: Any, groups: Any
+) -> Any:
     if per_row:
         raise ValueError(
             f"The search was fitted with {name_some(per_row)}, which other rows lack. Fit it on "
@@ -165,4 +160,4 @@ def _search_again(
     )
     fit_params = fit_params | ({"groups": groups} if is_grouped else {})
     fitted = clone(search).fit(X, y, **fit_params)
-    return _candidate_set(fitted, X, y, fit_params, is_verified=True)
+    return from_parameter_search(make_set, fitted, X, y, fit_params, is_verified=True)

@@ -16,7 +16,7 @@ from rashowidgets.runtime.job import Job, current_job
 from rashowidgets.runtime.notices import LimitError
 
 
-class Answer(NamedTuple):
+class Finding(NamedTuple):
     value: Any
     is_exact: bool
 
@@ -74,7 +74,7 @@ class Conflict:
         return tally(self.evidence, self.evidence.blocks(self.listing.members), self.decided)
 
     @lazy
-    def onsets(self) -> Answer:
+    def onsets(self) -> Finding:
         """For each row, the least tolerance at which some model differs, or inf."""
 
         def of_set(models: ModelSet) -> np.ndarray:
@@ -88,7 +88,7 @@ class Conflict:
         return self._ask(of_set, lambda: _tolerances(self.listing.merits, self.listed.first))
 
     @lazy
-    def largest(self) -> Answer:
+    def largest(self) -> Finding:
         """On how many rows one model can differ, and the best model that does."""
 
         def of_set(models: ModelSet) -> tuple[int, Model]:
@@ -104,7 +104,7 @@ class Conflict:
         return self._ask(of_set, of_listing)
 
     @lazy
-    def shares(self) -> Answer:
+    def shares(self) -> Finding:
         """The ``shares`` and the ``dissent`` of a `Tally`."""
 
         def of_set(models: ModelSet) -> tuple[np.ndarray, np.ndarray]:
@@ -134,12 +134,12 @@ class Conflict:
                 return self.reference, rival if count else None
         return self.reference, members[first] if first >= 0 else None
 
-    def _ask(self, of_set: Callable[[ModelSet], Any], of_listing: Callable[[], Any]) -> Answer:
+    def _ask(self, of_set: Callable[[ModelSet], Any], of_listing: Callable[[], Any]) -> Finding:
         if self._unlisted is not None:
             with suppress(LimitError), Job() as job, one_blas_thread():
                 job.stage("Consulting the whole set")
-                return Answer(of_set(self._unlisted), True)
-        return Answer(of_listing(), self.listing.is_whole)
+                return Finding(of_set(self._unlisted), True)
+        return Finding(of_listing(), self.listing.is_whole)
 
     @lazy
     def _streamed(self) -> Tally:

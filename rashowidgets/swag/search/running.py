@@ -13,7 +13,7 @@ from rashowidgets.swag.evaluation.evaluator import Evaluator
 from rashowidgets.swag.search.plan import Plan
 from rashowidgets.swag.search.settings import LARGEST_SIZE
 from rashowidgets.swag.search.stepwise import Stepwise
-from rashowidgets.swag.search.stopping import STILL_FALLING
+from rashowidgets.swag.search.stopping import AT_LAST_SIZE
 from rashowidgets.table import Table
 
 _BRIEF_SECONDS = 2
@@ -126,7 +126,7 @@ def _describe_last_size(stepwise: Stepwise, reason: Reason | None) -> list[str]:
     if reached >= len(problem.n_terms) or stepwise.is_flat():
         return []
     if reached >= settings.max_size or stepwise.is_too_slow():
-        if settings.is_size_given or STILL_FALLING.is_flat(stepwise.levels, problem):
+        if settings.is_size_given or AT_LAST_SIZE.is_flat(stepwise.levels, problem):
             return []
         is_for_rows = reached >= settings.max_size < len(settings.keep) + LARGEST_SIZE
         cause = "the rows support no more" if is_for_rows else "larger models are slow to fit"

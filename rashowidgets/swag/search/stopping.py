@@ -42,9 +42,11 @@ class Stopping(NamedTuple):
         if len(problem.splits) > 1:
             gains = best.fold_errors[0] - level.fold_errors[0]
             standard_error = float(selection.standard_error_of_mean(gains, problem.splits))
-        return max(self.standard_errors * standard_error, self._luck(best, level, problem) * error)
+        return max(
+            self.standard_errors * standard_error, self._chance_gain(best, level, problem) * error
+        )
 
-    def _luck(self, best: Level, level: Level, problem: Problem) -> float:
+    def _chance_gain(self, best: Level, level: Level, problem: Problem) -> float:
         """The share of the error that the best of the unused variables remove if all are noise."""
         if not self.discounts_chance:
             return 0.0
@@ -55,4 +57,4 @@ class Stopping(NamedTuple):
 EARLY = Stopping(patience=2, standard_errors=1)
 # Variables that each add little can add much together, so the default waits longer.
 PATIENT = Stopping(patience=3, standard_errors=0.5, discounts_chance=True)
-STILL_FALLING = Stopping(patience=1, standard_errors=2, discounts_chance=True)
+AT_LAST_SIZE = Stopping(patience=1, standard_errors=2, discounts_chance=True)

@@ -14,6 +14,11 @@ def agreement(searches: Mapping[Hashable, Any]) -> pd.DataFrame:
     searches : dict
         Fitted searches, or sets of models, by name.
 
+    Returns
+    -------
+    DataFrame
+        Searches x searches: correlations, from -1 to 1.
+
     Examples
     --------
     >>> from sklearn.datasets import load_wine

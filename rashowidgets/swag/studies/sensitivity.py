@@ -12,7 +12,7 @@ from rashowidgets.models import Model, ModelSet
 from rashowidgets.models.summaries import labeled_rows
 from rashowidgets.runtime.job import Job
 from rashowidgets.swag.library import Library
-from rashowidgets.swag.rules import Rule
+from rashowidgets.swag.rules import FinalSetRule
 from rashowidgets.swag.scoring import Scoring
 from rashowidgets.swag.search.plan import Plan
 from rashowidgets.swag.studies.comparison import agreement
@@ -46,7 +46,7 @@ def settings_to_try(
 
 def sensitivity(
     plan: Plan,
-    rule: Rule,
+    rule: FinalSetRule,
     fitted: ModelSet,
     settings: Sequence[dict[str, Any]],
     test: tuple[Any, Any] | None,

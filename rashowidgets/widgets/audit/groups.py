@@ -8,7 +8,7 @@ import pandas as pd
 
 from rashowidgets.models import Model
 from rashowidgets.multiplicity import AuditReport
-from rashowidgets.multiplicity.decisions.fairness import MAX_GROUPS, Groups
+from rashowidgets.multiplicity.groups import MAX_GROUPS, Groups
 from rashowidgets.plots.audit.groups import disparity_chart
 from rashowidgets.table import Rows
 from rashowidgets.widgets.audit.variables import CHART_HEIGHT

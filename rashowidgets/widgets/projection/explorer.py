@@ -8,8 +8,7 @@ from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-from rashowidgets.models import Model
-from rashowidgets.models.listed import ListedModelSet
+from rashowidgets.models import ListedModelSet, Model
 from rashowidgets.plots.projection import path
 from rashowidgets.plots.projection.tags import foremost, search_order
 from rashowidgets.projection import ProjectedModel
