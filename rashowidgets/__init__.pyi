@@ -3,6 +3,7 @@ from . import plots as plots
 from .active import ActiveLearner as ActiveLearner
 from .active import compare as compare
 from .active import simulate as simulate
+from .files.read import read_table as read_table
 from .models import Model as Model
 from .models import ModelSet as ModelSet
 from .multiplicity import audit as audit
@@ -11,7 +12,6 @@ from .projection import ProjectionRegressor as ProjectionRegressor
 from .runtime.notices import Notice as Notice
 from .swag import SwagClassifier as SwagClassifier
 from .swag import SwagRegressor as SwagRegressor
-from .table.files import read_table as read_table
 from .trees import RashomonTreeClassifier as RashomonTreeClassifier
 from .widgets.explore import explore as explore
 from .widgets.labeling import label as label

@@ -16,7 +16,7 @@ from benchmarks.breadth.tables import Shape, make
 from benchmarks.limits.trials import Trial
 from rashowidgets.active import NotSavedError
 from rashowidgets.active.committees import TopTrees
-from rashowidgets.widgets.labeling.faces import Faces
+from rashowidgets.widgets.labeling.previews import Previews
 
 Work = Callable[[], Any]
 
@@ -108,16 +108,16 @@ def locked_file() -> Work:
 
 
 def card_faces() -> Work:
-    def face(made: Any) -> Any:
-        return Faces(pd.DataFrame({"x": [1]}), lambda row: made).of(0)
+    def preview(made: Any) -> Any:
+        return Previews(pd.DataFrame({"x": [1]}), lambda row: made).of(0)
 
     def work() -> None:
-        assert face(dict.fromkeys(range(300), 0)).fields[-1] == ("299", "0")
-        assert "1 more column" in face(dict.fromkeys(range(301), 0)).fields[-1][1]
-        assert face("a" * 50_000).content == "a" * 50_000
-        assert face("a" * 50_001).content.endswith("(1 more character)")
-        assert face(bytes(20_000_000)).kind == "image"
-        assert "over 20 MB" in face(bytes(20_000_001)).problem
+        assert preview(dict.fromkeys(range(300), 0)).fields[-1] == ("299", "0")
+        assert "1 more column" in preview(dict.fromkeys(range(301), 0)).fields[-1][1]
+        assert preview("a" * 50_000).content == "a" * 50_000
+        assert preview("a" * 50_001).content.endswith("(1 more character)")
+        assert preview(bytes(20_000_000)).kind == "image"
+        assert "over 20 MB" in preview(bytes(20_000_001)).problem
 
     return work
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from rashowidgets.active.store.cells import hashable, to_cell
+from rashowidgets.active.store.canonical import hashable, to_cell
 from rashowidgets.active.store.labelfile import LabelFile, LabelFileError
+from rashowidgets.files.source import Original, guard, guard_label, would_run
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import LimitError
-from rashowidgets.table.source import Original, guard, guard_label, would_run
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_LETTERS = 1_048_575, 16_384, 32_767
 _SHEET_DIGITS = 15  # A longer whole number, such as an id, would be rounded.
@@ -96,8 +96,8 @@ def _write_xlsx(table: pd.DataFrame, formats: dict[str, str], path: Path) -> Non
         raise LimitError(
             f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns. Export to .csv."
         )
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Labels")
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("Labels")
 
     def to_sheet(value: Any, name: str, line: int) -> Any:
         is_moment = isinstance(value, datetime) and value.year >= _SHEET_FIRST_YEAR
@@ -124,7 +124,7 @@ def _write_xlsx(table: pd.DataFrame, formats: dict[str, str], path: Path) -> Non
             job.check()
             sheet.append([to_sheet(*cell, line) for cell in zip(row, names, strict=True)])
             job.advance()
-    book.save(path)
+    workbook.save(path)
 
 
 def _escaped(text: str, name: str, line: int) -> str:

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.active.reports import ADDED_COLUMNS
-from rashowidgets.active.store.cells import hashable, meaning, to_cell
+from rashowidgets.active.store.canonical import hashable, meaning, to_cell
 from rashowidgets.active.store.folder import fit_any_question
 from rashowidgets.active.store.records import Label
 from rashowidgets.active.store.task import require_room, to_label
+from rashowidgets.files.source import AsInFile, exported_labels
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.table.frames import as_column
-from rashowidgets.table.source import AsInFile, exported_labels
 from rashowidgets.table.target import Labels, is_missing_label
 
 _LABEL_NAME = re.compile(r"(?i)(.*[ _])?labels?|class|annotation|target")

@@ -1,7 +1,6 @@
 """The labeling loop, without any widget."""
 
 import os
-import threading
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -9,23 +8,21 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.active import export, intake, reports
-from rashowidgets.active.advice import Advice, advise
-from rashowidgets.active.checks import Accuracy, Checked
+from rashowidgets.active.checks.accuracy import Accuracy
+from rashowidgets.active.checks.advice import Advice
 from rashowidgets.active.committees import make_committee
 from rashowidgets.active.features import Features
 from rashowidgets.active.labeler import Labeler
-from rashowidgets.active.pool import Pool, Refit
-from rashowidgets.active.queries import next_rows
-from rashowidgets.active.store.book import LABELED, OPEN
+from rashowidgets.active.querying.pool import Pool, Refit
+from rashowidgets.active.querying.queries import next_rows
+from rashowidgets.active.querying.trainer import Trainer
 from rashowidgets.active.store.opening import Request
+from rashowidgets.files.source import AsInFile
 from rashowidgets.models import ModelSet
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.notices import name_some, notify
 from rashowidgets.table.frames import as_frame
 from rashowidgets.table.schema import as_names
-from rashowidgets.table.source import AsInFile
-
-_FEWEST_RECENT = 10
 
 
 class ActiveLearner(Labeler):
@@ -72,9 +69,6 @@ class ActiveLearner(Labeler):
         ``X`` as given.
     table : Table or None
         Its columns that models can use.
-    notices : tuple of str
-        What was said on opening, about columns left out and about the label file, and how many
-        labels match no row.
 
     Examples
     --------
@@ -127,11 +121,11 @@ class ActiveLearner(Labeler):
             resume, in_file.path and in_file.path.parent,
         )  # fmt: skip
         super().__init__(frame, in_file, path, request, share, seed)
-        book = self._book
+        store = self._store
         # The file may know of labels in a column, where this call named neither it nor classes.
-        more = {*([] if listed else intake.columns_of_labels(frame, book.classes))}
-        if book.header.target not in book.header.columns:
-            more |= {name for name in frame if str(name) == book.header.target}
+        more = {*([] if listed else intake.columns_of_labels(frame, store.classes))}
+        if store.header.target not in store.header.columns:
+            more |= {name for name in frame if str(name) == store.header.target}
         if more - unused:
             self.features = Features(frame, unused | more)
         self.table = self.features.table
@@ -145,11 +139,10 @@ class ActiveLearner(Labeler):
             "check_share": share, "random_state": seed, "question": question, "overlap": overlap,
             "ignore": ignore,
         }  # fmt: skip
-        twins, luck = book.table.keys(book.table.columns).first_twin, book.keys.lots(~seed % 2**64)
-        self._pool = Pool(self.features.frame, self.table, twins, luck, self.committee, seed)
-        self._refit = self._pool.refit({})
-        self._changed, self._checked = np.nan, Checked()
-        self._refit_lock = threading.RLock()
+        twins = store.table.keys(store.table.columns).first_twin
+        tiebreaks = store.keys.lots(~seed % 2**64)
+        self._pool = Pool(self.features.frame, self.table, twins, tiebreaks, self.committee, seed)
+        self._trainer = Trainer(self._pool, self._reserve, self._lock)
 
     def reopen(self, **changes: Any) -> "ActiveLearner":
         """A learner on the same table, with some settings changed.
@@ -174,53 +167,110 @@ class ActiveLearner(Labeler):
     # Asking
 
     def query(self, n: int = 1, wait: bool = True) -> np.ndarray:
-        """The positions of up to ``n`` varied rows to label next; none when nothing is left.
+        """Choose varied rows to label next.
 
-        Until they are answered, asking again gives the same rows, and other people get other
-        rows. With ``wait=False`` they come from the latest committee, without a refit.
+        Until they are answered, asking again gives the same rows, and other people get others.
+
+        Parameters
+        ----------
+        n : int
+            How many, at most.
+        wait : bool
+            False asks the latest committee, without a refit.
+
+        Returns
+        -------
+        ndarray
+            Their positions; none when nothing is left.
         """
         n = require_count("n", n, 0)
-        refit = self.refit() if wait else self._refit
+        refit = self.refit() if wait else self.latest
         with self.presence.visit():
-            self._book.sync()  # Whoever has given a row up has answered it by now.
+            self._store.sync()  # Whoever has given a row up has answered it by now.
             asked = self._next_rows(refit, n)
             self._reasons.update(asked)
             self.presence.hold(list(asked))
         return np.array(list(asked), dtype=np.int64)
 
     def peek(self, shown: int) -> int | None:
-        """The row that ``query(wait=False)`` is likely to give once ``shown`` is answered."""
+        """Guess the row that ``query(wait=False)`` will give next, to prepare it.
+
+        Parameters
+        ----------
+        shown : int
+            The row that is about to be answered.
+
+        Returns
+        -------
+        int or None
+        """
         row = self._position(shown)
         with self._lock:
-            return next(iter(self._next_rows(self._refit, 1, after=row)), None)
+            return next(iter(self._next_rows(self.latest, 1, after=row)), None)
 
     def explain(self, row: int, wait: bool = True, by: Refit | None = None) -> reports.Explanation:
-        """Why a row is asked, the committee's vote on it, and rival models that disagree on it.
+        """Say why a row is asked, how the committee votes, and which models disagree on it.
 
-        ``by`` is an earlier committee to ask instead, such as the one that chose the row.
+        Parameters
+        ----------
+        row : int
+            A position in the table.
+        wait : bool
+            False asks the latest committee, without a refit.
+        by : Refit, optional
+            An earlier committee to ask instead, such as the one that chose the row.
+
+        Returns
+        -------
+        Explanation
         """
-        row, refit = self._position(row), by or (self.refit() if wait else self._refit)
+        row, refit = self._position(row), by or (self.refit() if wait else self.latest)
         reason, held_out = self.reason(row), self._reserve.holds(row)
         return reports.explain(row, reason, held_out, self.classes, self._pool, refit)
 
     def request_checks(self, n: int = 10) -> int:
-        """Make the next ``n`` queries spot checks. Returns how many there are rows left for."""
+        """Make the next queries spot checks, to narrow the interval of `accuracy`.
+
+        Parameters
+        ----------
+        n : int
+
+        Returns
+        -------
+        int
+            How many of them there are rows left for.
+        """
         return self._read(lambda _: self._reserve.request(require_count("n", n, 0)))
 
     # The result
 
     def to_frame(self, predictions: bool = True) -> pd.DataFrame:
-        """The table, with columns for the labels and the predictions.
+        """Give the table with its labels. A prediction never stands in the ``label`` column.
 
-        These are label, label_source, label_disputed (with several people), prediction,
-        prediction_votes and prediction_accuracy. The source is "labeled", "predicted",
-        "discarded" or "unlabeled". A prediction never stands in the ``label`` column.
+        Parameters
+        ----------
+        predictions : bool
+            Whether to add the committee's predictions.
+
+        Returns
+        -------
+        DataFrame
+            It adds label, label_source ("labeled", "predicted", "discarded" or "unlabeled"),
+            label_disputed (with several people), prediction, prediction_votes, prediction_accuracy.
         """
         added = self._added_columns(predictions).set_axis(self.frame.index)
         return pd.concat([self.frame, added], axis=1)
 
     def export(self, path: str | os.PathLike, predictions: bool = True) -> None:
-        """Write `to_frame` to a .csv or .xlsx file, with the cells as they stood in the file."""
+        """Write `to_frame` to a file, with the cells as they stood in the table's own file.
+
+        Parameters
+        ----------
+        path : path
+            Ending in .csv or .xlsx.
+        predictions : bool
+            Whether to add the committee's predictions.
+        """
         target = export.check_target(path)
         added = self._added_columns(predictions)
         export.write_table(self.frame, self.in_file.original, added, target)
@@ -228,23 +278,26 @@ class ActiveLearner(Labeler):
     # The committee
 
     def refit(self) -> Refit:
-        """The committee on all labels so far; fitted now, unless that is already done."""
-        with self._refit_lock:
-            with self._lock:
-                taught = self._read(lambda book: book.labels(held_out=False))
-                n_labels = int((self._book.status == LABELED).sum())
-                wanted = (self._book.status == OPEN) & ~self._reserve.mask()
-                checked = self._reserve.sample(self._pool.unlike(list(self._book.verdicts)))
-            if self._pool.renew_sample(wanted) or taught != self._refit.taught:
-                earlier, self._refit = self._refit, self._pool.refit(taught)
-                self._changed = self._refit.changed_since(earlier)
-            self._checked = self._pool.measure(self._refit, *checked)
-            accuracy = self._checked.accuracy
-            self._state = reports.state(n_labels, self._refit, self._changed, accuracy)
-            return self._refit
+        """Fit the committee on all labels so far, unless that is already done.
+
+        Returns
+        -------
+        Refit
+        """
+        return self._trainer.refit()
 
     def chance(self, refit: Refit) -> float:
-        """The share of a committee's predictions that change if it is merely drawn again."""
+        """Measure how much a committee changes if it is merely drawn again.
+
+        Parameters
+        ----------
+        refit : Refit
+
+        Returns
+        -------
+        float
+            The share of its predictions that change.
+        """
         if not (refit.models and self.committee.is_drawn):
             return 0.0
         return refit.changed_since(self._pool.refit(refit.taught, draw=1))
@@ -252,7 +305,7 @@ class ActiveLearner(Labeler):
     @property
     def latest(self) -> Refit:
         """The last `refit`, without waiting for a new one."""
-        return self._refit
+        return self._trainer.latest
 
     @property
     def models(self) -> ModelSet | None:
@@ -266,26 +319,41 @@ class ActiveLearner(Labeler):
         return "Finished: every row is labeled or discarded." if self.finished else note
 
     def votes(self, X: Any) -> pd.DataFrame:
-        """Rows x `classes`: the share of the committee that votes for each."""
-        refit = self.refit()
-        if refit.models:
-            votes = refit.models.votes(self.features.clean(X))
-        elif len(refit.classes) == 1:
-            votes = pd.DataFrame({refit.classes[0]: 1.0}, index=as_frame(X).index)
-        else:
-            raise ValueError(f"Nothing can be predicted. {refit.note}")
-        return votes.reindex(columns=self.classes, fill_value=0.0)
+        """Let the committee vote.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Raw rows with the table's columns.
+
+        Returns
+        -------
+        DataFrame
+            Rows x `classes`: the share of the committee that votes for each.
+        """
+        return self.refit().votes_on(self.features.clean(X), self.classes)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The winner of the committee's vote for each row of a raw table."""
+        """Predict by the committee's vote.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Raw rows with the table's columns.
+
+        Returns
+        -------
+        ndarray
+            The winning class of each row.
+        """
         return reports.winners(self.votes(X))
 
     @property
     def accuracy(self) -> Accuracy:
         """The committee's accuracy on the spot checks alone, with a 95% interval."""
-        with self._refit_lock:
+        with self._trainer.lock:
             self.refit()
-            return self._checked.accuracy
+            return self._trainer.checked.accuracy
 
     @property
     def by_class(self) -> pd.DataFrame:
@@ -294,28 +362,18 @@ class ActiveLearner(Labeler):
         Recall is the share of a class's spot checks that the committee finds. ``predicted`` is the
         share of the rows that it gives to the class.
         """
-        with self._refit_lock:
+        with self._trainer.lock:
             refit = self.refit()
-            return self._read(lambda book: reports.by_class(book, refit, self._checked))
+            return self._read(lambda store: reports.by_class(store, refit, self._trainer.checked))
 
     @property
     def advice(self) -> Advice:
         """Whether to stop, and if not, what to do next."""
-        with self._refit_lock:
-            by_class, refit, counts = self.by_class, self._refit, self.counts
+        with self._trainer.lock:
+            by_class, counts = self.by_class, self.counts
             if not (n_left := counts["open"] + counts["skipped"]):
                 return Advice(True, self.note)
-            if self.table is None:
-                return Advice(False, "No model can learn from this table: label the rows you need.")
-
-            def recent_change() -> tuple[float, int]:
-                n_recent = max(_FEWEST_RECENT, refit.n_labels // 10)
-                earlier = self._pool.refit(dict(list(refit.taught.items())[:-n_recent]))
-                return refit.changed_since(earlier), n_recent
-
-            if not refit.models:
-                return Advice(False, "Keep going: no advice until there is a committee.")
-            return advise(self._checked.accuracy, by_class, counts["open"], n_left, recent_change)
+            return self._trainer.advise(by_class, counts["open"], n_left)
 
     @property
     def progress(self) -> pd.DataFrame:
@@ -324,14 +382,17 @@ class ActiveLearner(Labeler):
         ``disagreement`` is the pool's mean; ``changed`` is the share of it whose prediction
         differs from the refit before. This is read from the label file, and does not refit.
         """
-        return self._read(lambda book: reports.progress(book, self._state))
+        return self._read(lambda store: reports.progress(store, self._trainer.state))
+
+    def _committee_state(self) -> dict[str, Any]:
+        return self._trainer.state
 
     def _next_rows(self, refit: Refit, n: int, after: int | None = None) -> dict[int, str]:
-        book, held = self._book, self.presence.held_by_others()
-        return next_rows(book, self._reserve, self._pool, refit, n, held, self._overlap, after)
+        store, held = self._store, self.presence.held_by_others()
+        return next_rows(store, self._reserve, self._pool, refit, n, held, self._overlap, after)
 
     def _added_columns(self, predictions: bool) -> pd.DataFrame:
-        with self._refit_lock:
+        with self._trainer.lock:
             votes = self.votes(self.frame) if predictions and self.refit().models else None
-            columns, accuracy = self.frame.columns, self._checked.accuracy
-            return self._read(lambda book: reports.added_columns(book, columns, votes, accuracy))
+            columns, accuracy = self.frame.columns, self._trainer.checked.accuracy
+            return self._read(lambda store: reports.added_columns(store, columns, votes, accuracy))

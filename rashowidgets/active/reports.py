@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.checks import Accuracy, Checked
-from rashowidgets.active.pool import Pool, Refit
-from rashowidgets.active.store.book import DISCARDED, LabelBook
+from rashowidgets.active.checks.accuracy import Accuracy, Checked
+from rashowidgets.active.querying.pool import Pool, Refit
+from rashowidgets.active.store.labels import DISCARDED, LabelStore
 from rashowidgets.active.store.records import Event, Label
 from rashowidgets.models import Model
 from rashowidgets.table.target import sorted_classes
@@ -91,14 +91,14 @@ def winners(votes: pd.DataFrame) -> np.ndarray:
 
 
 def added_columns(
-    book: LabelBook, columns: pd.Index, votes: pd.DataFrame | None, accuracy: Accuracy
+    store: LabelStore, columns: pd.Index, votes: pd.DataFrame | None, accuracy: Accuracy
 ) -> pd.DataFrame:
     """What an export adds to a table with these ``columns``, by position."""
-    known = labels(book.labels(), positions := pd.RangeIndex(len(book.status)))
+    known = labels(store.labels(), positions := pd.RangeIndex(len(store.status)))
     rest = "unlabeled" if votes is None else "predicted"
-    source = np.select([known.notna(), book.status == DISCARDED], ["labeled", "discarded"], rest)
+    source = np.select([known.notna(), store.status == DISCARDED], ["labeled", "discarded"], rest)
     added = {"label": known, "label_source": source}
-    if (rows := disputed(book)) or len(set(book.people.values())) > 1:
+    if (rows := disputed(store)) or len(set(store.people.values())) > 1:
         added["label_disputed"] = positions.isin(rows)
     if votes is not None:
         is_predicted, gap = source == "predicted", np.array(None)
@@ -112,52 +112,35 @@ def added_columns(
     return pd.DataFrame(added).add_prefix(prefix)
 
 
-def by_class(book: LabelBook, refit: Refit, checked: Checked) -> pd.DataFrame:
-    frame, n_labels = checked.by_class(book.classes), Counter(book.labels().values())
-    frame.insert(0, "n_labels", [n_labels[label] for label in book.classes])
+def by_class(store: LabelStore, refit: Refit, checked: Checked) -> pd.DataFrame:
+    frame, n_labels = checked.by_class(store.classes), Counter(store.labels().values())
+    frame.insert(0, "n_labels", [n_labels[label] for label in store.classes])
     shares = {}
     if refit.models:
         wins = np.bincount(refit.votes.argmax(axis=1), minlength=len(refit.classes))
         shares = dict(zip(refit.classes, wins / len(refit.votes), strict=True))
-    return frame.assign(predicted=[shares.get(label, 0.0) for label in book.classes])
+    return frame.assign(predicted=[shares.get(label, 0.0) for label in store.classes])
 
 
-def state(n_labels: int, refit: Refit, changed: float, accuracy: Accuracy) -> dict[str, Any]:
-    """A row of `progress`, without what is unknown."""
-    disagreement = refit.disagreement.mean()
-    interval = (accuracy.low, accuracy.high) if accuracy.n_checks else (np.nan, np.nan)
-    values = (
-        n_labels,
-        refit.size,
-        disagreement,
-        changed,
-        accuracy.estimate,
-        *interval,
-        accuracy.n_checks,
-    )
-    pairs = zip(PROGRESS, map(float, values), strict=True)
-    return {name: round(value, 4) for name, value in pairs if not np.isnan(value)}
-
-
-def history(book: LabelBook) -> pd.DataFrame:
-    answers = [event for event in book.ledger.events if event.row is not None]
-    frame = _events_frame(book, answers)
+def history(store: LabelStore) -> pd.DataFrame:
+    answers = [event for event in store.history.events if event.row is not None]
+    frame = _events_frame(store, answers)
     frame.insert(6, "held_out", np.array([event.held_out for event in answers], dtype=bool))
-    frame.insert(7, "undone", np.array(list(map(book.ledger.is_undone, answers)), dtype=bool))
+    frame.insert(7, "undone", np.array(list(map(store.history.is_undone, answers)), dtype=bool))
     return frame
 
 
-def disagreements(book: LabelBook) -> pd.DataFrame:
-    return _events_frame(book, [e for row in disputed(book) for e in book.ledger.opinions(row)])
+def disagreements(store: LabelStore) -> pd.DataFrame:
+    return _events_frame(store, [e for row in disputed(store) for e in store.history.opinions(row)])
 
 
-def disputed(book: LabelBook) -> list[int]:
-    return sorted(filter(book.ledger.is_disputed, book.verdicts))
+def disputed(store: LabelStore) -> list[int]:
+    return sorted(filter(store.history.is_disputed, store.verdicts))
 
 
-def progress(book: LabelBook, latest: dict[str, Any]) -> pd.DataFrame:
+def progress(store: LabelStore, latest: dict[str, Any]) -> pd.DataFrame:
     """Each answer records the state of the committee that it was given to."""
-    states = [event.details["state"] for event in book.ledger.events if "state" in event.details]
+    states = [event.details["state"] for event in store.history.events if "state" in event.details]
     frame = pd.DataFrame([*states, latest], columns=list(PROGRESS), dtype=float)
     frame = frame.dropna(subset="n_labels").drop_duplicates("n_labels", keep="last")
     frame = frame[~(frame["n_labels"] > latest.get("n_labels", np.inf))]
@@ -166,15 +149,15 @@ def progress(book: LabelBook, latest: dict[str, Any]) -> pd.DataFrame:
     )
 
 
-def _events_frame(book: LabelBook, events: list[Event]) -> pd.DataFrame:
-    rows = [book.ledger.row_of[event.uid] for event in events]
-    verdicts = map(book.ledger.verdict, rows)
+def _events_frame(store: LabelStore, events: list[Event]) -> pd.DataFrame:
+    rows = [store.history.row_of[event.uid] for event in events]
+    verdicts = map(store.history.verdict, rows)
     return pd.DataFrame(
         {
             "row": pd.array([row if isinstance(row, int) else None for row in rows], dtype="Int64"),
             "action": [event.action for event in events],
             "label": pd.Series([event.label for event in events], dtype=object),
-            "who": [book.person(event) for event in events],
+            "who": [store.person(event) for event in events],
             "time": pd.to_datetime([event.time for event in events], utc=True, format="ISO8601"),
             "reason": [event.reason for event in events],
             "current": np.array(list(map(operator.is_, verdicts, events)), dtype=bool),

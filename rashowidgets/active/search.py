@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.store.book import LabelBook
-from rashowidgets.active.store.cells import hashable
+from rashowidgets.active.store.canonical import hashable
+from rashowidgets.active.store.labels import LabelStore
 from rashowidgets.active.store.records import StoredRow
 
 _COMPARED_CELLS, _COMPARED_COLUMNS = 300_000_000, 64
@@ -35,27 +35,27 @@ def find(cells: pd.DataFrame, id: object, text: str) -> np.ndarray:
     return pd.unique(np.concatenate([np.flatnonzero(hit) for hit in hits]))
 
 
-def unmatched(book: LabelBook, id: object) -> pd.DataFrame:
-    lost = book.unmatched()
-    rows = [book.rows[uid] for uid in lost]
-    likely = _likeliest(book, rows)
+def unmatched(store: LabelStore, id: object) -> pd.DataFrame:
+    lost = store.unmatched()
+    rows = [store.rows[uid] for uid in lost]
+    likely = _likeliest(store, rows)
     places = {uid: at for uid, at in zip(lost, likely, strict=False) if at is not None}
 
     def changes_at(places: dict[str, int]) -> dict[str, tuple[str, ...]]:
         return {
             c.uid: tuple(sorted(c.changed))
-            for c in book.matcher.evidence.compare(book.rows, places)
+            for c in store.matcher.evidence.compare(store.rows, places)
         }
 
     if id is not None:  # The ID is the better lead, unless the rows were only numbered anew.
         renumbered = {uid for uid, names in changes_at(places).items() if names == (str(id),)}
-        others = {uid: book.rows[uid] for uid in lost if uid not in renumbered}
-        by_id, taken = book.matcher.by_column(others, str(id)), set(book.places.values())
+        others = {uid: store.rows[uid] for uid in lost if uid not in renumbered}
+        by_id, taken = store.matcher.by_column(others, str(id)), set(store.places.values())
         places |= {uid: at for uid, at in by_id.items() if at not in taken}
     changes = changes_at(places)
     columns = {
         "label": pd.Series([event.label for event in lost.values()], dtype=object),
-        "who": [book.person(event) for event in lost.values()],
+        "who": [store.person(event) for event in lost.values()],
         "values": [row.by_name() for row in rows],
         "likely_row": pd.array([places.get(uid) for uid in lost], dtype="Int64"),
         "differs_in": [changes.get(uid, ()) for uid in lost],
@@ -63,10 +63,10 @@ def unmatched(book: LabelBook, id: object) -> pd.DataFrame:
     return pd.DataFrame(columns).set_axis(pd.Index(list(lost), name="key"))
 
 
-def _likeliest(book: LabelBook, rows: Sequence[StoredRow]) -> list[int | None]:
+def _likeliest(store: LabelStore, rows: Sequence[StoredRow]) -> list[int | None]:
     """For the first rows, the one without a stored row that shares the most telling values."""
-    evidence, n_rows = book.matcher.evidence, len(book.table.frame)
-    names = [name for name in book.table.columns if name not in evidence.ignored]
+    evidence, n_rows = store.matcher.evidence, len(store.table.frame)
+    names = [name for name in store.table.columns if name not in evidence.ignored]
     names = names[:_COMPARED_COLUMNS]
     values = [row.by_name() for row in rows[: _COMPARED_CELLS // (n_rows * max(len(names), 1))]]
     if not values:
@@ -78,7 +78,7 @@ def _likeliest(book: LabelBook, rows: Sequence[StoredRow]) -> list[int | None]:
         for now, then in codes.values():
             equal = np.flatnonzero(now == then[at])
             bits[equal] += np.log2(n_rows / max(len(equal), 1))
-        bits[list(book.places.values())] = 0
+        bits[list(store.places.values())] = 0
         best = int(bits.argmax())
         likely.append(best if bits[best] >= evidence.telling_bits else None)
     return likely

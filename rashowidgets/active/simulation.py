@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.active.committees import Committee, make_committee
-from rashowidgets.active.pool import Pool
+from rashowidgets.active.querying.pool import Pool
 from rashowidgets.active.store.keys import KeyedTable
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import Job, current_job
@@ -56,16 +56,28 @@ def simulate(
 
     Parameters
     ----------
+    X : DataFrame or array
+        The raw rows.
+    y : array or Series
+        Each row's true class.
     committees : list or dict
         Names or estimators, as for `ActiveLearner`. A dict gives each a name of your choice.
     n_start, budget : int
         The random rows to start from, and the labels to ask for after them.
     test_size : float or int
         A share of the rows, or their number.
+    repeats : int
+        How often the rows are split anew.
+    k : int
+        The size of the "top" and "unique" committees.
     batch_size : int
         The labels between two refits.
     skip_identical : bool
         As `ActiveLearner` does, ask no copy of a labeled row while other rows remain.
+    random_state : int
+        Draws the splits and the committees.
+    n_jobs : int
+        Repeats that run at once; -1 for all cores.
 
     Returns
     -------
@@ -113,8 +125,8 @@ def _run(study: _Study, item: tuple[Committee, int]) -> list[tuple[int, float]]:
     oracle = table.y.tolist()
     unlabeled = replace(table, y=np.empty(0), schema=replace(table.schema, classes=None))
     twins = pd.factorize(study.twins[rows])[0]
-    luck, seed = rng.random(len(rows)), int(rng.integers(2**32))
-    pool = Pool(study.frame.iloc[rows], unlabeled, twins, luck, committee, seed)
+    tiebreaks, seed = rng.random(len(rows)), int(rng.integers(2**32))
+    pool = Pool(study.frame.iloc[rows], unlabeled, twins, tiebreaks, committee, seed)
     classes = study.table.schema.classes
     assert classes is not None
     labels = classes.tolist()
@@ -171,6 +183,11 @@ def compare(curves: pd.DataFrame) -> pd.DataFrame:
     points of one curve are far from independent.) All repeats come from one table, so a small
     p-value speaks of this table only.
 
+    Parameters
+    ----------
+    curves : DataFrame
+        The result of `simulate`, with two committees or more.
+
     Returns
     -------
     DataFrame
@@ -203,17 +220,8 @@ def compare(curves: pd.DataFrame) -> pd.DataFrame:
         p_value = float(wilcoxon(gaps).pvalue) if gaps.any() else 1.0
         outcomes = int((gaps < 0).sum()), int((gaps > 0).sum())
         records.append((first, second, *means.mean(), gaps.mean(), *outcomes, p_value))
-    columns = [
-        "committee",
-        "rival",
-        "error",
-        "rival_error",
-        "difference",
-        "wins",
-        "losses",
-        "p_value",
-    ]
-    result = pd.DataFrame(records, columns=columns)
+    pair = ["committee", "rival", "error", "rival_error"]
+    result = pd.DataFrame(records, columns=[*pair, "difference", "wins", "losses", "p_value"])
     rising = result["p_value"].sort_values(kind="stable")
     return result.assign(p_holm=(rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1))
 

@@ -17,6 +17,13 @@ def _read(name: str, target: str) -> Dataset:
 def load_parkinsons() -> Dataset:
     """751 measures of the voices of 252 people, 188 with Parkinson's (Sakar et al. 2019).
 
+    Returns
+    -------
+    X : DataFrame
+        A row per person.
+    y : Series
+        "PD" or "control".
+
     Examples
     --------
     >>> X, y = load_parkinsons()
@@ -28,6 +35,13 @@ def load_parkinsons() -> Dataset:
 
 def load_credit() -> Dataset:
     """4,454 loans, good or bad, with categories and missing cells (Belanche Muñoz).
+
+    Returns
+    -------
+    X : DataFrame
+        A row per loan.
+    y : Series
+        "good" or "bad".
 
     Examples
     --------
@@ -46,6 +60,18 @@ def load_boston(classes: bool = True) -> Dataset:
     carry the assumptions of their time (``lstat`` is a share of "lower status" residents): they
     are here to reproduce a published experiment, not to study housing.
 
+    Parameters
+    ----------
+    classes : bool
+        Whether the target is a class.
+
+    Returns
+    -------
+    X : DataFrame
+        A row per tract.
+    y : Series
+        The class, or the value.
+
     Examples
     --------
     >>> X, y = load_boston()
@@ -61,6 +87,13 @@ def load_diabetes() -> Dataset:
 
     The columns are in their own units, under the names that the paper's R package gives them.
 
+    Returns
+    -------
+    X : DataFrame
+        A row per patient.
+    y : Series
+        How far the disease progressed.
+
     Examples
     --------
     >>> list(load_diabetes()[0])
@@ -75,6 +108,13 @@ def load_diabetes() -> Dataset:
 
 def load_digits() -> Dataset:
     """1,797 handwritten digits as 8 x 8 pixels, row by row (Alpaydin and Kaynak 1998).
+
+    Returns
+    -------
+    X : DataFrame
+        A row per image.
+    y : Series
+        The digit.
 
     Examples
     --------

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.checks import describe_interval
+from rashowidgets.active.checks.accuracy import describe_interval
 from rashowidgets.plots import style
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Band, Bars, Line, Mark, Points

@@ -15,13 +15,13 @@ _LARGEST_SHARE = 0.2  # of the rows, in one group
 _TOGETHER = "together when rows are split for validation."
 
 
-class Groups(NamedTuple):
+class RowGroups(NamedTuple):
     codes: np.ndarray | None = None
     grouping: Grouping | None = None
     notices: tuple[str, ...] = ()
 
 
-def join(subjects: Mapping[Hashable, np.ndarray], copies: np.ndarray | None) -> Groups:
+def join(subjects: Mapping[Hashable, np.ndarray], copies: np.ndarray | None) -> RowGroups:
     """Groups from codes that rows share, in which -1 is shared with no other row."""
     codes, names, notices = None if copies is None else _linked(None, copies), [], []
     if codes is not None:
@@ -43,8 +43,8 @@ def join(subjects: Mapping[Hashable, np.ndarray], copies: np.ndarray | None) -> 
             f"Rows with the same {' or '.join(name_some([n]) for n in names)} stay {_TOGETHER}"
         )
     if codes is None:
-        return Groups()
-    return Groups(codes, "subjects" if names else "copies", tuple(notices))
+        return RowGroups()
+    return RowGroups(codes, "subjects" if names else "copies", tuple(notices))
 
 
 def _linked(groups: np.ndarray | None, shared: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from rashowidgets.runtime.notices import LimitError, name_some, notify, plural
 from rashowidgets.table import columns, target
 from rashowidgets.table.copies import find_copies
 from rashowidgets.table.frames import as_column, as_frame
-from rashowidgets.table.groups import Grouping, Groups, join
+from rashowidgets.table.groups import Grouping, RowGroups, join
 from rashowidgets.table.identifiers import find_counters, find_identifiers
 from rashowidgets.table.schema import Rows, Schema, as_names
 from rashowidgets.table.variable import Variable, refuse_infinite
@@ -85,7 +85,7 @@ class Table:
         frame = frame if used.all() else frame[used]
         evidence = encoded_y if codes is None else np.empty(0)
         variables, values, left_out, found = _read_rows(frame, evidence, set(keep), len(used))
-        codes, grouping, of_groups = found if codes is None else Groups(codes, "given")
+        codes, grouping, of_groups = found if codes is None else RowGroups(codes, "given")
 
         notices = _describe(left_out, n_dropped=int((~used).sum())) + of_groups
         if not variables:
@@ -240,7 +240,7 @@ def _without(
 
 def _read_rows(
     frame: pd.DataFrame, y: np.ndarray, keep: set[Hashable], n_given: int
-) -> tuple[list[Variable], np.ndarray, dict[Hashable, str], Groups]:
+) -> tuple[list[Variable], np.ndarray, dict[Hashable, str], RowGroups]:
     """The variables and their values, why other columns are left out, and the rows' groups.
 
     Groups are looked for only beside a ``y``.
@@ -253,7 +253,7 @@ def _read_rows(
         subjects = {variables[c].name: codes for c, codes in found.subjects.items()}
     variables, values, left_out = _without(reasons, variables, values, keep)
     if not len(y) or not variables:
-        return variables, values, left_out, Groups()
+        return variables, values, left_out, RowGroups()
     copies = find_copies(values, y)
     if copies is not None and len(variables) > 1:  # a counter may have been copied with its rows
         originals = np.flatnonzero((copies < 0) | ~pd.Index(copies).duplicated())

@@ -61,7 +61,7 @@ def explore(
     """
     open_app = _app_for(data)
     if open_app is None:
-        from rashowidgets.table.files import read_table
+        from rashowidgets.files.read import read_table
         from rashowidgets.widgets.launcher import Launcher
 
         table = read_table(data) if isinstance(data, str | PathLike) else data

@@ -52,13 +52,13 @@ def test_cells_are_exported_as_they_stood_in_the_file(delimiter):
 
 
 def test_a_workbooks_numbers_keep_their_formats():
-    book, formats = openpyxl.Workbook(), ["0%", "0.00", "00000", "#,##0"]
+    workbook, formats = openpyxl.Workbook(), ["0%", "0.00", "00000", "#,##0"]
     for line in (["share", "version", "zip", "sum"], [0.31, 1.1, 501, 1200], [0.125, 2, 10001, 7]):
-        book.active.append(line)
-    for row in book.active["A2:D3"]:
+        workbook.active.append(line)
+    for row in workbook.active["A2:D3"]:
         for cell, format in zip(row, formats, strict=True):
             cell.number_format = format
-    book.save("in.xlsx")
+    workbook.save("in.xlsx")
     learner = in_memory(rw.read_table("in.xlsx"))
     learner.export("out.csv")
     assert [line[:4] for line in read("out.csv")[1:]] == [

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rashowidgets import ActiveLearner
-from rashowidgets.active.store import cells
+from rashowidgets.active.store import canonical
 from rashowidgets.active.store.keys import KeyedTable
 from tests.active.helpers import labeled
 
@@ -126,9 +126,9 @@ def test_rows_that_hold_images_or_lists_are_known_by_their_content():
 
 
 def test_the_hash_is_the_documented_one():
-    assert cells.mix(np.zeros(1, np.uint64))[0] == 0xE220A8397B1DCDAF  # SplitMix64 from seed 0
-    assert cells.text_code("abc") == 0xBA7816BF8F01CFEA  # the start of its SHA-256
-    codes = cells.cell_codes([1, " 1.0", True, None, "n/a", "1970-01-02", -0.0], coarse=True)
+    assert canonical.mix(np.zeros(1, np.uint64))[0] == 0xE220A8397B1DCDAF  # SplitMix64 from seed 0
+    assert canonical.text_code("abc") == 0xBA7816BF8F01CFEA  # the start of its SHA-256
+    codes = canonical.cell_codes([1, " 1.0", True, None, "n/a", "1970-01-02", -0.0], coarse=True)
     assert codes.tolist() == [*[0x3FF0 << 48] * 3, *[2**64 - 1] * 2, 86_400 * 10**6, 0]
 
 

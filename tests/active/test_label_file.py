@@ -87,7 +87,7 @@ def test_format_1_is_found_in_the_default_folder_with_the_same_reserve():
     header = json.loads(
         run_sql("SELECT content FROM header", "rashowidgets-labels/renamed.sqlite")[0][0]
     )
-    assert set(learner._book.keys.sketch) < set(header["sketch"])
+    assert set(learner._store.keys.sketch) < set(header["sketch"])
     assert ActiveLearner(X, ["keep", "drop"]).path.name == "renamed.sqlite"
     assert np.flatnonzero(in_memory(X, check_share=0.3).status["reserved"]).tolist() == [1, 4, 11]
 
@@ -335,7 +335,7 @@ def test_nothing_is_written_into_another_tasks_file_of_the_same_name(points):
 def test_an_interrupt_does_not_leave_the_learner_behind_its_file(points, monkeypatch, step):
     learner = ActiveLearner(points[0], CLASSES, path=PATH)
     learner.teach(0, "up")
-    real = getattr(learner._book, step)
+    real = getattr(learner._store, step)
 
     def interrupted(*arguments, **options):
         if len(run_sql("SELECT * FROM events")) == 2:
@@ -343,7 +343,7 @@ def test_an_interrupt_does_not_leave_the_learner_behind_its_file(points, monkeyp
         return real(*arguments, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(learner._book, step, interrupted)
+        patch.setattr(learner._store, step, interrupted)
         with pytest.raises(KeyboardInterrupt):
             learner.teach(1, "new")
     assert (learner.classes[-1], labeled(learner)) == ("new", {0: "up", 1: "new"})
@@ -415,7 +415,7 @@ def test_undo_and_redo_behave_as_two_stacks(actions):
         if dict(done).get(row) != action:
             done, undone = [*done, (row, action)], []
     assert labeled(learner) == {row: a for row, a in dict(done).items() if a != "discard"}
-    assert list(learner._book.verdicts) == list(dict(done[::-1]))[::-1]
+    assert list(learner._store.verdicts) == list(dict(done[::-1]))[::-1]
 
 
 @pytest.mark.parametrize("names", [("first", "second"), ("first", "first")])

@@ -12,9 +12,9 @@ from scipy.stats import binomtest
 
 from rashowidgets import ActiveLearner
 from rashowidgets.active import Accuracy
-from rashowidgets.active import pool as pool_module
 from rashowidgets.active.committees import ForestCommittee
-from rashowidgets.active.spread import Spread
+from rashowidgets.active.querying import pool as pool_module
+from rashowidgets.active.querying.spread import Spread
 from rashowidgets.runtime.job import Job, Stopped
 from rashowidgets.runtime.notices import Notice
 from rashowidgets.table import Table
@@ -187,10 +187,10 @@ def test_answers_and_queries_do_not_wait_for_a_refit(points):
     fitting, release = threading.Event(), threading.Event()
 
     class Slow(ForestCommittee):
-        def fit(self, prepared, lesson):
+        def fit(self, prepared, training):
             fitting.set()
             assert release.wait(60)
-            return super().fit(prepared, lesson)
+            return super().fit(prepared, training)
 
     X, y = points
     learner = in_memory(X, y=y.where(y.index < 10), committee=Slow(), check_share=0)

@@ -24,20 +24,20 @@ def test_committees_share_splits_and_seeds_give_one_result(points, tmp_path):
 
 
 def test_test_labels_choose_nothing(points):
-    lessons = []
+    trainings = []
 
     class Watched(ForestCommittee):
-        def fit(self, prepared, lesson):
-            lessons.append((lesson.table.index.tolist(), lesson.pool.index))
-            return super().fit(prepared, lesson)
+        def fit(self, prepared, training):
+            trainings.append((training.table.index.tolist(), training.pool.index))
+            return super().fit(prepared, training)
 
     X, y = points
     honest = rw.simulate(X, y, [Watched()], budget=8, repeats=1)
-    is_test = ~X.index.isin(lessons[0][1])
+    is_test = ~X.index.isin(trainings[0][1])
     flipped = y.mask(is_test, y.map({"up": "down", "down": "up"}))
     spoiled = rw.simulate(X, flipped, [Watched()], budget=8, repeats=1)
     assert is_test.sum() == 40
-    assert [rows for rows, _ in lessons[:9]] == [rows for rows, _ in lessons[9:]]
+    assert [rows for rows, _ in trainings[:9]] == [rows for rows, _ in trainings[9:]]
     np.testing.assert_allclose(honest["error"] + spoiled["error"], 1)
 
 

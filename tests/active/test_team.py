@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from rashowidgets import ActiveLearner
-from rashowidgets.active.store import seats
+from rashowidgets.active.people import seats
 from tests.active.helpers import answer, in_memory, labeled
 
 CLASSES = ["up", "down"]

@@ -20,11 +20,11 @@ from PIL import Image
 import rashowidgets as rw
 from rashowidgets import plots
 from rashowidgets.active import LabelFileError
-from rashowidgets.active.pool import Pool
+from rashowidgets.active.querying.pool import Pool
 from rashowidgets.runtime.notices import percent
 from rashowidgets.widgets.labeling import people
 from rashowidgets.widgets.labeling.card import CardView
-from rashowidgets.widgets.labeling.faces import Faces
+from rashowidgets.widgets.labeling.previews import Previews
 from rashowidgets.widgets.layout import is_hidden
 
 X, y = rw.datasets.load_boston()
@@ -84,7 +84,7 @@ def test_one_line_labels_a_raw_table_and_running_it_again_resumes(open_app):
 @given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from([0, 1, "discard", "pick"]))))
 def test_late_and_repeated_messages_land_once_on_the_row_of_their_ticket(messages):
     learner = rw.ActiveLearner(X[:60], CLASSES, path=":memory:")
-    card = CardView(learner, Faces(learner.frame, None))
+    card = CardView(learner, Previews(learner.frame, None))
     card.advance()
     shown, spent, expected = {}, set(), {}
     for number, (lateness, choice) in enumerate(messages[:40]):
@@ -368,7 +368,10 @@ def test_a_files_cells_are_shown_as_they_stood_and_its_labels_started_from(open_
     assert labels(app) == {1: "low"}
     app.pool.finder.operate("row", "t-7")
     assert app.card.card["title"] == "ticket T-7"
-    assert [value for _, value in app.card.card["face"].fields] == [*lines[7].split(",")[:-1], None]
+    assert [value for _, value in app.card.card["preview"].fields] == [
+        *lines[7].split(",")[:-1],
+        None,
+    ]
     answer(app, 1)
     for text, found in (
         ("T-7", ["T-7"]),
@@ -446,15 +449,15 @@ def test_fields_keep_their_values():
     )
     wanted = {"id": str(2**60 + 1), "x": "0.1", "gap": None, "day": "2020-02-29"}
     wanted |= {"typed": "-122.4194155", "third": "0.333333", "far": "1000000000.333"}
-    assert dict(Faces(frame, None).of(0).fields) == wanted
+    assert dict(Previews(frame, None).of(0).fields) == wanted
 
 
 def test_what_render_may_return(tmp_path):
-    def face(made):
-        return Faces(X, lambda row: made).of(0)
+    def preview(made):
+        return Previews(X, lambda row: made).of(0)
 
     def picture(made):
-        return Image.open(BytesIO(b64decode(face(made).content.partition(",")[2])))
+        return Image.open(BytesIO(b64decode(preview(made).content.partition(",")[2])))
 
     Image.new("RGB", (3, 2), "red").save(path := tmp_path / "red.png")
     for made in (path, path.read_bytes(), Image.open(path), np.full((2, 3, 3), [1.0, 0, 0])):
@@ -463,14 +466,14 @@ def test_what_render_may_return(tmp_path):
     figure, ax = pyplot.subplots(figsize=(1, 1), dpi=50)
     assert picture(ax).size == (50, 50)
     assert not pyplot.fignum_exists(figure.number)
-    assert [face(made).kind for made in ("<b>x</b>", HTML("<b>x</b>"), {"a": 1})] == [
+    assert [preview(made).kind for made in ("<b>x</b>", HTML("<b>x</b>"), {"a": 1})] == [
         "text",
         "html",
         "fields",
     ]
     for bad, words in ((None, "returned None"), (np.zeros(64), "reshape")):
-        assert words in face(bad).problem
-        assert len(face(bad).fields) == X.shape[1]
+        assert words in preview(bad).problem
+        assert len(preview(bad).fields) == X.shape[1]
 
 
 def test_figures_draw_on_given_axes(open_app):

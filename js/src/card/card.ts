@@ -1,8 +1,8 @@
 import { assign, button, fill, html } from "../lib/dom";
 import type { Component } from "../lib/host";
 import { color } from "../lib/palette";
-import { drawFace, type Face } from "./face";
 import { captureKeys } from "./keys";
+import { drawPreview, type Preview } from "./preview";
 import { remember, type Visitor } from "./visitor";
 
 /** One showing of one row. An answer quotes its ticket, which Python honors once. */
@@ -13,7 +13,7 @@ interface Card {
   reason: string;
   /** What has been said of this row, and by whom. */
   answers: string;
-  face: Face;
+  preview: Preview;
   label: number | null;
   /** Whether the user asked for this row, perhaps from a view far down the page. */
   picked: boolean;
@@ -143,7 +143,7 @@ export const card: Component<State> = (root, host) => {
     const natural = stage.offsetHeight + 2;
     const rest = root.getBoundingClientRect().bottom - app().getBoundingClientRect().top - natural;
     const room = Math.max(LEAST_ROOM, window.innerHeight - HOST_BARS - rest);
-    const wanted = Math.max(USUAL_ROOM, shown.face.kind === "fields" ? natural : 0);
+    const wanted = Math.max(USUAL_ROOM, shown.preview.kind === "fields" ? natural : 0);
     stage.style.height = `${Math.min(wanted, room, MOST_ROOM)}px`;
   }
 
@@ -155,7 +155,7 @@ export const card: Component<State> = (root, host) => {
   }
 
   async function turnTo(next: Card) {
-    const face = await drawFace(next.face);
+    const preview = await drawPreview(next.preview);
     // Swapped within a frame, so that no key falls between the swap and the paint.
     if (!document.hidden) await new Promise(requestAnimationFrame);
     if (next !== host.state.card) return;
@@ -169,8 +169,8 @@ export const card: Component<State> = (root, host) => {
     reason.className = next.answers ? "rw-answers" : "rw-hint";
     assign(clear, { "aria-disabled": !next.answers });
     // In a long list, the fields that the user scrolled to stay in view. A text starts at its top.
-    const scrolled = face.matches(".rw-listed:not(:has(.rw-long))") ? stage.scrollTop : 0;
-    fill(stage, face).scrollTop = scrolled;
+    const scrolled = preview.matches(".rw-listed:not(:has(.rw-long))") ? stage.scrollTop : 0;
+    fill(stage, preview).scrollTop = scrolled;
     if (first) fitStage();
     if (next.picked && !first && app().matches(":focus-within")) {
       root.scrollIntoView({ block: "nearest" });
@@ -182,7 +182,7 @@ export const card: Component<State> = (root, host) => {
       missed,
     );
     missed = false;
-    problem.textContent = [next.problem, next.face.problem].filter(Boolean).join("\n");
+    problem.textContent = [next.problem, next.preview.problem].filter(Boolean).join("\n");
   }
 
   function drawClasses() {

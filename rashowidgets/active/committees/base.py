@@ -15,7 +15,7 @@ class TooFewLabels(Exception):
     """These labels are not enough for this committee. The message says why."""
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     """What a committee learns from."""
 
     table: Table  # The labeled rows, with two classes or more.
@@ -36,22 +36,66 @@ class Committee(ABC):
     explores: ClassVar[bool] = False
     """Whether to keep asking for varied rows while some class has no label."""
     is_drawn: ClassVar[bool] = False
-    """Whether its members depend on the lesson's seed."""
+    """Whether its members depend on the training set's seed."""
 
     def prepare(self, pool: Table) -> Any:
-        """Whatever can be worked out once, from the unlabeled table."""
+        """Work out whatever holds for every refit.
+
+        Parameters
+        ----------
+        pool : Table
+            The unlabeled table.
+
+        Returns
+        -------
+        object
+            What `fit` gets as ``prepared``.
+        """
         return None
 
     @abstractmethod
-    def fit(self, prepared: Any, lesson: Lesson) -> ModelSet:
-        """The members. The same lesson must give the same set."""
+    def fit(self, prepared: Any, training: TrainingSet) -> ModelSet:
+        """Find the members. The same training set must give the same ones.
+
+        Parameters
+        ----------
+        prepared : object
+            The result of `prepare`.
+        training : TrainingSet
+            The labeled rows as ``table``, the rows to vote on as ``pool``, and a ``seed``.
+
+        Returns
+        -------
+        ModelSet
+        """
 
     def priority(self, votes: np.ndarray) -> np.ndarray:
-        """How much each row is wanted, from 0 to 1, given rows x classes of vote shares."""
+        """Say how much each row is wanted.
+
+        Parameters
+        ----------
+        votes : ndarray
+            Rows x classes: shares of the vote.
+
+        Returns
+        -------
+        ndarray
+            From 0 to 1 for each row; by default the vote's entropy.
+        """
         return vote_entropy(votes)
 
     def readable(self, models: ModelSet) -> ModelSet:
-        """The members that are worth drawing."""
+        """Choose the members that are worth drawing.
+
+        Parameters
+        ----------
+        models : ModelSet
+            The result of `fit`.
+
+        Returns
+        -------
+        ModelSet
+        """
         return models
 
 

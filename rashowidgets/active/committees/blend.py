@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rashowidgets.active.committees.base import Committee, Lesson, TooFewLabels
+from rashowidgets.active.committees.base import Committee, TooFewLabels, TrainingSet
 from rashowidgets.active.committees.deep_trees import grow_deep_trees, out_of_bag
 from rashowidgets.active.committees.members import MemberSet, Trees
 from rashowidgets.active.committees.scorecards import Scorecards, fit_points
@@ -35,12 +35,12 @@ class TreeCommittee(Committee):
     def prepare(self, pool: Table) -> Questions:
         return Questions.at_quantiles(pool)
 
-    def fit(self, prepared: Questions, lesson: Lesson) -> ModelSet:
-        questions, y, rng = prepared, lesson.table.y, np.random.default_rng(lesson.seed)
+    def fit(self, prepared: Questions, training: TrainingSet) -> ModelSet:
+        questions, y, rng = prepared, training.table.y, np.random.default_rng(training.seed)
         if not questions.splits:
             raise TooFewLabels("No column varies enough to split on.")
         n_classes = int(y.max()) + 1
-        answers = questions.answer_values(lesson.table.values)
+        answers = questions.answer_values(training.table.values)
         n_sampled = np.clip(
             _SCORECARD_CELLS // len(questions.splits), _JUDGING_ROWS, _SCORECARD_ROWS
         )
@@ -65,7 +65,7 @@ class TreeCommittee(Committee):
         seats = weights * min(SEATS, TREES_DRAWN / weights[:2].max())
         n_deep, n_small, n_cards = np.maximum(seats.round(), _FEWEST_SEATS).astype(int).tolist()
         return MemberSet(
-            lesson.table,
+            training.table,
             [
                 Trees("small tree", questions, small, n_small),
                 Trees("deep tree", questions, deep.nodes, n_deep),

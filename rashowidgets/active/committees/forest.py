@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rashowidgets.active.committees.base import Committee, Lesson
+from rashowidgets.active.committees.base import Committee, TrainingSet
 from rashowidgets.active.committees.members import Members, MemberSet, MemberTree
 from rashowidgets.models import ModelSet
 from rashowidgets.models.tree import Shape
@@ -19,7 +19,12 @@ _EXPANDED_CELLS = 2**25  # Many categories make many terms of a few columns.
 
 @dataclass(frozen=True)
 class ForestCommittee(Committee):
-    """``"forest"``: the trees of a random forest, grown as scikit-learn's default ones are."""
+    """``"forest"``: the trees of a random forest, grown as scikit-learn's default ones are.
+
+    Parameters
+    ----------
+    n_trees : int
+    """
 
     n_trees: int = 100
     is_drawn = True
@@ -27,10 +32,10 @@ class ForestCommittee(Committee):
     def prepare(self, pool: Table) -> tuple[Design, np.ndarray]:
         return Design(pool.schema, range(pool.values.shape[1])), medians(pool.values)
 
-    def fit(self, prepared: tuple[Design, np.ndarray], lesson: Lesson) -> ModelSet:
-        (design, fill), table = prepared, lesson.table
+    def fit(self, prepared: tuple[Design, np.ndarray], training: TrainingSet) -> ModelSet:
+        (design, fill), table = prepared, training.table
         terms = design.expand(table.values, fill)
-        forest = Forest.fit(terms, table.y, int(table.y.max()) + 1, self.n_trees, lesson.seed)
+        forest = Forest.fit(terms, table.y, int(table.y.max()) + 1, self.n_trees, training.seed)
         return MemberSet(table, [_ForestTrees(forest, design, fill)])
 
 

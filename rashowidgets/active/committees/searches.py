@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from rashowidgets.active.committees.base import Committee, Lesson, TooFewLabels
+from rashowidgets.active.committees.base import Committee, TooFewLabels, TrainingSet
 from rashowidgets.active.committees.members import MemberSet, Trees
 from rashowidgets.models import ModelSet
 from rashowidgets.models.tree import Tree
@@ -27,6 +27,13 @@ class TopTrees(Committee):
     """``"top"``: the ``k`` best trees of the Rashomon set (Nguyen, Hoffman and McCormick 2024).
 
     As in the paper, numbers are cut into tertiles, a leaf costs 0.01 and epsilon is 0.05.
+
+    Parameters
+    ----------
+    k : int
+        How many trees.
+    regularization, epsilon, max_depth : number
+        As in `RashomonTreeClassifier` with ``loss="error"``.
     """
 
     k: int = 100
@@ -40,24 +47,32 @@ class TopTrees(Committee):
     def prepare(self, pool: Table) -> Questions:
         return Questions(pool, choose_splits(pool, "quantiles", max_depth=self.max_depth))
 
-    def fit(self, prepared: Questions, lesson: Lesson) -> ModelSet:
+    def fit(self, prepared: Questions, training: TrainingSet) -> ModelSet:
         found = find_trees(
-            lesson.table,
+            training.table,
             prepared.splits,
             regularization=self.regularization,
             epsilon=self.epsilon,
             max_depth=self.max_depth,
             n_jobs=1,
         )
-        members = _FoundTrees(prepared, self._choose(found.models, lesson.pool))
-        return MemberSet(lesson.table, [members], self.regularization)
+        members = _FoundTrees(prepared, self._choose(found.models, training.pool))
+        return MemberSet(training.table, [members], self.regularization)
 
     def _choose(self, models: ModelSet, pool: Rows) -> list[Any]:
         return [models[rank] for rank in range(min(self.k, models.count))]
 
 
 class UniqueTrees(TopTrees):
-    """``"unique"``: the best tree of each of the ``k`` best patterns of predictions on the pool."""
+    """``"unique"``: the best tree of each of the ``k`` best patterns of predictions on the pool.
+
+    Parameters
+    ----------
+    k : int
+        How many trees.
+    regularization, epsilon, max_depth : number
+        As in `RashomonTreeClassifier` with ``loss="error"``.
+    """
 
     def _choose(self, models: ModelSet, pool: Rows) -> list[Any]:
         return list(models.unique(pool, self.k))
@@ -79,14 +94,14 @@ class SearchCommittee(Committee):
 
     estimator: Any
 
-    def fit(self, prepared: None, lesson: Lesson) -> ModelSet:
-        X = lesson.frame.iloc[lesson.positions][list(lesson.table.schema.names)]
-        y = pd.Series(lesson.table.labels, index=X.index)
+    def fit(self, prepared: None, training: TrainingSet) -> ModelSet:
+        X = training.frame.iloc[training.positions][list(training.table.schema.names)]
+        y = pd.Series(training.table.labels, index=X.index)
         with muted():  # Notices would be about a few rows, and come at every label.
             try:
                 fitted = clone(self.estimator, safe=False).fit(X, y)
             except ValueError as error:
-                if np.bincount(lesson.table.y).min() >= _ENOUGH_PER_CLASS:
+                if np.bincount(training.table.y).min() >= _ENOUGH_PER_CLASS:
                     raise
                 raise TooFewLabels(f"It cannot be fitted on these labels. {error}") from error
         if not isinstance(getattr(fitted, "models_", None), ModelSet):

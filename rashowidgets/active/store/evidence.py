@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.store import cells, likeness
-from rashowidgets.active.store.cells import Cell
+from rashowidgets.active.store import canonical, likeness
+from rashowidgets.active.store.canonical import Cell
 from rashowidgets.active.store.keys import KeyedTable, read_cells
 from rashowidgets.active.store.records import StoredRow
 
@@ -22,7 +22,7 @@ _SAMPLED = 20
 
 
 @dataclass
-class Comparison:
+class RowComparison:
     """A stored row beside a row of the table.
 
     Attributes
@@ -42,7 +42,7 @@ class Comparison:
     rewritten: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
-class Evidence:
+class MatchEvidence:
     """Compares stored rows with those of a table, in all but its ``ignored`` columns."""
 
     def __init__(self, table: KeyedTable, ignored: Collection[str]) -> None:
@@ -55,7 +55,7 @@ class Evidence:
 
     def compare(
         self, rows: dict[str, StoredRow], places: dict[str, int], key: str | None = None
-    ) -> list[Comparison]:
+    ) -> list[RowComparison]:
         """Each placed row beside its place. The ``key`` that led there is no evidence."""
         now = read_cells(self.table.frame, list(places.values())) if places else []
         pairs = [
@@ -67,7 +67,7 @@ class Evidence:
         for (uid, position), (old, new) in zip(places.items(), pairs, strict=True):
             old = {renamed.get(name, name): cell for name, cell in old.items()}
             olds, news = (set(side) - self.ignored - {key} for side in (old, new))
-            comparison = Comparison(uid, position)
+            comparison = RowComparison(uid, position)
             for name in olds & news:
                 self._weigh(comparison, name, old[name], new[name])
             if olds - news and news - olds and not comparison.agreement:  # Nothing to go by.
@@ -75,7 +75,7 @@ class Evidence:
             comparisons.append(comparison)
         return comparisons
 
-    def is_retouched(self, comparison: Comparison, name: str) -> bool:
+    def is_retouched(self, comparison: RowComparison, name: str) -> bool:
         column = self.table.frame[name]
         sample = set(range(0, len(column), max(1, len(column) // _SAMPLED))) - {comparison.position}
         others = [str(text) for text in column.iloc[sorted(sample)]]
@@ -84,7 +84,7 @@ class Evidence:
     def bits(self, name: str) -> tuple[np.ndarray, float]:
         """The bits of each row's value in a column, and their mean."""
         if name not in self._bits:
-            codes = pd.factorize(cells.hashable(self.table.frame[name]))[0] + 1
+            codes = pd.factorize(canonical.hashable(self.table.frame[name]))[0] + 1
             bits = np.log2(len(codes) / np.bincount(codes)[codes]).astype(np.float32)
             self._bits[name] = bits, float(bits.mean())
         return self._bits[name]
@@ -97,16 +97,16 @@ class Evidence:
             self._numbers[name] = None if numbers is None else (numbers, _decimals(numbers))
         if (now := self._numbers[name]) is None:
             if (name, None) not in self._codes:
-                self._codes[name, None] = cells.column_codes(column, coarse=True)
-            return self._codes[name, None], cells.cell_codes(list(stored), coarse=True)
+                self._codes[name, None] = canonical.column_codes(column, coarse=True)
+            return self._codes[name, None], canonical.cell_codes(list(stored), coarse=True)
         then = np.array(list(map(_as_number, stored)), dtype=float)
         decimals = min(now[1], _decimals(then))
         if (name, decimals) not in self._codes:
             self._codes[name, decimals] = _rounded_codes(now[0], decimals)
         return self._codes[name, decimals], _rounded_codes(then, decimals)
 
-    def _weigh(self, comparison: Comparison, name: str, old: Cell, new: Cell) -> None:
-        if cells.meaning(old) is None or cells.meaning(new) is None:
+    def _weigh(self, comparison: RowComparison, name: str, old: Cell, new: Cell) -> None:
+        if canonical.meaning(old) is None or canonical.meaning(new) is None:
             return
         by_row, mean = self.bits(name)
         bits = float(by_row[comparison.position])
@@ -114,7 +114,7 @@ class Evidence:
             comparison.agreement += bits
             return
         comparison.changed[name] = max(bits, mean)
-        texts = cells.meaning(old), cells.meaning(new)
+        texts = canonical.meaning(old), canonical.meaning(new)
         if isinstance(texts[0], str) and isinstance(texts[1], str) and mean >= self.telling_bits:
             comparison.changed[name] *= 2  # The text is usually what was labeled.
             comparison.rewritten[name] = texts[0], texts[1]
@@ -138,11 +138,11 @@ def _as_numbers(column: pd.Series) -> np.ndarray | None:
     """None unless every cell is a number, in whatever dress, or a gap."""
     if column.dtype.kind in "fiu":
         return column.to_numpy(float, na_value=np.nan)
-    codes, distinct = pd.factorize(cells.hashable(column))
+    codes, distinct = pd.factorize(canonical.hashable(column))
     numbers = []
-    for cell in map(cells.to_cell, distinct):
+    for cell in map(canonical.to_cell, distinct):
         numbers.append(_as_number(cell))
-        if math.isnan(numbers[-1]) and cells.meaning(cell) is not None:
+        if math.isnan(numbers[-1]) and canonical.meaning(cell) is not None:
             return None
     return np.array([*numbers, np.nan], dtype=float)[codes]
 
@@ -156,6 +156,6 @@ def _decimals(values: np.ndarray) -> int:
 def _rounded_codes(values: np.ndarray, decimals: int) -> np.ndarray:
     is_long = np.abs(values) > 2**53  # Parsers differ on the last bits of these.
     with np.errstate(over="ignore"):
-        return cells.number_codes(
+        return canonical.number_codes(
             np.where(is_long, values.astype(np.float32), values.round(decimals)), False
         )

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from rashowidgets.active.store.keys import KeyedTable
 from rashowidgets.active.store.labelfile import LabelFile, LabelFileError, NotSavedError, Records
 from rashowidgets.active.store.matching import Matcher, links_in
-from rashowidgets.active.store.records import GIVEN, Header, Label, digest
-from rashowidgets.active.store.task import Task, questions_differ, read_task
+from rashowidgets.active.store.records import GIVEN, FileHeader, Label, digest
+from rashowidgets.active.store.task import LabelingTask, questions_differ, read_task
 from rashowidgets.runtime.notices import name_some, plural
 
 FOLDER = "rashowidgets-labels"
@@ -36,7 +36,7 @@ class OtherFile(NamedTuple):
 
 
 @dataclass
-class Choice:
+class FileChoice:
     """The file to use, the others that the user should hear of, and what to tell them."""
 
     path: Path
@@ -54,12 +54,12 @@ class _Candidate(NamedTuple):
 
 def choose_file(
     table: KeyedTable,
-    wanted: Header,
+    wanted: FileHeader,
     given: dict[int, Label],
     ignored: Collection[str],
     beside: Path | None,
     resume: bool,
-) -> Choice:
+) -> FileChoice:
     """The file of this table and task, here or ``beside`` the table's own file.
 
     If there is no such file, it gets a name that every kernel agrees on.
@@ -83,7 +83,7 @@ def choose_file(
     others = [c.file for c in worked_on if c is not best]
     if best is None or not best.file.n_answered:
         notices += map(starting_anew, others)
-        return Choice(best.file.path if best else _new_path(stem, given), others, notices)
+        return FileChoice(best.file.path if best else _new_path(stem, given), others, notices)
 
     rivals = [c.file for c in fits[1:] if c.rank == best.rank]
     if rivals and not (wanted.classes or wanted.question):
@@ -101,7 +101,7 @@ def choose_file(
             " question= or --question."
         )
     others = [c.file for c in worked_on if c is not best and c.is_this_table]
-    return Choice(best.file.path, others, notices)
+    return FileChoice(best.file.path, others, notices)
 
 
 def describe(file: OtherFile) -> str:
@@ -169,7 +169,7 @@ def _new_path(stem: str, given: dict[int, Label]) -> Path:
     return path
 
 
-def _words(header: Header) -> str:
+def _words(header: FileHeader) -> str:
     words = header.question or "-".join(map(str, header.classes[:3]))
     return re.sub(r"[^a-z0-9]+", "-", words.lower())[:40].strip("-") or "labels"
 
@@ -180,7 +180,11 @@ def fit_any_question(classes: list[Label]) -> bool:
 
 
 def _examine(
-    path: Path, table: KeyedTable, wanted: Header, given: dict[int, Label], ignored: Collection[str]
+    path: Path,
+    table: KeyedTable,
+    wanted: FileHeader,
+    given: dict[int, Label],
+    ignored: Collection[str],
 ) -> _Candidate | None:
     """None if the file has nothing to do with this table."""
     if (header := (file := LabelFile(path)).header()) is None:
@@ -214,7 +218,9 @@ def _examine(
     return _Candidate(other, is_this_table, rank, is_own, path.stat().st_mtime)
 
 
-def _other_task(header: Header, task: Task, wanted: Header, records: Records) -> str:
+def _other_task(
+    header: FileHeader, task: LabelingTask, wanted: FileHeader, records: Records
+) -> str:
     """How the file's task differs, if it does. Classes may have been added or left out."""
     if questions_differ(task.question, wanted.question):
         return "that is another question"

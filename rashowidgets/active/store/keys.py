@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.store import cells
-from rashowidgets.active.store.cells import Cell
-from rashowidgets.active.store.records import Layout, StoredRow
+from rashowidgets.active.store import canonical
+from rashowidgets.active.store.canonical import Cell, to_cell
+from rashowidgets.active.store.records import ColumnLayout, StoredRow
 
 SKETCH_SIZE = 1024
 _BLOCK_CELLS = 2**20
@@ -24,10 +24,12 @@ class RowKeys:
     def __init__(self, frame: pd.DataFrame, key: Sequence[str], by_id: bool) -> None:
         self.frame = frame
         single = (name for name, dtype in frame.dtypes.items() if _is_single(dtype))
-        self.layout = Layout(tuple(frame.columns), tuple(key), by_id, tuple(single))
+        self.layout = ColumnLayout(tuple(frame.columns), tuple(key), by_id, tuple(single))
         self._key_frame = frame[list(key)]
         self._read_all, self._read_key = _Reader(frame), _Reader(self._key_frame)
-        self._salts = cells.mix(np.array([cells.text_code(name) for name in key], dtype=np.uint64))
+        self._salts = canonical.mix(
+            np.array([canonical.text_code(name) for name in key], dtype=np.uint64)
+        )
         self._buckets: dict[int, dict[tuple[Cell, ...], list[int]]] = {}
 
     @cached_property
@@ -41,9 +43,13 @@ class RowKeys:
         for start in range(0, len(numeric), step):
             block = numeric[start : start + step]
             values = frame.iloc[:, block].to_numpy(dtype=np.float64, na_value=np.nan)
-            total += cells.mix(cells.number_codes(values, coarse) ^ self._salts[block]).sum(axis=1)
+            total += canonical.mix(canonical.number_codes(values, coarse) ^ self._salts[block]).sum(
+                axis=1
+            )
         for at in np.flatnonzero(~is_number):
-            total += cells.mix(cells.column_codes(frame.iloc[:, at], coarse) ^ self._salts[at])
+            total += canonical.mix(
+                canonical.column_codes(frame.iloc[:, at], coarse) ^ self._salts[at]
+            )
         return total
 
     @cached_property
@@ -54,7 +60,7 @@ class RowKeys:
         group = np.zeros(len(suspects), dtype=np.int64)
         if len(suspects):
             for _, column in self._key_frame.iloc[suspects].items():
-                codes, distinct = pd.factorize(cells.hashable(column))
+                codes, distinct = pd.factorize(canonical.hashable(column))
                 group = pd.factorize(group * (len(distinct) + 1) + codes + 1)[0]
             first[suspects] = suspects[np.unique(group, return_index=True)[1]][group]
         return first
@@ -71,8 +77,10 @@ class RowKeys:
     def lots(self, seed: int) -> np.ndarray:
         """A number in [0, 1) for each row, drawn by its key and ``seed`` alone."""
         repeats = _count_earlier_equals(self.fingerprints).astype(np.uint64)
-        salt = cells.mix(np.array([seed], dtype=np.uint64))
-        return (cells.mix(cells.mix(self.fingerprints ^ salt) + repeats) >> np.uint64(11)) / 2**53
+        salt = canonical.mix(np.array([seed], dtype=np.uint64))
+        return (
+            canonical.mix(canonical.mix(self.fingerprints ^ salt) + repeats) >> np.uint64(11)
+        ) / 2**53
 
     def stored(self, positions: Sequence[int]) -> list[StoredRow]:
         values = self._read_all(positions)
@@ -84,8 +92,8 @@ class RowKeys:
     def locate(self, rows: Sequence[StoredRow]) -> list[int | None]:
         """The position of each stored row, or None where it is absent or cannot be told."""
         keys = [row.cells_of(self.layout.key) for row in rows]
-        codes = cells.cell_codes([cell for key in keys for cell in key], not self.layout.by_id)
-        wanted = cells.mix(codes.reshape(len(rows), len(self._salts)) ^ self._salts).sum(axis=1)
+        codes = canonical.cell_codes([cell for key in keys for cell in key], not self.layout.by_id)
+        wanted = canonical.mix(codes.reshape(len(rows), len(self._salts)) ^ self._salts).sum(axis=1)
         self._read_buckets(wanted)
         return [
             self._choose(row, key, self._buckets[fingerprint])
@@ -115,7 +123,9 @@ class RowKeys:
         if key not in bucket:
             rounded = {*row.layout.single, *self.layout.single}
             single = [name in rounded for name in self.layout.key]
-            alike = [other for other in bucket if all(map(cells.same_value, key, other, single))]
+            alike = [
+                other for other in bucket if all(map(canonical.same_value, key, other, single))
+            ]
             if len(alike) != 1:
                 return None
             key = alike[0]
@@ -150,14 +160,14 @@ class KeyedTable:
             raise ValueError(f"The id column {name!r} has missing values. {remedy}")
         if keys.occurrences.any():
             value = self.frame[name].iloc[int(keys.occurrences.argmax())]
-            raise ValueError(f"The id column {name!r} repeats {cells.to_cell(value)!r}. {remedy}")
+            raise ValueError(f"The id column {name!r} repeats {to_cell(value)!r}. {remedy}")
         return keys
 
     def identifies(self, name: str) -> bool:
         """Whether the table has this column, with another value in every row."""
         if name not in self._identifies:
             self._identifies[name] = name in self.frame.columns and all(
-                cells.hashable(part).is_unique and not part.isna().any()
+                canonical.hashable(part).is_unique and not part.isna().any()
                 for part in (self.frame[name].iloc[:_GLANCE_ROWS], self.frame[name])
             )
         return self._identifies[name]
@@ -188,7 +198,7 @@ class _Reader:
     def __call__(self, positions: Sequence[int]) -> list[tuple[Cell, ...]]:
         if len(positions) != 1 or self._frame.shape[1] > _GLANCE_COLUMNS:
             return read_cells(self._frame, positions)
-        return [tuple(cells.to_cell(column[positions[0]]) for column in self._columns)]
+        return [tuple(to_cell(column[positions[0]]) for column in self._columns)]
 
     @cached_property
     def _columns(self) -> list[Any]:
@@ -196,7 +206,7 @@ class _Reader:
 
 
 def read_cells(frame: pd.DataFrame, positions: Sequence[int]) -> list[tuple[Cell, ...]]:
-    return [tuple(map(cells.to_cell, row)) for row in as_objects(frame.iloc[list(positions)])]
+    return [tuple(map(to_cell, row)) for row in as_objects(frame.iloc[list(positions)])]
 
 
 def as_objects(rows: pd.DataFrame) -> list[list[Any]]:

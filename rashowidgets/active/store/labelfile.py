@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote
 
-from rashowidgets.active.store.records import Event, Header, Layout, StoredRow, digest
+from rashowidgets.active.store.records import ColumnLayout, Event, FileHeader, StoredRow, digest
 
 FORMAT = 2
 APPLICATION_ID = 0x52574C42  # "RWLB"
@@ -61,7 +61,7 @@ class LabelFile:
         self.name = str(path) if path else "The file"
         # With its uid, a record's number shows whether the file was swapped for another copy.
         self._read_up_to: dict[str, tuple[int, str]] = {}
-        self._layouts: dict[str, Layout] = {}
+        self._layouts: dict[str, ColumnLayout] = {}
         if path is None:
             self._memory = sqlite3.connect(MEMORY, isolation_level=None, check_same_thread=False)
             if image:
@@ -71,7 +71,7 @@ class LabelFile:
         if self.path is None:
             self._memory.close()
 
-    def header(self) -> Header | None:
+    def header(self) -> FileHeader | None:
         """What the file was made for; None if there is no file, or nothing in it yet."""
         if self.path and not self.path.exists():
             return None
@@ -91,9 +91,9 @@ class LabelFile:
                 )
             headers = self._select(db, "header", after=0)
             self._require(len(headers) == 1, "is damaged (it has no header)")
-            return Header(**json.loads(headers[0][2]))
+            return FileHeader(**json.loads(headers[0][2]))
 
-    def create(self, header: Header, mode: int = 0o666) -> Header:
+    def create(self, header: FileHeader, mode: int = 0o666) -> FileHeader:
         """Make the file, unless another process just did; return the header that it has."""
         with self._writing(mode) as db:
             if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
@@ -130,7 +130,7 @@ class LabelFile:
             }
             for _, uid, content in found["layouts"]:
                 parts = json.loads(content)
-                self._layouts[uid] = Layout(
+                self._layouts[uid] = ColumnLayout(
                     tuple(parts["columns"]), tuple(parts["key"]), parts["by_id"],
                     tuple(parts["single"]), tuple(parts["unique"]) if "unique" in parts else None,
                 )  # fmt: skip
@@ -271,7 +271,7 @@ def _timed(events: Sequence[Event], latest: str | None) -> Iterator[Event]:
 
 
 @lru_cache(maxsize=16)
-def _layout_fields(layout: Layout) -> tuple[str, str]:
+def _layout_fields(layout: ColumnLayout) -> tuple[str, str]:
     content = _to_json({name: part for name, part in layout._asdict().items() if part is not None})
     return digest([content]), content
 

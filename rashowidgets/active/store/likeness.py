@@ -9,7 +9,7 @@ from decimal import Decimal
 from difflib import SequenceMatcher
 from statistics import median
 
-from rashowidgets.active.store.cells import Cell, meaning, same_value
+from rashowidgets.active.store.canonical import Cell, meaning, same_value
 
 _LOCAL_DATE = re.compile(
     r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?:,? (\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?", re.I

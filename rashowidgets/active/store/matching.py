@@ -12,10 +12,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.store import cells
-from rashowidgets.active.store.evidence import Comparison, Evidence
+from rashowidgets.active.store import canonical
+from rashowidgets.active.store.evidence import MatchEvidence, RowComparison
 from rashowidgets.active.store.keys import SKETCH_SIZE, KeyedTable, read_cells
-from rashowidgets.active.store.records import Event, Header, Layout, StoredRow
+from rashowidgets.active.store.records import ColumnLayout, Event, FileHeader, StoredRow
 
 Rows = dict[str, StoredRow]
 
@@ -27,7 +27,7 @@ _HASHED_COLUMNS = 64
 
 
 @dataclass
-class Found:
+class Matches:
     """The positions of stored rows.
 
     ``is_other_table`` if an ID mostly led to rows that are something else.
@@ -41,10 +41,10 @@ class Matcher:
     """Finds the rows of a file with this ``header``. ``id`` is the column that the user named."""
 
     def __init__(
-        self, table: KeyedTable, header: Header, id: str | None, ignored: Collection[str] = ()
+        self, table: KeyedTable, header: FileHeader, id: str | None, ignored: Collection[str] = ()
     ) -> None:
         self.table, self.header, self.id = table, header, id
-        self.evidence = Evidence(table, ignored)
+        self.evidence = MatchEvidence(table, ignored)
         #: What serves for rows from a merged file whose key has columns that this table lacks.
         self.own_key = header.columns
 
@@ -61,9 +61,9 @@ class Matcher:
 
     def locate(
         self, rows: Rows, links: Sequence[tuple[str, str]] = (), taken: Collection[int] = ()
-    ) -> Found:
+    ) -> Matches:
         """``links`` pair stored rows that are one. Rows outside ``rows`` hold ``taken`` places."""
-        found = Found(self._unchanged(rows))
+        found = Matches(self._unchanged(rows))
         _follow(links, found.places)
         outdated: set[str] = set()  # Only the latest version of a row is looked for.
         for old, new in links:
@@ -118,7 +118,7 @@ class Matcher:
         names = dict.fromkeys(name for name in [*named, *unique] if name is not None)
         return [name for name in names if self.table.identifies(name)]
 
-    def _is_open_to(self, layout: Layout, key: str | None) -> bool:
+    def _is_open_to(self, layout: ColumnLayout, key: str | None) -> bool:
         """A row that was stored by its ID is found by that alone, while the table has it."""
         if layout.by_id and self.table.identifies(layout.key[0]):
             return key in (layout.key[0], self.id) and key is not None
@@ -127,7 +127,7 @@ class Matcher:
         return not ((key is None or self.table.is_measured(key)) and self.table.lacks(layout.key))
 
     def _follow_key(
-        self, rows: Rows, found: Found, key: str, better: list[str], elsewhere: Collection[int]
+        self, rows: Rows, found: Matches, key: str, better: list[str], elsewhere: Collection[int]
     ) -> None:
         lost: Rows = {}
         for layout, alike in _by_layout(rows, but=found.places):
@@ -165,7 +165,7 @@ class Matcher:
                         del found.places[exact.uid]
         found.places |= {comparison.uid: comparison.position for comparison in same}
 
-    def _is_same(self, comparison: Comparison, steady: set[str], is_id: bool, key: str) -> bool:
+    def _is_same(self, comparison: RowComparison, steady: set[str], is_id: bool, key: str) -> bool:
         changed = {
             name: bits
             for name, bits in comparison.changed.items()
@@ -179,11 +179,11 @@ class Matcher:
         needed = max(_OUTWEIGHS * sum(changed.values()), self.evidence.telling_bits, _FEWEST_BITS)
         return is_id and comparison.agreement > needed
 
-    def _is_beyond_chance(self, comparison: Comparison) -> bool:
+    def _is_beyond_chance(self, comparison: RowComparison) -> bool:
         lead = comparison.agreement - sum(comparison.changed.values())
         return lead >= self.evidence.telling_bits
 
-    def _follow_values(self, rows: Rows, found: Found, taken: Collection[int]) -> None:
+    def _follow_values(self, rows: Rows, found: Matches, taken: Collection[int]) -> None:
         """Find rows that were only rounded, reformatted or had their gaps filled."""
         for layout, lost in _by_layout(rows, but=found.places):
             if self._is_open_to(layout, None):
@@ -193,7 +193,7 @@ class Matcher:
                     if not comparison.changed and comparison.agreement >= enough:
                         found.places[comparison.uid] = comparison.position
 
-    def _by_values(self, layout: Layout, lost: Rows) -> dict[str, int]:
+    def _by_values(self, layout: ColumnLayout, lost: Rows) -> dict[str, int]:
         frame, uids, hashes = self.table.frame, np.array(list(lost)), []
         names = [c for c in layout.columns if c in frame and c not in self.evidence.ignored]
         for name in names[:_HASHED_COLUMNS]:
@@ -201,12 +201,12 @@ class Matcher:
             stored = [row.cells[at] for row in lost.values()]
             now, then = self.evidence.codes(name, stored)
             is_filled = (
-                np.array([cell is None for cell in stored]) & (now != cells.MISSING_CODE).all()
+                np.array([cell is None for cell in stored]) & (now != canonical.MISSING_CODE).all()
             )
             # A column in another format is left to the comparison of the rows that the others find.
             if (pd.Series(then).isin(now) | is_filled).mean() >= 0.5:
-                salt = np.uint64(cells.text_code(name))
-                hashes.append((cells.mix(now ^ salt), cells.mix(then ^ salt), is_filled))
+                salt = np.uint64(canonical.text_code(name))
+                hashes.append((canonical.mix(now ^ salt), canonical.mix(then ^ salt), is_filled))
         if not hashes:
             return {}
         twins = self.table.keys(names).first_twin
@@ -247,8 +247,8 @@ def _alone(led: dict[str, int], taken: Collection[int]) -> dict[str, int]:
     return {uid: at for uid, at in led.items() if claims[at] == 1 and at not in taken}
 
 
-def _by_layout(rows: Rows, but: Collection[str] = ()) -> Iterator[tuple[Layout, Rows]]:
-    groups: dict[Layout, Rows] = defaultdict(dict)
+def _by_layout(rows: Rows, but: Collection[str] = ()) -> Iterator[tuple[ColumnLayout, Rows]]:
+    groups: dict[ColumnLayout, Rows] = defaultdict(dict)
     for uid, row in rows.items():
         if uid not in but:
             groups[row.layout][uid] = row

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from rashowidgets.active.store.book import LabelBook
 from rashowidgets.active.store.folder import OtherFile, choose_file
 from rashowidgets.active.store.keys import KeyedTable, RowKeys
 from rashowidgets.active.store.labelfile import MEMORY, LabelFile, LabelFileError
+from rashowidgets.active.store.labels import LabelStore
 from rashowidgets.active.store.matching import Matcher, links_in
-from rashowidgets.active.store.records import GIVEN, Event, Header, Label
-from rashowidgets.active.store.task import Task, questions_differ, read_task, require_room
+from rashowidgets.active.store.records import GIVEN, Event, FileHeader, Label
+from rashowidgets.active.store.task import LabelingTask, questions_differ, read_task, require_room
 from rashowidgets.runtime.notices import name_some, plural
 
 
@@ -33,15 +33,15 @@ class Request:
     beside: Path | None = None
 
 
-def open_book(
+def open_store(
     frame: pd.DataFrame, path: str | os.PathLike | None, request: Request
-) -> tuple[LabelBook, list[OtherFile], list[str]]:
+) -> tuple[LabelStore, list[OtherFile], list[str]]:
     """The labels, the other files on this table, and notices."""
     table = KeyedTable(frame)
     if request.id is not None:
         table.id_keys(request.id)
     columns = [name for name in table.columns if name not in request.ignored] or table.columns
-    wanted = Header(
+    wanted = FileHeader(
         columns, request.id, request.classes, request.target, table.keys(columns).sketch,
         request.question,
     )  # fmt: skip
@@ -57,44 +57,44 @@ def open_book(
     matcher = Matcher(table, header, request.id, request.ignored)
     keys = _keys(table, header, request.id, columns)
     keys.layout = keys.layout._replace(unique=tuple(table.identifiers(columns)))
-    book = LabelBook(file, matcher, keys, request.classes, request.who or _login_name())
-    own = read_task(header, list(book.log.values()))
+    store = LabelStore(file, matcher, keys, request.classes, request.who or _login_name())
+    own = read_task(header, list(store.log.values()))
     if is_chosen and not request.resume:
-        _require_a_match(file, header, table, len(book.rows), len(book.places))
-        listed = request.classes if len(request.classes) > 1 and book.rows else []
+        _require_a_match(file, header, table, len(store.rows), len(store.places))
+        listed = request.classes if len(request.classes) > 1 and store.rows else []
         _require_one_task(file, own, request.question, listed)
-    require_room(len(book.classes))
+    require_room(len(store.classes))
     if request.classes and (
-        unlisted := set(header.classes) & set(book.classes) - {*request.classes}
+        unlisted := set(header.classes) & set(store.classes) - {*request.classes}
     ):
         notices.append(
             f"The label file also has the classes {name_some(sorted(unlisted, key=str))}. They are"
             " kept, with their labels, until you remove them."
         )
-    events = [book.event("class", label=c) for c in request.classes if c not in own.names]
+    events = [store.event("class", label=c) for c in request.classes if c not in own.names]
     if request.question and (not own.question or questions_differ(own.question, request.question)):
-        events.append(book.event("question", label=request.question))
-    return book, others, notices + _write_given(book, request.given, events)
+        events.append(store.event("question", label=request.question))
+    return store, others, notices + _write_given(store, request.given, events)
 
 
-def merge(book: LabelBook, other: LabelFile) -> int:
+def merge(store: LabelStore, other: LabelFile) -> int:
     """Add what another label file holds and this one does not; return how many events."""
     if (header := other.header()) is None:
         raise LabelFileError(f"{other.name} is missing or empty.")
     other.check()
     records = other.read_new()
-    matcher = Matcher(book.table, header, book.matcher.id, book.matcher.evidence.ignored)
-    matcher.own_key = book.header.columns
+    matcher = Matcher(store.table, header, store.matcher.id, store.matcher.evidence.ignored)
+    matcher.own_key = store.header.columns
     places = matcher.locate(records.rows, links_in(records.events)).places
-    _require_a_match(other, header, book.table, len(records.rows), len(places))
+    _require_a_match(other, header, store.table, len(records.rows), len(places))
     theirs = read_task(header, records.events)
-    _require_one_task(other, theirs, book.task.question, list(book.task.names))
-    require_room(len({*book.task.current(theirs.classes), *book.classes}))
-    new = [event for event in records.events if event.uid not in book.log]
-    missing = [c for c in header.classes if c not in book.task.names and c in theirs.classes]
-    concurrent = book.concurrent.copy()
-    book.write([*new, *(book.event("class", label=c) for c in missing)], [*records.rows.values()])
-    book.concurrent = concurrent  # One's own answers from another machine are still one's own.
+    _require_one_task(other, theirs, store.task.question, list(store.task.names))
+    require_room(len({*store.task.current(theirs.classes), *store.classes}))
+    new = [event for event in records.events if event.uid not in store.log]
+    missing = [c for c in header.classes if c not in store.task.names and c in theirs.classes]
+    concurrent = store.concurrent.copy()
+    store.write([*new, *(store.event("class", label=c) for c in missing)], [*records.rows.values()])
+    store.concurrent = concurrent  # One's own answers from another machine are still one's own.
     return len(new)
 
 
@@ -105,7 +105,7 @@ def _login_name() -> str:
         return "unknown"
 
 
-def _keys(table: KeyedTable, header: Header, id: str | None, columns: list[str]) -> RowKeys:
+def _keys(table: KeyedTable, header: FileHeader, id: str | None, columns: list[str]) -> RowKeys:
     """What new answers know their rows by."""
     if id is not None:
         return table.id_keys(id)
@@ -115,7 +115,7 @@ def _keys(table: KeyedTable, header: Header, id: str | None, columns: list[str])
 
 
 def _require_a_match(
-    file: LabelFile, header: Header, table: KeyedTable, n_rows: int, n_found: int
+    file: LabelFile, header: FileHeader, table: KeyedTable, n_rows: int, n_found: int
 ) -> None:
     if n_rows and not n_found:
         why = f"none of its {n_rows:,} rows is here, or their values have changed"
@@ -129,7 +129,7 @@ def _require_a_match(
 
 
 def _require_one_task(
-    file: LabelFile, theirs: Task, question: str | None, classes: Sequence[Label]
+    file: LabelFile, theirs: LabelingTask, question: str | None, classes: Sequence[Label]
 ) -> None:
     if questions_differ(theirs.question, question):
         raise LabelFileError(
@@ -144,34 +144,34 @@ def _require_one_task(
         )
 
 
-def _write_given(book: LabelBook, given: dict[int, Label], events: list[Event]) -> list[str]:
+def _write_given(store: LabelStore, given: dict[int, Label], events: list[Event]) -> list[str]:
     """Record ``events``, and the labels of ``y`` that are news. Returns notices."""
-    ledger = book.ledger
+    history = store.history
     earlier = {
-        ledger.row_of[e.uid]: book.log[e.uid].label for e in ledger.events if e.reason == GIVEN
+        history.row_of[e.uid]: store.log[e.uid].label for e in history.events if e.reason == GIVEN
     }
     new = [row for row, label in given.items() if earlier.get(row) != label]
-    stored, corrected, outdated = book.store(new), [], []
+    stored, corrected, outdated = store.stored_rows(new), [], []
     for uid, row in zip(stored, new, strict=True):
-        label, verdict = book.task.names.get(given[row], given[row]), book.verdicts.get(row)
+        label, verdict = store.task.names.get(given[row], given[row]), store.verdicts.get(row)
         replaced: tuple[str, ...] = ()
         if verdict and verdict.action != "skip" and verdict.label != label:
             # A `y` that was taken from these very answers is out of date, not a correction.
-            if row not in earlier and any(e.label == label for e in ledger.by_row[row]):
+            if row not in earlier and any(e.label == label for e in history.by_row[row]):
                 outdated.append(row)
             else:
                 corrected.append(row)
-                replaced = tuple(event.uid for event in ledger.opinions(row))
-        held_out = book.held_out.get(row, False)
+                replaced = tuple(event.uid for event in history.opinions(row))
+        held_out = store.held_out.get(row, False)
         fields = {"label": given[row], "reason": GIVEN, "held_out": held_out, "targets": replaced}
-        events.append(book.event("label", row=uid, **fields))
+        events.append(store.event("label", row=uid, **fields))
     if events:
-        book.write(events, list(stored.values()))
+        store.write(events, list(stored.values()))
     told = [
         (corrected, "`y` has a new label for {}, which replaces the one in the label file: {}."),
         (outdated, "`y` is older than the answers on {}, so those stand: {}."),
     ]
-    index = book.table.frame.index
+    index = store.table.frame.index
     return [
         text.format(plural(len(rows), "row"), name_some(index[rows])) for rows, text in told if rows
     ]

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from rashowidgets.active.store.cells import Cell
+from rashowidgets.active.store.canonical import Cell
 
 Label = bool | int | float | str
 Action = Literal[
@@ -25,7 +25,7 @@ def digest(texts: Any) -> str:
     return hashlib.sha256(_to_ascii_json(texts).encode()).hexdigest()[:32]
 
 
-class Header(NamedTuple):
+class FileHeader(NamedTuple):
     """The table and the task that a file was made for."""
 
     columns: list[str]
@@ -36,7 +36,7 @@ class Header(NamedTuple):
     question: str | None = None
 
 
-class Layout(NamedTuple):
+class ColumnLayout(NamedTuple):
     """The columns of a table at the time when rows of it were stored."""
 
     columns: tuple[str, ...]
@@ -47,7 +47,7 @@ class Layout(NamedTuple):
 
 
 class StoredRow(NamedTuple):
-    layout: Layout
+    layout: ColumnLayout
     cells: tuple[Cell, ...]
     occurrence: int
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from rashowidgets.active.store.ledger import Ledger
-from rashowidgets.active.store.records import Event, Header, Label
+from rashowidgets.active.store.history import EventHistory
+from rashowidgets.active.store.records import Event, FileHeader, Label
 from rashowidgets.runtime.notices import LimitError
 from rashowidgets.table.target import MAX_CLASSES
 
 
 @dataclass(frozen=True)
-class Task:
+class LabelingTask:
     """What is asked.
 
     Attributes
@@ -46,8 +46,8 @@ class _Class:
 
 
 def replay(
-    header: Header, events: Iterable[Event], ledger: Ledger, listed: Sequence[Label] = ()
-) -> Task:
+    header: FileHeader, events: Iterable[Event], history: EventHistory, listed: Sequence[Label] = ()
+) -> LabelingTask:
     """The task after ``events``, which are in order and as written. ``listed`` classes lead."""
     by_name = {name: _Class(name) for name in [*listed, *header.classes]}
     order, question = list(by_name.values()), header.question
@@ -57,7 +57,7 @@ def replay(
             continue
         known = by_name[name].heir if name in by_name else None
         is_live = known is not None and known.name == name
-        if ledger.is_undone(event):
+        if history.is_undone(event):
             used += [(event, known)] if known and event.action == "label" else []
         elif event.action == "question":
             question = str(name)
@@ -76,7 +76,7 @@ def replay(
                 order.append(known := _Class(name))
                 by_name[name] = known
             used += [(event, known)] if event.action == "label" else []
-    return Task(
+    return LabelingTask(
         question,
         [c.name for c in order if c.name is not None and not c.merged_into],
         {name: known.heir.name for name, known in by_name.items()},
@@ -84,10 +84,10 @@ def replay(
     )
 
 
-def read_task(header: Header, events: list[Event]) -> Task:
+def read_task(header: FileHeader, events: list[Event]) -> LabelingTask:
     """The task of a file that is not open."""
-    (ledger := Ledger()).add(events, {})
-    return replay(header, ledger.events, ledger)
+    (history := EventHistory()).add(events, {})
+    return replay(header, history.events, history)
 
 
 def questions_differ(first: str | None, second: str | None) -> bool:

@@ -11,8 +11,8 @@ from typing import Any, Self
 import pandas as pd
 
 from rashowidgets.active import Accuracy, ActiveLearner, Refit
-from rashowidgets.active.checks import describe_interval
-from rashowidgets.active.labeler import HOW_TO_MATCH
+from rashowidgets.active.checks.accuracy import describe_interval
+from rashowidgets.active.session import HOW_TO_MATCH
 from rashowidgets.active.store.folder import shown
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.job import Stopped
@@ -20,7 +20,6 @@ from rashowidgets.runtime.notices import muted, plural
 from rashowidgets.table.frames import as_frame
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.labeling.card import CardView
-from rashowidgets.widgets.labeling.faces import Faces, Render, check_render
 from rashowidgets.widgets.labeling.history import HistoryPanel, MatchPanel
 from rashowidgets.widgets.labeling.oracle import Oracle, Player, read_oracle
 from rashowidgets.widgets.labeling.panels import (
@@ -31,6 +30,7 @@ from rashowidgets.widgets.labeling.panels import (
 )
 from rashowidgets.widgets.labeling.people import PeoplePanel, keep_calling
 from rashowidgets.widgets.labeling.pool import PoolPanel
+from rashowidgets.widgets.labeling.previews import Previews, Render, check_render
 from rashowidgets.widgets.labeling.prompts import REWORDED, Prompts
 from rashowidgets.widgets.labeling.why import WhyPanels
 from rashowidgets.widgets.layout import Panel, set_visible
@@ -94,7 +94,7 @@ def label(
         return LabelingApp(data, render, truth)
 
     if isinstance(data, str | PathLike):
-        from rashowidgets.table.files import read_table
+        from rashowidgets.files.read import read_table
 
         data = read_table(data)
     if oracle is not None:
@@ -160,7 +160,18 @@ class LabelingApp(App):
         return self._require_player().oracle.curves
 
     def step(self, n: int = 1) -> Self:
-        """Let the oracle answer ``n`` rows, each chosen after a refit."""
+        """Let the oracle answer rows, each chosen after a refit.
+
+        Parameters
+        ----------
+        n : int
+            How many.
+
+        Returns
+        -------
+        LabelingApp
+            This app, once its views have caught up.
+        """
         player = self._require_player()
         self.pause()
         for _ in range(require_count("n", n, 0)):
@@ -174,6 +185,7 @@ class LabelingApp(App):
             self._require_player().play()
 
     def pause(self) -> None:
+        """Stop the oracle that :meth:`play` started."""
         with self.acting():
             self._require_player().pause()
 
@@ -190,8 +202,8 @@ class LabelingApp(App):
         self.learner, self._news = learner, learner.presence.attend()
         self._accuracy, self._surveyed, self._where = Accuracy(), 0.0, _describe_path(learner.path)
         self._leave = weakref.finalize(self, learner.presence.leave)
-        faces = Faces(learner.frame, self._render, learner.in_file.original.cells)
-        self.card = card = CardView(learner, faces)
+        previews = Previews(learner.frame, self._render, learner.in_file.original.cells)
+        self.card = card = CardView(learner, previews)
         self.files = FileControls(card, self.run)
         self.player = Player(card, self._oracle, self.run) if self._oracle else None
         self.why, self.progress = WhyPanels(card), ProgressPanels(card, self._oracle)
@@ -309,7 +321,7 @@ class LabelingApp(App):
 
     def _prepare_next(self) -> None:
         if (row := self.row) is not None and (following := self.learner.peek(row)) is not None:
-            self.card.faces.of(following)
+            self.card.previews.of(following)
 
     def _survey(self, now: Refit) -> None:
         self._surveyed, self._accuracy = time.monotonic(), self.learner.accuracy

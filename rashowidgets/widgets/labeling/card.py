@@ -14,11 +14,11 @@ from io import BytesIO
 from typing import TYPE_CHECKING, Any, Literal
 
 from rashowidgets.active import ActiveLearner, NotSavedError, Refit
+from rashowidgets.active.people.team import SECOND_OPINION
 from rashowidgets.active.reports import REASONS
-from rashowidgets.active.team import SECOND_OPINION
 from rashowidgets.plots import style
 from rashowidgets.widgets.labeling.buttons import ClassButtons, typed_class
-from rashowidgets.widgets.labeling.faces import Face, Faces
+from rashowidgets.widgets.labeling.previews import Preview, Previews
 from rashowidgets.widgets.views.view import View, explain, state
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Showing:
 
 
 @dataclass(frozen=True)
-class Answer:
+class CardAnswer:
     """``said`` is the label, or None for a skip or a discard. ``before`` had not yet learned it."""
 
     showing: Showing
@@ -72,11 +72,11 @@ class CardView(View):
     #: Who is at this card. The tab keeps it, because reloading the command's page starts a kernel.
     visitor = state()
 
-    def __init__(self, learner: ActiveLearner, faces: Faces) -> None:
+    def __init__(self, learner: ActiveLearner, previews: Previews) -> None:
         super().__init__()
-        self.learner, self.faces = learner, faces
+        self.learner, self.previews = learner, previews
         self.showing: Showing | None = None
-        self.last: Answer | None = None
+        self.last: CardAnswer | None = None
         #: True while the learner is changing on the card's own account.
         self.writing = False
         self._buttons = ClassButtons(learner)
@@ -133,7 +133,7 @@ class CardView(View):
         else:
             self.write(lambda: learner.teach(row, said))
         words = _DONE.get(choice, f"labeled “{said}”")
-        self.last = None if choice == "clear" else Answer(showing, said, words, before)
+        self.last = None if choice == "clear" else CardAnswer(showing, said, words, before)
         return f"{self._saved} {self.name_of(row)} {words}."
 
     def position_of(self, label: Any) -> int:
@@ -149,15 +149,17 @@ class CardView(View):
         from matplotlib.image import imread
 
         ax.set_axis_off()
-        face = self.card["face"]
+        preview = self.card["preview"]
         look: dict[str, Any] = {"size": 8, "color": style.INK}
         ax.set_title(style.plain(self.card["title"], 60), loc="left", **look)
-        kind, _, content = face.content.partition(";base64,")
-        if face.kind in ("image", "pixels") and kind != "data:image/svg+xml":
+        kind, _, content = preview.content.partition(";base64,")
+        if preview.kind in ("image", "pixels") and kind != "data:image/svg+xml":
             ax.imshow(imread(BytesIO(b64decode(content)), format="auto"), cmap="gray")
             return
-        cells = (f"{name}: {'missing' if value is None else value}" for name, value in face.fields)
-        text = face.content if face.kind in ("text", "message") else ";  ".join(cells)
+        cells = (
+            f"{name}: {'missing' if value is None else value}" for name, value in preview.fields
+        )
+        text = preview.content if preview.kind in ("text", "message") else ";  ".join(cells)
         lines = textwrap.wrap(text[:2000], 75, max_lines=10)
         ax.text(0, 0.97, style.plain("\n".join(lines)), va="top", **look)
 
@@ -256,9 +258,9 @@ class CardView(View):
         self, showing: Showing | None, receipt: str, problem: str = "", picked: bool = False
     ) -> None:
         card: dict[str, Any] = {"row": None, "title": "Finished", "reason": "", "answers": ""}
-        face, label = Face("message", "Finished: every row is labeled or discarded."), None
+        preview, label = Preview("message", "Finished: every row is labeled or discarded."), None
         if showing is not None:
-            face, reason = self.faces.of(showing.row), self.learner.reason(showing.row)
+            preview, reason = self.previews.of(showing.row), self.learner.reason(showing.row)
             answers = self.learner.answers_on(showing.row)
             showing.is_blind = reason == SECOND_OPINION and [bool(a[0]) for a in answers] == [True]
             answers = [] if showing.is_blind else answers
@@ -275,7 +277,7 @@ class CardView(View):
             self.take_in_classes()
             self.card = card | {
                 "ticket": ticket,
-                "face": face,
+                "preview": preview,
                 "label": self._buttons.position_of(label),
                 "receipt": receipt
                 or ("" if self.learner.classes else "Type a class in “New class”."),

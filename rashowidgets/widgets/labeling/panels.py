@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from rashowidgets.active import Refit
-from rashowidgets.active.checks import describe_interval
+from rashowidgets.active.checks.accuracy import describe_interval
 from rashowidgets.plots import labeling as plot
 from rashowidgets.plots.style import shorten
 from rashowidgets.runtime.notices import plural

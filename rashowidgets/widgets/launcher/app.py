@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.datasets import DEMOS
+from rashowidgets.files.read import read_table
 from rashowidgets.models import Model, ModelSet
 from rashowidgets.runtime.notices import name_some, plural
 from rashowidgets.table import Table
-from rashowidgets.table.files import read_table
 from rashowidgets.table.frames import as_column, as_frame
 from rashowidgets.table.schema import as_names
 from rashowidgets.table.table import Task

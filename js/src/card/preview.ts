@@ -1,8 +1,8 @@
 import { html } from "../lib/dom";
 import { textWidth } from "../lib/text";
 
-/** Mirrors `rashowidgets.widgets.labeling.faces.Face`. */
-export interface Face {
+/** Mirrors `rashowidgets.widgets.labeling.previews.Preview`. */
+export interface Preview {
   kind: "fields" | "text" | "image" | "pixels" | "html" | "message";
   content: string;
   fields: [string, string | null][];
@@ -12,7 +12,7 @@ export interface Face {
 const [FEW_FIELDS, LONG_LETTERS, VALUE_WIDTH] = [18, 40, 70];
 
 /** Build a row's picture. An image is decoded first, so that a row never shows half drawn. */
-export async function drawFace({ kind, content, fields }: Face): Promise<HTMLElement> {
+export async function drawPreview({ kind, content, fields }: Preview): Promise<HTMLElement> {
   if (kind === "text") return html("p", { class: "rw-text" }, content);
   if (kind === "message") return html("p", { class: "rw-message" }, content);
   if (kind === "html") {
@@ -29,7 +29,7 @@ export async function drawFace({ kind, content, fields }: Face): Promise<HTMLEle
 }
 
 /** A few fields are large, each beneath its name. Many are listed in columns, a line for each. */
-function drawFields(fields: Face["fields"]): HTMLElement {
+function drawFields(fields: Preview["fields"]): HTMLElement {
   const entries = fields.map(([name, value]) =>
     html(
       "div",

@@ -48,6 +48,10 @@ class Accuracy:
 
     @classmethod
     def of(cls, n_right: int, n_checks: int, n_unanswered: int = 0) -> "Accuracy":
+        """Work out the interval from the counts.
+
+        :meta private:
+        """
         if not n_checks:
             return cls(n_unanswered=n_unanswered)
         n_drawn = n_checks + n_unanswered
@@ -56,6 +60,7 @@ class Accuracy:
 
     @property
     def width(self) -> float:
+        """``high - low``."""
         return self.high - self.low
 
     def __str__(self) -> str:

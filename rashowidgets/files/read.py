@@ -18,10 +18,11 @@ from charset_normalizer import from_bytes
 from pandas.api.extensions import take
 from python_calamine import CalamineError
 
+from rashowidgets.files import layout, source
+from rashowidgets.files.source import Original
 from rashowidgets.runtime.notices import muted, name_some
-from rashowidgets.table import layout, source, text
+from rashowidgets.table import text
 from rashowidgets.table.frames import as_frame
-from rashowidgets.table.source import Original
 from rashowidgets.table.variable import distinct_texts, stored_kind
 
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"]
@@ -60,6 +61,11 @@ def read_table(
         For a workbook with several tables.
     encoding : str, optional
         For text that is not UTF-8, UTF-16 or Western European Windows.
+
+    Returns
+    -------
+    DataFrame
+        With numbers and dates read as such.
 
     Examples
     --------
@@ -288,9 +294,9 @@ def _number_formats(content: bytes, title: str, n_above: int) -> dict[int, str]:
     # openpyxl is the stricter reader. Without formats, the values are still right.
     with (
         suppress(Exception),
-        closing(load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book,
+        closing(load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as workbook,
     ):
-        for row in book[title].iter_rows(n_above + 1, n_above + _FORMATTED_ROWS, min_col=1):
+        for row in workbook[title].iter_rows(n_above + 1, n_above + _FORMATTED_ROWS, min_col=1):
             for at, cell in enumerate(row):
                 if type(cell.value) in (int, float):
                     found[at].add(cell.number_format)

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from rashowidgets.active.pool import Pool, Refit
-from rashowidgets.active.reserve import SPOT_CHECK, Reserve
-from rashowidgets.active.store.book import OPEN, SKIPPED, LabelBook
-from rashowidgets.active.team import SECOND_OPINION, second_opinions
+from rashowidgets.active.checks.reserve import SPOT_CHECK, Reserve
+from rashowidgets.active.people.team import SECOND_OPINION, second_opinions
+from rashowidgets.active.querying.pool import Pool, Refit
+from rashowidgets.active.store.labels import OPEN, SKIPPED, LabelStore
 
 SKIPPED_BEFORE = "skipped before"
 
 
 def next_rows(
-    book: LabelBook,
+    store: LabelStore,
     reserve: Reserve,
     pool: Pool,
     refit: Refit,
@@ -26,15 +26,17 @@ def next_rows(
     be answered already.
     """
     pending = [] if after is None else [after]
-    is_free = pool.unlike(held) if held else np.ones(len(book.status), dtype=bool)
+    is_free = pool.unlike(held) if held else np.ones(len(store.status), dtype=bool)
     is_free[pending] = False
-    is_open = book.status == OPEN
+    is_open = store.status == OPEN
     is_open[pending] = False
     n = min(n, len(is_open))
     wants_overlap = is_open.any() and not reserve.n_requested()
-    again = second_opinions(book, overlap * wants_overlap, n, pool.luck, is_free, bool(pending))
+    again = second_opinions(
+        store, overlap * wants_overlap, n, pool.tiebreaks, is_free, bool(pending)
+    )
     is_open = is_open & is_free if (is_open & is_free).any() else is_open
-    asked = list(_new_rows(book, reserve, pool, refit, n - len(again), is_open, pending).items())
+    asked = list(_new_rows(store, reserve, pool, refit, n - len(again), is_open, pending).items())
     for turn, row in again.items():
         if turn <= len(asked):
             asked.insert(turn, (row, SECOND_OPINION))
@@ -42,7 +44,7 @@ def next_rows(
 
 
 def _new_rows(
-    book: LabelBook,
+    store: LabelStore,
     reserve: Reserve,
     pool: Pool,
     refit: Refit,
@@ -51,9 +53,11 @@ def _new_rows(
     pending: list[int],
 ) -> dict[int, str]:
     """Distinct rows: those unlike any answered one, then copies of those, then skipped rows."""
-    answered = [*book.verdicts, *pending]
+    answered = [*store.verdicts, *pending]
     if not is_open.any():
-        skipped = np.array([row for row in answered if book.status[row] == SKIPPED], dtype=np.int64)
+        skipped = np.array(
+            [row for row in answered if store.status[row] == SKIPPED], dtype=np.int64
+        )
         skipped = skipped[~np.isin(skipped, pending)]
         return dict.fromkeys(pool.distinct(skipped)[:n].tolist(), SKIPPED_BEFORE)
 
@@ -70,7 +74,7 @@ def _new_rows(
         checks = pool.distinct(waiting[allowed[waiting]])
         due = checks[: sum(turns[len(asked) :])]
         wanted = unreserved & allowed & pool.unlike(due) if len(due) else unreserved & allowed
-        picks = pool.pick(refit, n - len(asked) - len(due), wanted, answered, len(book.classes))
+        picks = pool.pick(refit, n - len(asked) - len(due), wanted, answered, len(store.classes))
         spare = checks[len(due) :]
         if len(asked) + len(due) + len(picks) < n:  # Only the reserve is left.
             due = np.concatenate([due, spare[pool.unlike(list(picks))[spare]]])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.checks import Accuracy, describe_interval
+from rashowidgets.active.checks.accuracy import Accuracy, describe_interval
 from rashowidgets.runtime.notices import percent, plural
 
 WIDEST = 0.2

@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.store.book import LabelBook
+from rashowidgets.active.people.seats import Seat
+from rashowidgets.active.store.labels import LabelStore
 from rashowidgets.active.store.records import GIVEN, SETTLED, Event
-from rashowidgets.active.store.seats import Seat
 from rashowidgets.runtime.notices import plural
 
 SECOND_OPINION = "second opinion"
@@ -40,12 +40,12 @@ class Agreement:
         return f"People agree on {self.n_agreed:,} of {plural(self.n_rows, 'shared row')}.{alpha}"
 
 
-def agreement(book: LabelBook) -> Agreement:
+def agreement(store: LabelStore) -> Agreement:
     shared = {}
-    for row, events in book.ledger.by_row.items():
+    for row, events in store.history.by_row.items():
         if len(events) > 1:
-            own = filter(_is_own_judgment, book.ledger.in_force(row))
-            if len(said := {book.person(event): event.label for event in own}) > 1:
+            own = filter(_is_own_judgment, store.history.in_force(row))
+            if len(said := {store.person(event): event.label for event in own}) > 1:
                 shared[row] = said
     n_agreed = sum(len(set(said.values())) == 1 for said in shared.values())
     answers = [
@@ -60,14 +60,16 @@ def agreement(book: LabelBook) -> Agreement:
     return Agreement(float(AnnotationTask(answers).alpha()), len(shared), n_agreed)
 
 
-def people(book: LabelBook, others: list[Seat]) -> pd.DataFrame:
-    labeled: dict[str, set] = {who: set() for who in [book.who, *(seat.who for seat in others)]}
+def people(store: LabelStore, others: list[Seat]) -> pd.DataFrame:
+    labeled: dict[str, set] = {who: set() for who in [store.who, *(seat.who for seat in others)]}
     last = {}
-    for event in book.ledger.events:
-        if event.action == "label" and event.reason != GIVEN and not book.ledger.is_undone(event):
-            labeled.setdefault(who := book.person(event), set()).add(book.ledger.row_of[event.uid])
+    for event in store.history.events:
+        if event.action == "label" and event.reason != GIVEN and not store.history.is_undone(event):
+            labeled.setdefault(who := store.person(event), set()).add(
+                store.history.row_of[event.uid]
+            )
             last[who] = event.time
-    here = {book.who, *(seat.who for seat in others)}
+    here = {store.who, *(seat.who for seat in others)}
     return pd.DataFrame(
         {
             "n_labeled": [len(rows) for rows in labeled.values()],
@@ -79,38 +81,45 @@ def people(book: LabelBook, others: list[Seat]) -> pd.DataFrame:
 
 
 def second_opinions(
-    book: LabelBook, overlap: float, n: int, luck: np.ndarray, is_free: np.ndarray, pending: bool
+    store: LabelStore,
+    overlap: float,
+    n: int,
+    tiebreaks: np.ndarray,
+    is_free: np.ndarray,
+    pending: bool,
 ) -> dict[int, int]:
     """Rows that one other person has labeled, by their place among one's next ``n`` questions.
 
-    They are drawn by ``luck`` alone, so that agreement is not measured on chosen rows.
+    They are drawn by ``tiebreaks`` alone, so that agreement is not measured on chosen rows.
     ``pending`` if one more answer is to come first.
     """
-    if not overlap or set(book.people.values()) <= {book.who}:
+    if not overlap or set(store.people.values()) <= {store.who}:
         return {}
     period = max(round(1 / overlap), 1)
     own = (
-        e for e in reversed(book.ledger.events) if e.row and e.reason != GIVEN and book.is_mine(e)
+        e
+        for e in reversed(store.history.events)
+        if e.row and e.reason != GIVEN and store.is_mine(e)
     )
     recent = [event.reason for event in islice(own, period - 1)]
     since = recent.index(SECOND_OPINION) if SECOND_OPINION in recent else len(recent)
     turns = [at for at in range(n) if (since + pending + at + 1) % period == 0]
     if not turns:
         return {}
-    rows = np.array([row for row in book.verdicts if is_free[row]], dtype=np.int64)
-    by_luck = rows[np.argsort(luck[rows])].tolist()
-    return dict(zip(turns, (row for row in by_luck if wants_second(book, row)), strict=False))
+    rows = np.array([row for row in store.verdicts if is_free[row]], dtype=np.int64)
+    by_tiebreak = rows[np.argsort(tiebreaks[rows])].tolist()
+    return dict(zip(turns, (row for row in by_tiebreak if wants_second(store, row)), strict=False))
 
 
-def wants_second(book: LabelBook, row: int) -> bool:
+def wants_second(store: LabelStore, row: int) -> bool:
     """Whether exactly one person has labeled a row, and it is someone else."""
-    verdict = book.verdicts.get(row)
+    verdict = store.verdicts.get(row)
     return (
         verdict is not None
         and _is_own_judgment(verdict)
-        and book.person(verdict) != book.who
-        and len(book.ledger.opinions(row)) == 1
-        and not any(book.is_mine(e) and e.reason != GIVEN for e in book.ledger.in_force(row))
+        and store.person(verdict) != store.who
+        and len(store.history.opinions(row)) == 1
+        and not any(store.is_mine(e) and e.reason != GIVEN for e in store.history.in_force(row))
     )
 
 

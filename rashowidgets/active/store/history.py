@@ -10,7 +10,7 @@ from rashowidgets.active.store.records import EDITED, GIVEN, Event
 _ORDER = attrgetter("order")
 
 
-class Ledger:
+class EventHistory:
     """Events in their order, by the row that they concern, whichever order they arrive in."""
 
     def __init__(self) -> None:

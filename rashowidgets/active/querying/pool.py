@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.checks import Checked
-from rashowidgets.active.committees.base import Committee, Lesson, TooFewLabels, vote_entropy
-from rashowidgets.active.spread import Spread
+from rashowidgets.active.checks.accuracy import Checked
+from rashowidgets.active.committees.base import Committee, TooFewLabels, TrainingSet, vote_entropy
+from rashowidgets.active.querying.spread import Spread
 from rashowidgets.active.store.records import Label
 from rashowidgets.models import ModelSet
 from rashowidgets.table import Rows, Table
+from rashowidgets.table.frames import as_frame
 from rashowidgets.table.target import sorted_classes
 
 MAX_SCORED_ROWS = 20_000
@@ -47,10 +49,12 @@ class Refit:
 
     @property
     def n_labels(self) -> int:
+        """How many labels it learned."""
         return len(self.taught)
 
     @property
     def size(self) -> int:
+        """How many models it has; 0 if there is no committee."""
         return self.models.count if self.models else 0
 
     @cached_property
@@ -64,11 +68,34 @@ class Refit:
         return self.committee.readable(self.models) if self.committee and self.models else None
 
     def changed_since(self, earlier: "Refit") -> float:
-        """The share of the rows on which the two committees' winners differ; NaN if unknown."""
+        """Compare its predictions with those of an earlier committee.
+
+        Parameters
+        ----------
+        earlier : Refit
+
+        Returns
+        -------
+        float
+            The share of the rows on which the winners differ; NaN if unknown.
+        """
         if not (self.models and earlier.models and self.rows is earlier.rows):
             return np.nan
         codes = pd.Index(self.classes, dtype=object).get_indexer(earlier.classes)
         return float((self.votes.argmax(axis=1) != codes[earlier.votes.argmax(axis=1)]).mean())
+
+    def votes_on(self, X: Any, classes: list[Label]) -> pd.DataFrame:
+        """`ActiveLearner.votes`.
+
+        :meta private:
+        """
+        if self.models:
+            votes = self.models.votes(X)
+        elif len(self.classes) == 1:
+            votes = pd.DataFrame({self.classes[0]: 1.0}, index=as_frame(X).index)
+        else:
+            raise ValueError(f"Nothing can be predicted. {self.note}")
+        return votes.reindex(columns=classes, fill_value=0.0)
 
     def __repr__(self) -> str:
         return f"<Refit on {self.n_labels:,} labels: {self.note or f'{self.size:,} models'}>"
@@ -83,7 +110,7 @@ class Pool:
         The encoded ``frame``; None if it has no column that a model can use.
     twins : ndarray
         For each row, the position of the first row that is identical to it.
-    luck : ndarray
+    tiebreaks : ndarray
         A random number in [0, 1) for each row, which decides whatever votes do not.
     """
 
@@ -92,17 +119,17 @@ class Pool:
         frame: pd.DataFrame,
         table: Table | None,
         twins: np.ndarray,
-        luck: np.ndarray,
+        tiebreaks: np.ndarray,
         committee: Committee,
         seed: int,
     ) -> None:
-        self.frame, self.table, self.twins, self.luck = frame, table, twins, luck
+        self.frame, self.table, self.twins, self.tiebreaks = frame, table, twins, tiebreaks
         self.committee, self.seed = committee, seed
         self._sorted: dict[frozenset[Label], np.ndarray] = {}
         self._prepared = committee.prepare(table) if table else None
         width = table.values.shape[1] if table else 1
         self._n_scored = int(np.clip(_SCORED_CELLS // width, 500, MAX_SCORED_ROWS))
-        self._score(self._luckiest(np.arange(len(frame))))
+        self._score(self._sample(np.arange(len(frame))))
 
     def rows(self, positions: np.ndarray) -> Rows:
         assert self.table is not None
@@ -115,7 +142,7 @@ class Pool:
             return False
         if 4 * wanted[self.scored].sum() >= min(self._n_scored, wanted.sum()):
             return False
-        self._score(self._luckiest(np.flatnonzero(wanted)))
+        self._score(self._sample(np.flatnonzero(wanted)))
         return True
 
     def refit(self, taught: dict[int, Label], draw: int = 0) -> Refit:
@@ -137,9 +164,9 @@ class Pool:
             y=np.array([codes[taught[row]] for row in positions.tolist()]),
         )
         seed = self.seed + len(taught) + draw
-        lesson = Lesson(table, self.frame, positions, self._scored_rows, seed)
+        training = TrainingSet(table, self.frame, positions, self._scored_rows, seed)
         try:
-            models = self.committee.fit(self._prepared, lesson)
+            models = self.committee.fit(self._prepared, training)
         except TooFewLabels as why:
             return replace(blank, note=f"No committee yet. {why}")
         votes = models.votes(self._scored_rows)
@@ -191,9 +218,9 @@ class Pool:
         )
         if not priority.any() or self._should_explore(refit, len(answered), n_classes):
             # As in k-means++: far from what was seen, without always taking the oddest row.
-            weights = (1e-12 - np.log1p(-self.luck[rows])) ** -0.25
+            weights = (1e-12 - np.log1p(-self.tiebreaks[rows])) ** -0.25
             return dict.fromkeys(self._spread.take(rows, weights, n, answered), "varied")
-        order = np.lexsort((self.luck[rows], -priority))
+        order = np.lexsort((self.tiebreaks[rows], -priority))
         unlearned = [row for row in answered[-_SHORTLIST_PER_ROW:] if row not in refit.taught]
         best = order[self._is_first(rows[order])][: _SHORTLIST_PER_ROW * n]
         weights = priority[best] ** 4 + 1e-12
@@ -205,7 +232,7 @@ class Pool:
         return n_answered % (2 if n_answered < 10 * n_classes else 10) == 0
 
     def _at_random(self, rows: np.ndarray, n: int) -> list[int]:
-        return self.distinct(rows[np.argsort(self.luck[rows])])[:n].tolist()
+        return self.distinct(rows[np.argsort(self.tiebreaks[rows])])[:n].tolist()
 
     def _is_first(self, rows: np.ndarray) -> np.ndarray:
         return ~pd.Index(self.twins[rows]).duplicated()
@@ -215,10 +242,12 @@ class Pool:
         assert self.table is not None
         return Spread(self.table, self.scored, self.twins)
 
-    def _luckiest(self, rows: np.ndarray) -> np.ndarray:
+    def _sample(self, rows: np.ndarray) -> np.ndarray:
         if len(rows) <= self._n_scored:
             return rows
-        return np.sort(rows[np.argpartition(self.luck[rows], self._n_scored)[: self._n_scored]])
+        return np.sort(
+            rows[np.argpartition(self.tiebreaks[rows], self._n_scored)[: self._n_scored]]
+        )
 
     def _score(self, rows: np.ndarray) -> None:
         self.scored = rows

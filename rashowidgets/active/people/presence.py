@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from rashowidgets.active.store.book import LabelBook, new_session
-from rashowidgets.active.store.seats import Seats
+from rashowidgets.active.people.seats import Seats
+from rashowidgets.active.store.labels import LabelStore, new_session
 
 
 class Presence:
@@ -21,14 +21,16 @@ class Presence:
         Whether the user gave the name. Otherwise it is the login name, perhaps with a number.
     """
 
-    def __init__(self, book: LabelBook, lock: AbstractContextManager[Any], is_named: bool) -> None:
-        self._book, self._lock, self.is_named = book, lock, is_named
-        self.seats = Seats(book.file.path, book.session)
+    def __init__(
+        self, store: LabelStore, lock: AbstractContextManager[Any], is_named: bool
+    ) -> None:
+        self._store, self._lock, self.is_named = store, lock, is_named
+        self.seats = Seats(store.file.path, store.session)
 
     @contextmanager
     def visit(self) -> Iterator[None]:
         """Learn who holds which rows. Nobody else is dealt any until the block ends."""
-        with self._lock, self.seats.visit(self._book.who):
+        with self._lock, self.seats.visit(self._store.who):
             yield
 
     def hold(self, rows: list[int]) -> None:
@@ -41,12 +43,12 @@ class Presence:
 
     def name(self, who: str) -> None:
         with self._lock:
-            book = self._book
-            if self.is_named and who != book.who:  # Someone else has taken the keyboard.
-                book.session = new_session()
-            elif book.session in book.people:
-                book.people[book.session] = who
-            book.who, self.is_named = who, True
+            store = self._store
+            if self.is_named and who != store.who:  # Someone else has taken the keyboard.
+                store.session = new_session()
+            elif store.session in store.people:
+                store.people[store.session] = who
+            store.who, self.is_named = who, True
 
     def attend(self) -> Hashable:
         """Tell the others that a page is open. The result changes when there is news.
@@ -54,23 +56,23 @@ class Presence:
         A page without a name gets one of its own, if another page has the login name.
         """
         with self._lock:
-            book, seats, is_new = self._book, self.seats, not self.seats.own.is_page
+            store, seats, is_new = self._store, self.seats, not self.seats.own.is_page
             with self.visit():
                 pages = list(filter(seats.is_page_elsewhere, seats.others))
-                book.open_pages = {seat.session for seat in pages}
+                store.open_pages = {seat.session for seat in pages}
                 if is_new and not self.is_named:
-                    names = (f"{book.who} {n}" if n > 1 else book.who for n in count(1))
-                    book.who = next(n for n in names if all(n != seat.who for seat in pages))
-                seats.own = seats.own._replace(who=book.who, is_page=True)
-            book.sync()
-            return len(book.log), frozenset(seat.who for seat in seats.others)
+                    names = (f"{store.who} {n}" if n > 1 else store.who for n in count(1))
+                    store.who = next(n for n in names if all(n != seat.who for seat in pages))
+                seats.own = seats.own._replace(who=store.who, is_page=True)
+            store.sync()
+            return len(store.log), frozenset(seat.who for seat in seats.others)
 
     def take_over(self, sessions: list[str], who: str | None, is_named: bool) -> None:
         """Go on as the person who had this browser tab before it was reloaded."""
         with self._lock:
             self.seats.former.update(sessions)
             if who and not self.is_named:
-                self._book.who, self.is_named = who, is_named
+                self._store.who, self.is_named = who, is_named
             self.attend()
 
     def leave(self) -> None:
@@ -81,4 +83,4 @@ class Presence:
     @cached_property
     def _row_numbers(self) -> np.ndarray:
         """What the rows are called among seats, however each person's table is sorted."""
-        return self._book.keys.fingerprints + self._book.keys.occurrences.astype(np.uint64)
+        return self._store.keys.fingerprints + self._store.keys.occurrences.astype(np.uint64)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rashowidgets.active.store.history import EventHistory
 from rashowidgets.active.store.keys import RowKeys
 from rashowidgets.active.store.labelfile import (
     LabelFile,
@@ -16,7 +17,6 @@ from rashowidgets.active.store.labelfile import (
     Records,
     row_uid,
 )
-from rashowidgets.active.store.ledger import Ledger
 from rashowidgets.active.store.matching import Matcher, links_in
 from rashowidgets.active.store.records import (
     EDITED,
@@ -27,7 +27,7 @@ from rashowidgets.active.store.records import (
     Label,
     StoredRow,
 )
-from rashowidgets.active.store.task import Task, questions_differ, read_task, replay
+from rashowidgets.active.store.task import LabelingTask, questions_differ, read_task, replay
 from rashowidgets.runtime.notices import notify
 
 OPEN, LABELED, SKIPPED, DISCARDED = range(4)
@@ -35,7 +35,7 @@ _STATUS = {"label": LABELED, "skip": SKIPPED, "discard": DISCARDED}
 _ANSWERS = ("label", "skip", "discard", "clear")
 
 
-class LabelBook:
+class LabelStore:
     """Writes actions to the file, and only then believes them. One thread at a time.
 
     Attributes
@@ -70,7 +70,7 @@ class LabelBook:
         self.people: dict[str, str] = {}
         self.concurrent: set[str] = set()
         self.open_pages: set[str] = set()
-        self.task = Task()
+        self.task = LabelingTask()
         self._written_here: dict[str, int] = {}
         self._note(file.read_new())
         self._rebuild()
@@ -92,7 +92,7 @@ class LabelBook:
     def unmatched(self) -> dict[str, Event]:
         """The labels whose rows the table does not seem to hold, by the uid of the stored row."""
         lost = (uid for uid in self.rows if uid not in self.places)
-        verdicts = {uid: self.ledger.verdict(uid) for uid in lost}
+        verdicts = {uid: self.history.verdict(uid) for uid in lost}
         return {uid: e for uid, e in verdicts.items() if e and e.label is not None}
 
     def is_mine(self, event: Event) -> bool:
@@ -129,14 +129,14 @@ class LabelBook:
         details: dict[str, Any] | None = None,
     ) -> None:
         """Label, skip, discard or clear a row. Repeating oneself writes nothing."""
-        opinions = self.ledger.opinions(row)
+        opinions = self.history.opinions(row)
         if action == "clear" or reason == SETTLED:
-            replaced = self.ledger.standing(row)
+            replaced = self.history.standing(row)
         else:
             replaced = [] if action == "skip" else list(filter(self.is_mine, opinions))
         if self._has_said(action, row, label, replaced):
             return
-        ((uid, stored),) = self.store([row]).items()
+        ((uid, stored),) = self.stored_rows([row]).items()
         event = self.event(
             action,
             row=uid,
@@ -147,7 +147,7 @@ class LabelBook:
             details=details or {},
         )
         # The file may now hold this row twice, as it was and as it is.
-        earlier = {str(e.row) for e in self.ledger.by_row.get(row, ())} - {uid}
+        earlier = {str(e.row) for e in self.history.by_row.get(row, ())} - {uid}
         links = [self.event("match", details={"rows": dict.fromkeys(sorted(earlier), uid)})]
         self.write([*links, event] if earlier else [event], [stored])
 
@@ -157,7 +157,7 @@ class LabelBook:
 
     def match(self, places: dict[str, int]) -> None:
         """Declare that stored rows are those at these positions."""
-        stored = self.store(positions := list(set(places.values())))
+        stored = self.stored_rows(positions := list(set(places.values())))
         now = dict(zip(positions, stored, strict=True))
         pairs = {uid: now[at] for uid, at in places.items()}
         event = self.event("match", reason=EDITED, details={"rows": pairs})
@@ -165,12 +165,12 @@ class LabelBook:
 
     def switch(self, action: Action) -> Event | None:
         """Undo or redo one's own last action, and return it."""
-        find = self.ledger.to_undo if action == "undo" else self.ledger.to_redo
+        find = self.history.to_undo if action == "undo" else self.history.to_redo
         if target := find(self.is_mine):
             self.write([self.event(action, targets=(target.uid,))])
         return target
 
-    def store(self, positions: Sequence[int]) -> dict[str, StoredRow]:
+    def stored_rows(self, positions: Sequence[int]) -> dict[str, StoredRow]:
         """Rows of the table as they are to be written, by uid."""
         stored = {row_uid(row): row for row in self.keys.stored(positions)}
         self._written_here.update(zip(stored, positions, strict=True))
@@ -194,7 +194,7 @@ class LabelBook:
         if last is None or not self.is_mine(last) or (last.action, last.label) != (action, label):
             return False
         # Skipping again later sends the row to the back of the queue.
-        return last is self.ledger.events[-1] if action == "skip" else own == [last]
+        return last is self.history.events[-1] if action == "skip" else own == [last]
 
     # Reading
 
@@ -256,16 +256,16 @@ class LabelBook:
         return event.reason == EDITED or event.session != self.session
 
     def _rebuild(self) -> None:
-        self.ledger = Ledger()
-        self.ledger.add(self.log.values(), {})
-        standing = (event for event in self.ledger.events if not self.ledger.is_undone(event))
+        self.history = EventHistory()
+        self.history.add(self.log.values(), {})
+        standing = (event for event in self.history.events if not self.history.is_undone(event))
         found = self.matcher.locate(self.rows, links_in(standing))
         self.places = found.places | self._written_here
-        self.task = replay(self.header, self.ledger.events, self.ledger, self._listed)
+        self.task = replay(self.header, self.history.events, self.history, self._listed)
         self._recount()
 
     def _recount(self) -> None:
-        self.ledger = Ledger()
+        self.history = EventHistory()
         self.status = np.full(len(self.table.frame), OPEN, dtype=np.int8)
         self.verdicts: dict[int, Event] = {}
         self.reasons: dict[int, str | None] = {}
@@ -287,16 +287,16 @@ class LabelBook:
         self._add(events)
         if any(e.action not in _ANSWERS or e.label not in (None, *self.classes) for e in events):
             written = sorted(self.log.values(), key=attrgetter("order"))
-            before, self.task = self.task, replay(self.header, written, self.ledger, self._listed)
+            before, self.task = self.task, replay(self.header, written, self.history, self._listed)
             if self.task.relabeled != before.relabeled:
                 self._recount()
 
     def _add(self, events: list[Event]) -> None:
         decided = {}
-        for row in self.ledger.add(events, self.places):
+        for row in self.history.add(events, self.places):
             if not isinstance(row, int):
                 continue
-            on_row, verdict = self.ledger.by_row[row], self.ledger.verdict(row)
+            on_row, verdict = self.history.by_row[row], self.history.verdict(row)
             self.status[row] = _STATUS[verdict.action] if verdict else OPEN
             self.verdicts.pop(row, None)
             self.reasons.pop(row, None)

@@ -28,7 +28,7 @@ _TYPED_DIGITS = 11
 
 
 @dataclass(frozen=True)
-class Face:
+class Preview:
     """``content`` is text, or an image as a data address. A missing field's value is None."""
 
     kind: Literal["fields", "text", "image", "pixels", "html", "message"]
@@ -37,8 +37,8 @@ class Face:
     problem: str = ""
 
 
-class Faces:
-    """The faces of a table's rows. The latest are kept, so that one can be made ahead of time."""
+class Previews:
+    """The previews of a table's rows. The latest are kept, so that one can be made ahead."""
 
     def __init__(
         self, frame: pd.DataFrame, render: Render | None, as_typed: pd.DataFrame | None = None
@@ -49,12 +49,12 @@ class Faces:
         self._one_at_a_time = threading.Lock()
         self.of = lru_cache(maxsize=16)(self._make)
 
-    def _make(self, position: int) -> Face:
+    def _make(self, position: int) -> Preview:
         if self._render is None:
             return _fields(_row(self._as_typed, position))
         try:
             with self._one_at_a_time:
-                return as_face(self._render(_row(self._frame, position).copy()))
+                return as_preview(self._render(_row(self._frame, position).copy()))
         except Exception as error:  # The row can still be labeled from its fields.
             fields = _fields(_row(self._as_typed, position))
             return replace(fields, problem=f"render failed on this row. {explain(error)}")
@@ -75,12 +75,12 @@ def check_render(render: Any) -> None:
         )
 
 
-def as_face(made: Any) -> Face:
+def as_preview(made: Any) -> Preview:
     """Read what ``render`` returned."""
     if made is None:
         raise ValueError("It returned None: return the text, the figure or the image.")
     if isinstance(made, str):
-        return Face("text", _cut(made))
+        return Preview("text", _cut(made))
     if isinstance(made, Mapping | pd.Series):
         return _fields(made)
     if isinstance(made, np.ndarray):
@@ -94,33 +94,33 @@ def as_face(made: Any) -> Face:
     for kind in ("png", "jpeg", "svg", "html"):
         if shown := getattr(made, f"_repr_{kind}_", lambda: None)():
             return _displayed(kind, shown[0] if isinstance(shown, tuple) else shown)
-    return Face("text", _cut(str(made)))
+    return Preview("text", _cut(str(made)))
 
 
-def _displayed(kind: str, content: str | bytes) -> Face:
+def _displayed(kind: str, content: str | bytes) -> Preview:
     if isinstance(content, bytes):
         return _image(content, f"image/{kind}")
     if kind == "html":
-        return Face("html", content)
+        return Preview("html", content)
     if kind == "svg":
         return _image(content.encode(), "image/svg+xml")
-    return Face("image", f"data:image/{kind};base64,{content}")
+    return Preview("image", f"data:image/{kind};base64,{content}")
 
 
-def _image(content: bytes, kind: str = "image/png") -> Face:
+def _image(content: bytes, kind: str = "image/png") -> Preview:
     if len(content) > MAX_IMAGE_BYTES:
         raise ValueError(f"The image is over {MAX_IMAGE_BYTES // 10**6} MB: shrink it in render.")
-    return Face("image", f"data:{kind};base64,{b64encode(content).decode()}")
+    return Preview("image", f"data:{kind};base64,{b64encode(content).decode()}")
 
 
-def _figure(figure: Any) -> Face:
+def _figure(figure: Any) -> Preview:
     figure.savefig(png := BytesIO(), format="png")
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close(figure)  # or the next cell would show it
     return _image(png.getvalue())
 
 
-def _pixels(array: np.ndarray) -> Face:
+def _pixels(array: np.ndarray) -> Preview:
     """Two dimensions are gray, from white at the least to black; three are RGB or RGBA."""
     from PIL import Image
 
@@ -139,14 +139,14 @@ def _pixels(array: np.ndarray) -> Face:
     return replace(_image(png.getvalue()), kind="pixels" if len(array) <= 128 else "image")
 
 
-def _fields(row: Mapping[Any, Any] | pd.Series) -> Face:
+def _fields(row: Mapping[Any, Any] | pd.Series) -> Preview:
     items = list(
         zip(row.keys(), row.array if isinstance(row, pd.Series) else row.values(), strict=True)
     )
     fields = [(str(name), _cell(value)) for name, value in items[:MAX_FIELDS]]
     if left := len(items[MAX_FIELDS:]):
         fields.append(("Not shown", f"{plural(left, 'more column')}. Choose some with render=."))
-    return Face("fields", fields=fields)
+    return Preview("fields", fields=fields)
 
 
 def _cell(value: Any) -> str | None:

@@ -1,0 +1,1 @@
+"""Several people on one label file: who is there, and how well they agree."""
