@@ -39,10 +39,11 @@ class Measure:
         folds = pack_folds([(part[:0], part) for part in parts], len(truth))
         truth = truth.astype(float if rows.schema.classes is None else int)
         metric, errors = Metric(self.name, truth, folds, self.costs), []
+        is_whole = np.array_equal(folds.test_rows, np.arange(len(truth)))
+        tested = slice(None) if is_whole else folds.test_rows
         for model in models:
             scores, scale = self._what_is_judged(model, rows)
-            outputs = as_outputs(scores).take(folds.test_rows, axis=1)
-            errors.append(metric.fold_errors(outputs[None], scale)[0])
+            errors.append(metric.fold_errors(as_outputs(scores)[None, :, tested], scale)[0])
         return np.array(errors)
 
     def _what_is_judged(self, model: Model, rows: Rows) -> tuple[np.ndarray, Scale]:

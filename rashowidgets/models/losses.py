@@ -31,6 +31,7 @@ def total_error(decided: np.ndarray, truth: np.ndarray, axis: int | None = None)
     With ``axis=0``, ``decided`` is copies x rows, and there is a total for each row.
     """
     if truth.dtype.kind == "i":
-        return np.count_nonzero(decided != truth, axis=axis)
+        is_wrong = decided != truth
+        return np.count_nonzero(is_wrong) if axis is None else is_wrong.sum(axis, np.int32)
     residuals = decided - truth
     return np.einsum("i,i" if axis is None else "ij,ij->j", residuals, residuals)

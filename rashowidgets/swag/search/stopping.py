@@ -15,7 +15,7 @@ _ROUNDING = 1e-12
 class Stopping(NamedTuple):
     """A search is flat once ``patience`` sizes in a row fail to beat the best before them clearly.
 
-    That is by ``standard_errors``, and with ``discounts_chance`` also by what the luckiest of so
+    That is by ``standard_errors``, and with ``discounts_chance`` also by what the best of so
     many useless variables would gain. No search is flat below ``min_size``.
     """
 
