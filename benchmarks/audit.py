@@ -13,14 +13,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import rashomon
 from sklearn.datasets import make_classification
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 
 import rashowidgets as rw
 from benchmarks.explorer import WATCH
-from benchmarks.harness import load, measure, print_table
+from benchmarks.harness import load, measure, print_table, sized
 from rashowidgets.models import LinearModel, ListedModelSet, Origin
 from rashowidgets.multiplicity import AuditReport
 from rashowidgets.runtime.job import Job
@@ -30,7 +29,7 @@ from rashowidgets.table import Table
 from rashowidgets.table.design import Design
 from tests.browser.harness import Notebook, open_lab
 
-N_MODELS, N_LOOPED = 1000, 25
+N_MODELS, N_LOOPED, N_ROWS = sized((1000, 25, 10_000), (20, 2, 200))
 # The first and the last thing that a redraw sends.
 VIEWS = """['.rw-headline', '[aria-label^="Count by Tolerance"]']
   .map((part) => document.querySelector(part).innerHTML)"""
@@ -41,18 +40,19 @@ from benchmarks.audit import boston_case, swag_case
 """
 
 
-def swag_case(n_rows: int = 10_000) -> tuple[rw.ModelSet, pd.DataFrame, np.ndarray]:
+def swag_case(n_rows: int = N_ROWS) -> tuple[rw.ModelSet, pd.DataFrame, np.ndarray]:
     """1,000 logistic models, and held-out rows."""
     X, y = make_classification(1000 + n_rows, 60, n_informative=12, n_redundant=20, random_state=0)
     X = pd.DataFrame(X).add_prefix("x")
-    swag = rw.SwagClassifier(max_size=6, n_candidates=800, alpha=0.4, cv=5).fit(X[:1000], y[:1000])
+    swag = rw.SwagClassifier(max_size=6, n_candidates=sized(800, 10), alpha=0.4, cv=5)
+    swag.fit(X[:1000], y[:1000])
     assert swag.library_.count >= N_MODELS
     return swag.library_[:N_MODELS], X[1000:], y[1000:]
 
 
 def boston_case() -> tuple[rw.ModelSet, pd.DataFrame, pd.Series]:
     X, y = load("trees/boston")
-    trees = rw.RashomonTreeClassifier(regularization=0.01, epsilon=0.05, max_depth=5)
+    trees = rw.RashomonTreeClassifier(regularization=0.01, epsilon=0.05, max_depth=sized(5, 2))
     return trees.fit(X[:400], y[:400]).models_, X, y
 
 
@@ -69,7 +69,9 @@ def loop(estimators: list[LogisticRegression], X: pd.DataFrame, y: np.ndarray) -
         own = X[estimator.feature_names_in_]
         predictions.append(estimator.predict(own))
         estimator.predict_proba(own)
-        permutation_importance(estimator, own, y, n_repeats=5, random_state=0)
+        permutation_importance(
+            estimator, own, y, scoring="neg_brier_score", n_repeats=5, random_state=0
+        )
     return float((np.array(predictions) != predictions[0]).any(axis=0).mean())
 
 
@@ -82,8 +84,8 @@ def as_estimator(model: Any) -> LogisticRegression:
 
 
 def beside_the_loop() -> Iterator[list]:
-    unbuilt, X, y = swag_case(100_000)
-    for n_rows, target in [(200, ""), (10_000, 2), (100_000, "")]:
+    unbuilt, X, y = swag_case(10 * N_ROWS)
+    for n_rows, target in sized([(200, ""), (10_000, 2), (100_000, "")], [(200, "")]):
         rows, count = (X[:n_rows], y[:n_rows]), N_LOOPED // (5 if n_rows > 10_000 else 1)
         fresh = [copy.deepcopy(unbuilt) for _ in range(3)]  # so that each run fits its models
         ours = measure(lambda: full_audit(fresh.pop(), *rows), 1 if n_rows > 10_000 else 3)  # noqa: B023
@@ -97,7 +99,12 @@ def beside_the_loop() -> Iterator[list]:
 
 
 def beside_rashomon_py(n_models: int = 200) -> Iterator[list]:
-    """The same dense logistic models, drawn by the peer. Its time to draw them is left out."""
+    """The same dense logistic models, drawn by the peer. Its time to draw them is left out.
+
+    The peer's reliance is in the error rate, so ours is too.
+    """
+    import rashomon
+
     X, y = make_classification(10_000, 10, n_informative=8, n_redundant=0, random_state=0)
     peer = rashomon.RashomonSet(estimator="logistic", fit_intercept=False, random_state=0).fit(X, y)
     drawing = measure(lambda: peer.sample_ellipsoid(n_models, random_state=0), 1)
@@ -111,7 +118,7 @@ def beside_rashomon_py(n_models: int = 200) -> Iterator[list]:
         for coef in drawing.result
     ]
     models = ListedModelSet.from_models(Origin(table, "error"), members)
-    ours = measure(lambda: rw.audit(models, X, y).reliance)
+    ours = measure(lambda: rw.audit(models, X, y, loss="error").reliance)
     np.testing.assert_allclose(
         ours.result["high"].sort_index(), theirs.result["mcr_max"], atol=0.01
     )
@@ -146,7 +153,8 @@ def time_tolerance(lab: Notebook, case: str) -> list[float]:
     lab.app.get_by_role("img", name="Count by Tolerance").wait_for()
     slider, painted, final = lab.app.get_by_role("slider", name="Tolerance"), [], []
     slider.focus()
-    for key in ["ArrowLeft", "ArrowLeft", "PageDown", "PageDown", "PageDown", "PageUp", "PageUp"]:
+    keys = ["ArrowLeft", "ArrowLeft", "PageDown", "PageDown", "PageDown", "PageUp", "PageUp"]
+    for key in sized(keys, ["PageDown"]):
         lab.page.wait_for_timeout(500)
         lab.page.evaluate(f"window.before = {VIEWS}")
         lab.page.evaluate(WATCH, f"{VIEWS}.every((text, at) => text !== before[at])")
@@ -163,7 +171,8 @@ def main() -> None:
     with muted(), Job(quiet=True):
         full_audit(*swag_case(100))
         header = ["Job", "Seconds", "CPU seconds", "Target", "Peer", "Its seconds", "Ratio"]
-        print_table(header, chain(beside_the_loop(), beside_rashomon_py(), on_trees()))
+        peer = sized(beside_rashomon_py(), ())
+        print_table(header, chain(beside_the_loop(), peer, on_trees()))
     with open_lab() as lab:
         lab.run(SETUP)
         cases = {"1,000 SWAG models, 10,000 rows": "swag_case", "8.3 million trees": "boston_case"}

@@ -7,11 +7,12 @@ and labels the other 324 one by one, copies of labeled rows included.
 """
 
 import argparse
+from io import BytesIO
 
 import pandas as pd
 
 import rashowidgets as rw
-from benchmarks.harness import measure, print_table
+from benchmarks.harness import measure, print_table, sized
 from rashowidgets.active.committees import TopTrees, UniqueTrees
 from rashowidgets.datasets import load_boston
 
@@ -22,13 +23,14 @@ COMMITTEES = {
     "unique 100": UniqueTrees(100),
     "forest": "forest",
 }
+N_LABELS = sized([80, 120, 200, 404], [80, 81, 82, 83])
 
 
-def main(repeats: int, n_jobs: int, figure: str | None) -> None:
+def main(repeats: int, n_jobs: int, figure: str | BytesIO | None) -> None:
     X, y = load_boston()
     X = X.apply(pd.qcut, q=3, labels=["low", "medium", "high"])
     rw.simulate(X, y, COMMITTEES, budget=1, repeats=1)  # Compiles.
-    design = {"n_start": 80, "budget": 324, "test_size": 102, "skip_identical": False}
+    design = {"n_start": 80, "budget": N_LABELS[-1] - 80, "test_size": 102, "skip_identical": False}
     timings = {
         name: measure(
             lambda one={name: committee}: rw.simulate(
@@ -46,10 +48,7 @@ def main(repeats: int, n_jobs: int, figure: str | None) -> None:
         (
             [
                 name,
-                *(
-                    f"{e:.3f}"
-                    for e in [*means.loc[name, [80, 120, 200, 404]], means.loc[name].mean()]
-                ),
+                *(f"{e:.3f}" for e in [*means.loc[name, N_LABELS], means.loc[name].mean()]),
                 timing.wall,
             ]
             for name, timing in timings.items()
@@ -70,7 +69,7 @@ def main(repeats: int, n_jobs: int, figure: str | None) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=100)
-    parser.add_argument("--n-jobs", type=int, default=-1)
-    parser.add_argument("--figure")
+    parser.add_argument("--repeats", type=int, default=sized(100, 2))
+    parser.add_argument("--n-jobs", type=int, default=sized(-1, 1))
+    parser.add_argument("--figure", default=sized(None, BytesIO()))
     main(**vars(parser.parse_args()))

@@ -15,18 +15,21 @@ import numpy as np
 import pandas as pd
 
 import rashowidgets as rw
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, sized
 from benchmarks.labeling_tables import TUNED_ON, UNTOUCHED, read
 from rashowidgets.runtime.notices import muted
+
+N_START, N_LABELS = 10, sized(100, 20)
 
 
 def study(name: str, repeats: int, n_jobs: int) -> dict[str, float]:
     X, y = read(name)
     shared = {"test_size": min(0.3, 1 - 101 / len(X)), "repeats": repeats, "n_jobs": n_jobs}
+    shared |= {"n_start": N_START, "budget": N_LABELS - N_START}
     curves = rw.simulate(X, y, ["trees", "forest"], **shared)
     passive = rw.simulate(X, y, ["random"], batch_size=10, **shared)
     pair = rw.compare(curves).iloc[0]
-    goal = passive.query("n_labels == 100")["error"].mean()
+    goal = passive["error"][passive["n_labels"] == N_LABELS].mean()
     curve = curves.query("committee == 'trees'").groupby("n_labels")["error"].mean()
     reached = curve.index[curve.rolling(5, center=True, min_periods=3).mean() <= goal]
     return {
@@ -60,9 +63,11 @@ def rows(names: list[str], repeats: int, n_jobs: int) -> Iterator[list]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=[*TUNED_ON, *UNTOUCHED])
-    parser.add_argument("--repeats", type=int, default=10)
-    parser.add_argument("--n-jobs", type=int, default=-1)
+    parser.add_argument(
+        "tables", nargs="*", default=sized([*TUNED_ON, *UNTOUCHED], ["monk1", "OJ"])
+    )
+    parser.add_argument("--repeats", type=int, default=sized(10, 2))
+    parser.add_argument("--n-jobs", type=int, default=sized(-1, 1))
     options = parser.parse_args()
     header = ["Table", "Tuned on", "Random", "Forest", "Default", "Default / forest", "p"]
     with muted():

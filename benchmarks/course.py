@@ -10,7 +10,7 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 
-from benchmarks.harness import capped_children, print_table
+from benchmarks.harness import capped_children, print_table, sized
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 GIGABYTES = 2
@@ -38,6 +38,7 @@ def run(path: Path) -> list[Any]:
 
 
 if __name__ == "__main__":
-    os.sched_setaffinity(0, [int(sys.argv[1]) if sys.argv[1:] else 0])
+    os.sched_setaffinity(0, [int(sys.argv[1]) if sys.argv[1:] else min(os.sched_getaffinity(0))])
     header = ["Notebook", "First app's cell, s", "Slowest cell, s", "Peak MB", "Compiled"]
-    print_table(header, map(run, sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb"))))
+    paths = sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb"))
+    print_table(header, map(run, sized(paths, paths[:1])))

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, sized
 from tests.browser.harness import Notebook, open_lab
 
-FIT = """
+FIT = f"""
 import rashowidgets as rw
 X, y = rw.datasets.load_parkinsons()
-swag = rw.SwagClassifier(max_size=6, n_candidates=9200, alpha=0.1, cv=10).fit(X, y)
+swag = rw.SwagClassifier(max_size=6, n_candidates={sized(9200, 100)}, alpha=0.1, cv=10).fit(X, y)
 """
 
 # Resolves once a frame has been painted in which the test holds.
@@ -75,7 +75,7 @@ def frame_times(lab: Notebook, selector: str) -> np.ndarray:
     lab.page.mouse.move(x, y)
     lab.page.mouse.down()
     lab.page.evaluate(FRAMES)
-    for step in range(60):
+    for step in range(sized(60, 5)):
         lab.page.mouse.move(x + 40 * np.sin(step / 7), y - 40 + 40 * np.cos(step / 7))
     times = lab.page.evaluate("frames_")
     lab.page.mouse.up()
@@ -87,12 +87,11 @@ def main() -> None:
         lab.run(FIT)
         print(f"{lab.ask('len(swag.evaluated_)'):,} evaluated models\n")
         rows = [("Drawn, the first app of a session", time_drawing(lab), 1000)]
-        rows.append(
-            ("Drawn, median of 3 more", np.median([time_drawing(lab) for _ in "123"]), 1000)
-        )
-        for top in (0.8, 0.7, 0.05):
+        again = [time_drawing(lab) for _ in range(sized(3, 1))]
+        rows.append(("Drawn, median of 3 more", np.median(again), 1000))
+        for top in sized([0.8, 0.7, 0.05], [0.05]):
             runs = []
-            for left in (0.4, 0.55, 0.25, 0.45, 0.3):
+            for left in sized([0.4, 0.55, 0.25, 0.45, 0.3], [0.4]):
                 runs.append(time_brush(lab, left, top, 0.87))
                 lab.ask("explorer.reset()")
                 lab.page.wait_for_timeout(400)

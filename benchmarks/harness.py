@@ -1,4 +1,8 @@
-"""What every benchmark needs: its data, a stopwatch and a table to print."""
+"""What every benchmark needs: its data, its size, a stopwatch and a table to print.
+
+With ``RASHOWIDGETS_BENCHMARK_TINY=1``, a benchmark runs each of its parts once at a tiny size,
+without published data and without the peers that must be installed. The tests run them all so.
+"""
 
 import os
 import threading
@@ -6,14 +10,19 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 import psutil
 
+from benchmarks.stand_ins import stand_in
+
 DATA = Path(
     os.environ.get("RASHOWIDGETS_BENCHMARK_DATA", Path(__file__).parents[2] / "shared/data")
 )
+TINY = os.environ.get("RASHOWIDGETS_BENCHMARK_TINY") == "1"
+
+T = TypeVar("T")
 
 
 class Timing(NamedTuple):
@@ -22,20 +31,24 @@ class Timing(NamedTuple):
     result: Any
 
 
+def sized(full: T, tiny: T) -> T:
+    return tiny if TINY else full
+
+
 def load(name: str, rows: int | None = None) -> tuple[pd.DataFrame, pd.Series]:
     """Read a benchmark table such as ``"swag/leukemia"``."""
-    frame = pd.read_csv(DATA / f"{name}.csv.gz", nrows=rows)
+    frame = stand_in(name)[:rows] if TINY else pd.read_csv(DATA / f"{name}.csv.gz", nrows=rows)
     return frame.drop(columns="label"), frame["label"]
 
 
 def measure(work: Callable[[], Any], repeats: int = 3) -> Timing:
     """Time ``work`` and return its run of median wall time."""
     runs = []
-    for _ in range(repeats):
+    for _ in range(sized(repeats, 1)):
         wall, cpu = time.perf_counter(), time.process_time()
         result = work()
         runs.append(Timing(time.perf_counter() - wall, time.process_time() - cpu, result))
-    return sorted(runs, key=lambda run: run.wall)[(repeats - 1) // 2]
+    return sorted(runs, key=lambda run: run.wall)[(len(runs) - 1) // 2]
 
 
 @contextmanager
@@ -75,6 +88,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         texts = (rounded(c) if isinstance(c, float) else str(c) for c in cells)
         print("|", " | ".join(texts), "|", flush=True)
 
+    if TINY:
+        print("A tiny run: the figures mean nothing, and the sizes named are not those used.\n")
     print_row(header)
     print_row(["---"] * len(header))
     for row in rows:

@@ -19,9 +19,11 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 import rashowidgets as rw
-from benchmarks.harness import print_table
+from benchmarks.harness import TINY, print_table, sized
 
 Step = Callable[[], None]
+
+N_ROWS, MANY_ROWS, N_LABELS = sized((5000, 1_000_000, 500), (200, 1000, 10))
 
 
 def raw_table(n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -105,28 +107,26 @@ def rows(folder: str, with_peers: bool) -> Iterator[list]:
     def row(tool: str, n_rows: int, labels: str, times: list[float]) -> list:
         return [tool, f"{n_rows:,} x 15", labels, *np.percentile(times, [50, 95]).tolist()]
 
-    X, y = raw_table(5000)
+    X, y = raw_table(N_ROWS)
     milliseconds(ours(X[:100], y[:100], folder, 10), 2)  # Compiles.
-    yield row("rashowidgets", 5000, "0 to 500", milliseconds(ours(X, y, folder, 0), 500))
-    yield row(
-        "rashowidgets, two people", 5000, "0 to 500", milliseconds(two_people(X, y, folder), 500)
-    )
+    for name, step in [("", ours(X, y, folder, 0)), (", two people", two_people(X, y, folder))]:
+        yield row(f"rashowidgets{name}", N_ROWS, f"0 to {N_LABELS}", milliseconds(step, N_LABELS))
     encoded = pd.get_dummies(X, dtype=float).fillna(0).to_numpy()
     for name, peer in [("modAL", modal), ("scikit-activeml", scikit_activeml)] * with_peers:
         steps = (peer(encoded, y, n_start) for n_start in range(25, 500, 50))
-        yield row(name, 5000, "25 to 475", [t for step in steps for t in milliseconds(step, 3)])
+        yield row(name, N_ROWS, "25 to 475", [t for step in steps for t in milliseconds(step, 3)])
 
-    X, y = raw_table(1_000_000)
+    X, y = raw_table(MANY_ROWS)
     start = time.perf_counter()
     step = ours(X, y, folder, 450)
     opening = 1000 * (time.perf_counter() - start)
-    yield row("rashowidgets", len(X), "450 to 500", milliseconds(step, 50))
+    yield row("rashowidgets", len(X), "450 to 500", milliseconds(step, N_LABELS // 10))
     yield ["rashowidgets, opening and first query", f"{len(X):,} x 15", "450", opening, ""]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--no-peers", action="store_true", default=TINY)
     with tempfile.TemporaryDirectory() as folder:
         header = ["Tool", "Table", "Labels", "Median, ms", "95th percentile, ms"]
         print_table(header, rows(folder, not parser.parse_args().no_peers))

@@ -6,10 +6,10 @@ row. The label is on disk by then. Refits and the other views run as they do for
 
 import numpy as np
 
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, sized
 from tests.browser.harness import Notebook, open_lab
 
-KEYS = 25
+KEYS = sized(25, 2)
 
 SETUP = """
 import numpy as np, pandas as pd, rashowidgets as rw
@@ -82,7 +82,7 @@ def run_case(lab: Notebook, number: int, name: str, data: str, start: str, look:
 def main() -> None:
     with open_lab() as lab:
         lab.run(SETUP)
-        rows = (run_case(lab, number, *case) for number, case in enumerate(CASES))
+        rows = (run_case(lab, number, *case) for number, case in enumerate(sized(CASES, CASES[:1])))
         print_table(["Case", "Median, ms", "95th percentile", "Slowest"], rows)
 
 

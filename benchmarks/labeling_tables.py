@@ -6,10 +6,10 @@ from functools import partial
 import pandas as pd
 from sklearn import datasets
 
-from benchmarks.harness import load
+from benchmarks.harness import load, sized
 from rashowidgets.datasets import Dataset, load_boston, load_credit, load_digits
 
-MOST_ROWS = 2000
+MOST_ROWS = sized(2000, 150)
 
 
 def from_r(package: str, item: str, target: str, *dropped: str) -> Dataset:

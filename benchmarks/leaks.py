@@ -7,7 +7,7 @@ from typing import Any
 
 import ipywidgets
 
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, sized
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import muted
 from tests.browser.test_hosts import APPS, SETUP
@@ -29,7 +29,7 @@ def left_over(name: str, variables: dict[str, Any]) -> list[Any]:
             eval(APPS[name], variables).wait().close()
         return census()
 
-    before, after = cycle(2), cycle(50)
+    before, after = cycle(sized(2, 0)), cycle(sized(50, 1))
     return [name, *(later - earlier for earlier, later in zip(before, after, strict=True))]
 
 

@@ -17,12 +17,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import rashowidgets as rw
-from benchmarks.harness import load, measure, print_table
+from benchmarks.harness import load, measure, print_table, sized
+from benchmarks.swag import PAPER_SETTINGS
 from rashowidgets.runtime.job import Job
 from rashowidgets.swag.learners.lasso import CLASS_PENALTIES, VALUE_PENALTIES
 
-PAPER_SETTINGS = {"max_size": 4, "n_candidates": 10160, "alpha": 0.01}
-TIMED_TREES = 10  # of 500; scikit-learn's time is in proportion to them
+N_TREES = sized(500, 10)
+TIMED_TREES = 10  # scikit-learn's time is in proportion to them
 
 
 class Kind(NamedTuple):
@@ -30,11 +31,17 @@ class Kind(NamedTuple):
     name: str
     is_regression: bool = False
 
+    @property
+    def scoring(self) -> str:
+        """The paper's. Under the Brier score our machines are also weighted and calibrated."""
+        return "neg_mean_squared_error" if self.is_regression else "accuracy"
+
     def search(self, estimator: Any = None, **settings: Any) -> Any:
         swag = rw.SwagRegressor if self.is_regression else rw.SwagClassifier
+        settings |= {"scoring": self.scoring}
         return swag(self.name if estimator is None else estimator, **settings)
 
-    def peers(self, y: np.ndarray, n_trees: int = 500) -> list[Any]:
+    def peers(self, y: np.ndarray, n_trees: int = N_TREES) -> list[Any]:
         """What scikit-learn fits for one candidate, with its quickest solver at its defaults."""
         if self.name == "forest":
             forest = RandomForestRegressor if self.is_regression else RandomForestClassifier
@@ -69,21 +76,23 @@ def leukemia(kind: Kind, table: tuple[pd.DataFrame, pd.Series]) -> tuple[pd.Data
     X, y = table
     if not kind.is_regression:
         return X, pd.factorize(y)[0]
-    genes = StandardScaler().fit_transform(X.iloc[:, [100, 2000, 4000]])
+    genes = StandardScaler().fit_transform(X.iloc[:, sized([100, 2000, 4000], [0, 1, 2])])
     return X, genes.sum(axis=1) + np.random.default_rng(0).normal(size=len(X))
 
 
 def per_candidate(kind: Kind, X: pd.DataFrame, y: np.ndarray) -> tuple[Any, ...]:
     """Candidates of three genes: the first two, and each of many others."""
     splitter = RepeatedKFold if kind.is_regression else RepeatedStratifiedKFold
-    folds = list(splitter(n_splits=10, n_repeats=10, random_state=0).split(X, y))
+    folds = list(
+        splitter(n_splits=sized(10, 2), n_repeats=sized(10, 1), random_state=0).split(X, y)
+    )
     width = {"forest": 7, "rbf_svm": 300, "linear": X.shape[1]}.get(kind.name, 1000)
     search = kind.search(max_size=3, keep=[0, 1], cv=folds, n_jobs=1)
     search.fit(X.iloc[:, :3].to_numpy(), y)
     table = X.iloc[:, :width].to_numpy()
     ours = measure(lambda: search.fit(table, y)).cpu / len(search.evaluated_)
     timed, genes = folds[:2] if kind.name == "forest" else folds, X.iloc[:, :3].to_numpy()
-    scoring = "neg_mean_squared_error" if kind.is_regression else "accuracy"
+    scoring = kind.scoring
     peer = measure(
         lambda: [cross_val_score(e, genes, y, cv=timed, scoring=scoring) for e in kind.peers(y)], 1
     )
@@ -104,7 +113,7 @@ def long_table(kind: Kind, n_rows: int) -> tuple[Any, ...]:
     quantity = X.sum(axis=1) + rng.normal(size=n_rows)
     y = quantity if kind.is_regression else (quantity > 0.3).astype(int)
     is_slow = n_rows > 10_000 and kind.name not in ("linear", "lasso")
-    folds = list(KFold(5).split(X))[: 1 if is_slow else 5]
+    folds = list(KFold(5).split(X))[: 1 if is_slow else sized(5, 1)]
 
     def seconds(estimator: Any) -> float:
         search = kind.search(estimator, keep=[0, 1, 2], max_size=3, cv=folds, n_jobs=1)
@@ -113,7 +122,7 @@ def long_table(kind: Kind, n_rows: int) -> tuple[Any, ...]:
     kind.search(max_size=1, cv=2).fit(X[:400], y[:400])
     ours, peers = seconds(None), kind.peers(y, TIMED_TREES)
     timed = peers[2:3] if is_slow and kind.name == "rbf_svm" else peers
-    share = TIMED_TREES / 500 if kind.name == "forest" else len(timed) / len(peers)
+    share = TIMED_TREES / N_TREES if kind.name == "forest" else len(timed) / len(peers)
     theirs = sum(map(seconds, timed)) / share
     return kind.title, f"{n_rows:,}", 1e3 * ours, 1e3 * theirs, theirs / ours
 
@@ -128,7 +137,7 @@ def tables(parts: list[str]) -> Iterator[tuple[list[str], Iterator[tuple[Any, ..
         yield header, (whole_search(kind, *leukemia(kind, table)) for kind in KINDS[:5])
     if "long" in parts:
         header = ["Per candidate and fold", "Rows", "CPU ms", "General path", "Times faster"]
-        yield header, (long_table(kind, n) for n in (2_000, 50_000) for kind in KINDS)
+        yield header, (long_table(kind, n) for n in sized([2_000, 50_000], [100]) for kind in KINDS)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,11 @@ import pandas as pd
 from scipy.special import expit
 
 import rashowidgets as rw
-from benchmarks.harness import DATA, measure, print_table
+from benchmarks.harness import DATA, TINY, measure, print_table, sized
 from rashowidgets.runtime.job import Job
 
 ESTIMATORS = {"diabetes": rw.ProjectionRegressor, "pima": rw.ProjectionClassifier}
-N_EDITS = 10
+N_EDITS = sized(10, 2)
 
 # Resolves with the time of the last change to the app, once it has been still for half a second.
 _TIME_A_CLICK = """(button) => new Promise((resolve) => {
@@ -40,8 +41,31 @@ _TIME_A_CLICK = """(button) => new Promise((resolve) => {
 })"""
 
 
+@cache
+def files(name: str) -> dict[str, pd.DataFrame]:
+    """A table and R's results on it."""
+    if TINY:
+        return stand_in_files(name)
+    return {path.stem: pd.read_csv(path) for path in (DATA / "projection" / name).glob("*.csv")}
+
+
+def stand_in_files(name: str) -> dict[str, pd.DataFrame]:
+    """A fit of ours, from another seed, takes the place of R's."""
+    X, y = simulated(80, 10, classes=name == "pima")
+    fit = ESTIMATORS[name](random_state=1).fit(X, y)
+    summary = fit.draws_.agg(["mean", "sem", "std"]).T.set_axis(["mean", "mcse", "sd"], axis=1)
+    return {
+        "data": X.assign(y=y),
+        "draws": fit.draws_,
+        "loo": fit.loo_,
+        "path": fit.path_,
+        "posterior_summary": summary.reset_index(names="parameter"),
+        "projection_x0": fit.project(["x0"]).draws,
+    }
+
+
 def read(name: str, file: str) -> pd.DataFrame:
-    return pd.read_csv(DATA / "projection" / name / f"{file}.csv")
+    return files(name)[file]
 
 
 def table(name: str) -> tuple[pd.DataFrame, pd.Series]:
@@ -52,6 +76,7 @@ def table(name: str) -> tuple[pd.DataFrame, pd.Series]:
 def simulated(n_rows: int, n_columns: int, classes: bool = False) -> tuple[pd.DataFrame, Any]:
     """Columns in blocks of five that correlate by 0.5. Ten of them matter, some barely."""
     rng = np.random.default_rng(2024)
+    n_rows, n_columns = sized((n_rows, n_columns), (80, 10))
     shared = rng.normal(size=(n_rows, n_columns // 5)).repeat(5, axis=1)
     X = pd.DataFrame((shared + rng.normal(size=shared.shape)) / np.sqrt(2)).add_prefix("x")
     signal = X.iloc[:, rng.choice(n_columns, 10, replace=False)] @ np.geomspace(1, 0.1, 10)
@@ -62,7 +87,7 @@ def agreement() -> Iterator[list[Any]]:
     for name, estimator in ESTIMATORS.items():
         X, y = table(name)
         given, own = estimator().fit(X, y, draws=read(name, "draws")), estimator().fit(X, y)
-        projected = map(pd.read_csv, (DATA / "projection" / name).glob("projection_*.csv"))
+        projected = [frame for file, frame in files(name).items() if file.startswith("projection_")]
         gaps = [given.project([c for c in each if c in X]).draws - each for each in projected]
         summary = read(name, "posterior_summary").set_index("parameter")
         error = np.hypot(summary["mcse"], summary["sd"] / np.sqrt(own.convergence_.ess))
@@ -122,7 +147,7 @@ def edits_in_the_browser() -> Iterator[list[Any]]:
     with open_lab() as lab:
         lab.run(f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r})")
         lab.run("from benchmarks.projection import rw, searches; found = searches()")
-        for name in lab.ask("list(found)"):
+        for name in lab.ask("list(found)")[: sized(None, 1)]:
             lab.run(f"explorer = rw.explore(found[{name!r}]).wait(); explorer")
             lab.settle()
             chips = lab.app.locator(".rw-variables button")
@@ -135,7 +160,7 @@ def edits_in_the_browser() -> Iterator[list[Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kulprit", metavar="PYTHON", nargs="?", const=sys.executable)
-    parser.add_argument("--browser", action="store_true")
+    parser.add_argument("--browser", action="store_true", default=TINY)
     options = parser.parse_args()
     warnings.simplefilter("ignore", rw.Notice)
     with Job(quiet=True):

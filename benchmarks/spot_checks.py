@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 import rashowidgets as rw
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, sized
 from rashowidgets.datasets import load_boston, load_credit
 
 
 def run(X: pd.DataFrame, y: pd.Series, seed: int) -> Iterator[tuple[bool, float]]:
     """Whether the interval covers, and its width: after 100 labels, and after 40 more checks."""
-    order = np.random.default_rng(seed).permutation(len(X))
+    order = np.random.default_rng(seed).permutation(len(X))[: sized(None, 600)]
     pool, unseen = np.array_split(order, 2)
     learner = rw.ActiveLearner(X.iloc[pool], path=":memory:", check_share=0.25, random_state=seed)
     for batches, n_checks in ([10] * 10, 0), ([40], 40):
@@ -43,5 +43,5 @@ def rows(runs: int) -> Iterator[list]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--runs", type=int, default=sized(100, 1))
     print_table(["Table", "After", "Covered", "Mean width"], rows(parser.parse_args().runs))

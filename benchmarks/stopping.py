@@ -15,9 +15,9 @@ import pandas as pd
 from scipy.stats import binomtest
 
 import rashowidgets as rw
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, sized
 
-FIRST_LABELS, MOST_LABELS, N_NEW = 40, 600, 10_000
+FIRST_LABELS, MOST_LABELS, N_NEW = sized((40, 600, 10_000), (10, 20, 100))
 
 
 def table(n_rows: int, noise: float, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
@@ -65,7 +65,7 @@ def rows(runs: int) -> Iterator[list]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--runs", type=int, default=sized(100, 1))
     header = [
         "Rows",
         "Noise",

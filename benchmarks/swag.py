@@ -11,22 +11,29 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from statistics import median_low
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import rashowidgets as rw
-from benchmarks.harness import DATA, Timing, load, measure, print_table
+from benchmarks.harness import DATA, TINY, Timing, load, measure, print_table, sized
 from rashowidgets import datasets
 from rashowidgets.runtime.job import Job
 
-PAPER_SETTINGS = {"max_size": 4, "n_candidates": 10160, "alpha": 0.01}
+PAPER_SETTINGS = {
+    "max_size": 4,
+    "n_candidates": 10160,
+    "alpha": sized(0.01, 0.3),
+    "scoring": "accuracy",
+}
 FIRST_FIT = """
 import numpy as np, rashowidgets as rw
 X = np.random.default_rng(0).normal(size=(100, 8))
@@ -42,6 +49,7 @@ print(len(timing.result.evaluated_), timing.wall, timing.cpu, peak)
 
 def synthetic(n_rows: int, n_columns: int, n_classes: int = 2) -> tuple[pd.DataFrame, np.ndarray]:
     """Independent columns, of which the first four matter."""
+    n_rows, n_columns = sized((n_rows, n_columns), (400, 5))
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n_rows, n_columns))
     utility = X[:, :4] @ rng.normal(size=(4, n_classes)) + rng.gumbel(size=(n_rows, n_classes))
@@ -50,8 +58,8 @@ def synthetic(n_rows: int, n_columns: int, n_classes: int = 2) -> tuple[pd.DataF
 
 def with_categories(n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
     X, y = synthetic(n_rows, 8)
-    rng = np.random.default_rng(1)
-    for n_levels in (3, 5, 10, 20, 30, 50, 100, 200):
+    n_rows, rng = len(X), np.random.default_rng(1)
+    for n_levels in sized([3, 5, 10, 20, 30, 50, 100, 200], [3]):
         codes = (rng.integers(n_levels, size=n_rows) + y * (rng.random(n_rows) < 0.5)).clip(
             0, n_levels - 1
         )
@@ -67,15 +75,18 @@ def run_python(code: str, **environment: str) -> Timing:
 
 
 def candidate_row(title: str, swag: Any, peer: Any, X: pd.DataFrame, y: Any) -> list[Any]:
-    """A whole fit's CPU time per candidate, against a few of its models in scikit-learn."""
+    """A whole fit's CPU time per candidate, against a few of its models in scikit-learn.
+
+    Both have the same folds and the same scoring.
+    """
     swag.fit(X, y)
     ours = measure(lambda: swag.fit(X, y)).cpu / len(swag.evaluated_)
-    models = swag.candidates_.sample(5)
-    scoring = "accuracy" if hasattr(swag, "classes_") else "neg_mean_squared_error"
+    models = swag.candidates_.sample(sized(5, 1))
+    folds, scoring = swag.cv_[: sized(None, 2)], swag.scoring
     pipeline, columns = make_pipeline(StandardScaler(), peer), [list(m.variables) for m in models]
     tables = [X[names].to_numpy(dtype=float) for names in columns]
     theirs = measure(
-        lambda: [cross_val_score(pipeline, t, y, cv=swag.cv_, scoring=scoring) for t in tables], 1
+        lambda: [cross_val_score(pipeline, t, y, cv=folds, scoring=scoring) for t in tables], 1
     ).cpu / len(tables)
     return [title, len(swag.cv_), ours * 1e3, theirs * 1e3, theirs / ours]
 
@@ -85,11 +96,11 @@ def candidate() -> None:
         swag, peer = rw.SwagClassifier(**PAPER_SETTINGS), LogisticRegression()
         yield candidate_row("Logistic, Leukemia 58 x 7,129", swag, peer, *load("swag/leukemia", 58))
         for n_rows, n_classes in [(2_000, 2), (50_000, 2), (2_000, 10)]:
-            swag = rw.SwagClassifier(max_size=4, n_candidates=40, scoring="accuracy")
+            swag = rw.SwagClassifier(max_size=4, n_candidates=40, scoring="neg_brier_score")
             title = f"Logistic, {n_rows:,} rows, {n_classes} classes"
             yield candidate_row(title, swag, peer, *synthetic(n_rows, 12, n_classes))
         for n_rows in (2_000, 50_000):
-            swag = rw.SwagRegressor("poisson", max_size=4, n_candidates=40)
+            swag = rw.SwagRegressor("poisson", 4, 40, scoring="neg_mean_squared_error")
             title, peer = f"Poisson, {n_rows:,} rows", PoissonRegressor(alpha=0)
             yield candidate_row(title, swag, peer, *synthetic(n_rows, 12, 6))
 
@@ -113,17 +124,26 @@ def search_row(title: str, table: str, settings: dict[str, Any]) -> list[Any]:
 SEARCH_HEADER = ["Whole search", "Candidates", "Seconds", "CPU seconds", "Peak memory (MB)"]
 
 
+def single_gene_aics(X: pd.DataFrame, y: pd.Series) -> np.ndarray:
+    """R's, or in a tiny run scikit-learn's."""
+    if not TINY:
+        return pd.read_csv(DATA / "swag/leukemia58_aic.csv.gz").iloc[:, -1].to_numpy()
+    fits = (LogisticRegression(C=np.inf).fit(X[[g]], y).predict_proba(X[[g]]) for g in X)
+    return np.array([2 * log_loss(y, chances, normalize=False) + 4 for chances in fits])
+
+
 def search() -> None:
     table = "load('swag/leukemia', 58)"
-    jobs = {"Leukemia, 10 x 10 folds": {}, "Leukemia, AIC": {"scoring": "aic"}}
-    rows = (search_row(title, table, PAPER_SETTINGS | more) for title, more in jobs.items())
+    by_aic = PAPER_SETTINGS | {"scoring": "aic"}
+    jobs = [("Leukemia, 10 x 10 folds", PAPER_SETTINGS), ("Leukemia, AIC", by_aic)]
+    rows = (search_row(title, table, settings) for title, settings in sized(jobs, jobs[:1]))
     print_table(SEARCH_HEADER, rows)
 
-    swag = rw.SwagClassifier(**PAPER_SETTINGS, scoring="aic").fit(*load("swag/leukemia", 58))
-    from_r = pd.read_csv(DATA / "swag/leukemia58_aic.csv.gz").iloc[:, -1].to_numpy()
+    X, y = load("swag/leukemia", 58)
+    swag, from_r = rw.SwagClassifier(**by_aic).fit(X, y), single_gene_aics(X, y)
     singles = swag.evaluated_.query("size == 1")
     errors = singles["error"].set_axis(singles["variables"].str[0])[list(swag.feature_names_in_)]
-    test = measure(swag.test, 1)
+    test = measure(lambda: swag.test(n_permutations=sized(99, 2)), 1)
     rows = [
         ["Largest gap from R's single-gene AICs", f"{np.abs(errors - from_r).max():.0e}"],
         ["test() with 99 permutations, seconds", test.wall],
@@ -140,13 +160,13 @@ def start() -> None:
             "PYTHONPYCACHEPREFIX": cache,
             "PYTHONDONTWRITEBYTECODE": "",
         }
-        cold, *cached = (run_python(FIRST_FIT, **empty) for _ in range(4))
-    rows = [["The very first time", *cold[:2]], ["Compiled code cached", *sorted(cached)[1][:2]]]
+        cold, *cached = (run_python(FIRST_FIT, **sized(empty, {})) for _ in range(sized(4, 2)))
+    rows = [["The very first time", *cold[:2]], ["Compiled code cached", *median_low(cached)[:2]]]
     print_table(["Start Python, import, fit 100 x 8 and predict", "Seconds", "CPU seconds"], rows)
 
 
 def largest() -> None:
-    settings = {"max_size": 8, "n_candidates": 99080, "alpha": 0.01}
+    settings = PAPER_SETTINGS | {"max_size": 8, "n_candidates": 99080}
     title = "Synthetic 125 x 15,739, 10 x 10 folds"
     print_table(SEARCH_HEADER, [search_row(title, "synthetic(125, 15_739)", settings)])
 
@@ -162,6 +182,7 @@ def defaults() -> None:
     }
 
     def row(title: str, X: pd.DataFrame, y: Any) -> list[Any]:
+        X = sized(X, X.iloc[:, :6])
         wall, cpu, swag = measure(lambda: rw.SwagClassifier().fit(X, y), 1)
         return [title, len(swag.cv_), f"{len(swag.evaluated_):,}", swag.models_.count, wall, cpu]
 
@@ -173,5 +194,5 @@ def defaults() -> None:
 if __name__ == "__main__":
     studies = {study.__name__: study for study in (candidate, search, start, largest, defaults)}
     with Job(quiet=True):
-        for name in sys.argv[1:] or ["candidate", "search", "start"]:
+        for name in sys.argv[1:] or sized(["candidate", "search", "start"], list(studies)):
             studies[name]()

@@ -9,6 +9,7 @@ the paper's numbers of rows. A split takes about four minutes of one core.
 import argparse
 import math
 from collections.abc import Iterator
+from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import rashowidgets as rw
-from benchmarks.harness import load, print_table
+from benchmarks.harness import load, print_table, sized
 from rashowidgets.models.summaries import jaccard
 from rashowidgets.runtime.job import Job
 
@@ -43,6 +44,7 @@ STUDIES = {
     "Colon": Study("colon", 50, 4, 7996, 0.03),
     "Leukemia": Study("leukemia", 58, 4, 10160, 0.01),
 }
+STUDIES = sized(STUDIES, {"Stand-in": Study("colon", 30, 2, 6, 0.3)})
 CLASSES = {"Lasso": "lasso", "Linear SVM": "linear_svm", "RBF SVM": "rbf_svm", "Forest": "forest"}
 MOST_MODELS_COMPARED = 3000
 
@@ -58,7 +60,7 @@ def forward_selection(study: Study) -> Pipeline:
 
 def recursive_elimination(study: Study, n_variables: int) -> Pipeline:
     """A forest's least important variables go, two thirds of them at a time."""
-    forest, steps = RandomForestClassifier(500, random_state=0), []
+    forest, steps = RandomForestClassifier(sized(500, 5), random_state=0), []
     while n_variables > study.max_size:
         kept = max(study.max_size, n_variables // 3)
         steps.append(RFE(forest, n_features_to_select=kept, step=n_variables - kept))
@@ -74,7 +76,10 @@ def run_split(data: str, split: int) -> Iterator[dict[str, Any]]:
     )
     for title, name in CLASSES.items():
         settings = study.max_size, study.n_candidates, study.alpha
-        swag = rw.SwagClassifier(name, *settings, delta=0.01, random_state=split).fit(X, y)
+        swag = rw.SwagClassifier(
+            name, *settings, delta=0.01, scoring="accuracy", random_state=split
+        )
+        swag.fit(X, y)
         tested = swag.test_errors(X_test, y_test)
         library, full = (tested[tested["model"] == kind] for kind in ("swag", "full"))
         overlap = jaccard(swag.models_, MOST_MODELS_COMPARED)
@@ -142,7 +147,8 @@ def draw(results: pd.DataFrame) -> Figure:
     """Figure 1, with a bar for each split."""
     figure = Figure(figsize=(10, 3.4), layout="constrained")
     n_splits = results["split"].nunique()
-    for ax, data in zip(figure.subplots(1, len(STUDIES), sharey=True), STUDIES, strict=True):
+    (axes,) = figure.subplots(1, len(STUDIES), sharey=True, squeeze=False)
+    for ax, data in zip(axes, STUDIES, strict=True):
         runs = results[(results["data"] == data) & results["method"].isin(list(CLASSES))]
         offsets = 0.7 * (runs["split"] - (n_splits - 1) / 2) / n_splits
         x = runs["method"].map(list(CLASSES).index) + offsets
@@ -161,8 +167,8 @@ def draw(results: pd.DataFrame) -> Figure:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--figure", help="where to save Figure 1")
+    parser.add_argument("--splits", type=int, default=sized(3, 1))
+    parser.add_argument("--figure", default=sized(None, BytesIO()), help="where to save Figure 1")
     options = parser.parse_args()
     with Job(quiet=True):
         results = pd.DataFrame(

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from statistics import median_low
 
 import rashowidgets as rw
-from benchmarks.harness import Timing, measure, print_table
+from benchmarks.harness import Timing, measure, print_table, sized
 from rashowidgets.widgets.views.icicle import IcicleView
 
 
 def searches() -> Iterator[tuple[str, rw.RashomonTreeClassifier]]:
     X, y = rw.datasets.load_boston()
-    boston = rw.RashomonTreeClassifier(0.01, 0.06, False, 5, True, binning="quantiles")
+    boston = rw.RashomonTreeClassifier(0.01, 0.06, False, sized(5, 2), True, binning="quantiles")
     yield "Boston, 80 rows, depth 5", boston.fit(X[:480:6], y[:480:6])
-    credit = rw.RashomonTreeClassifier(0.003, 0.015)
+    credit = rw.RashomonTreeClassifier(0.003, 0.015, max_depth=sized(4, 2))
     yield "Credit, 4,454 rows, depth 4", credit.fit(*rw.datasets.load_credit())
 
 
@@ -32,7 +33,7 @@ def timings(name: str, search: rw.RashomonTreeClassifier) -> list:
 
     laps = []
     for action in (slide, drill, partial(explorer.filter, min_leaf=3)):
-        wall, cpu, _ = sorted(settle(action) for _ in range(3))[1]
+        wall, cpu = median_low(settle(action)[:2] for _ in range(sized(3, 1)))
         laps.append(f"{1000 * wall:,.0f} ({1000 * cpu:,.0f})")
     explorer.close()
     return [name, f"{search.models_.count:,}", *laps]

@@ -20,22 +20,24 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
+from importlib import import_module
+from io import StringIO
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from arborenum import ArborEnum
-from praxis import PRAXIS
 from sklearn.datasets import load_breast_cancer, make_classification
 
 import rashowidgets as rw
-from benchmarks.harness import DATA, load, measure, print_table
+from benchmarks.harness import DATA, load, measure, print_table, sized
 from rashowidgets.datasets import load_credit, load_digits
 from rashowidgets.runtime.job import Job, Stopped
 
 SLOW = ("biodeg", "kr_vs_kp-6", "bike")
+PEERS = sized({"PRAXIS": "praxis", "ArborEnum": "arborenum"}, {})  # class and module
+TINY_CASES = "data,rows,max_depth,regularization,epsilon\nboston,400,3,4/400,8/400"
 
 
 def silenced(function: Callable[..., Any]) -> Callable[..., None]:
@@ -66,10 +68,10 @@ class Case(NamedTuple):
         settings = {"max_depth": self.depth, "keep_trivial": True} | settings
         return rw.RashomonTreeClassifier(*shares, **settings).fit(self.X, self.y)
 
-    def theirs(self, peer: type, best: float) -> Any:
+    def theirs(self, peer: str, best: float) -> Any:
         """Given the best objective, since a peer takes epsilon as a share of it."""
-        rows, model = len(self.y), peer()
-        options = {"proxy_mode": "continuous"} if peer is ArborEnum else {}
+        rows, model = len(self.y), getattr(import_module(PEERS[peer]), peer)()
+        options = {"proxy_mode": "continuous"} if peer == "ArborEnum" else {}
         fit = silenced(model.fit)
         fit(
             self.X.to_numpy(np.uint8),
@@ -85,11 +87,11 @@ class Case(NamedTuple):
 
 
 def reference_cases() -> Iterator[Case]:
-    for row in pd.read_csv(DATA / "trees/cases.csv").itertuples():
+    for row in pd.read_csv(sized(DATA / "trees/cases.csv", StringIO(TINY_CASES))).itertuples():
         X, y = load(f"trees/{row.data}", row.rows)
         amounts = (Fraction(share) * row.rows for share in (row.regularization, row.epsilon))
         name = f"{row.data}-{row.max_depth} ({float(Fraction(row.epsilon)):.2g})"
-        yield Case(name, X, y.to_numpy(), row.max_depth, *amounts, row)
+        yield Case(name, X, y.to_numpy(), row.max_depth, *amounts, sized(row, None))
 
 
 def fresh_cases() -> Iterator[Case]:
@@ -97,6 +99,7 @@ def fresh_cases() -> Iterator[Case]:
 
     def case(name: str, X: Any, y: Any, depth: int, penalty: int, margin: int) -> Case:
         codes = pd.factorize(np.asarray(y), sort=True)[0]
+        depth = sized(depth, 2)
         name = f"{name}-{depth} ({margin / len(codes):.2g}), not tuned on"
         return Case(name, X, codes, depth, Fraction(penalty), Fraction(margin))
 
@@ -144,18 +147,22 @@ def compare(case: Case, speedups: list[tuple[float, float]]) -> list[Any]:
     seconds, megabytes, count = run_apart(lambda case: case.ours().models_.count, case)
     peers = [
         run_apart(lambda case, peer=peer: case.theirs(peer, best).count_trees(), case)
-        for peer in (PRAXIS, ArborEnum)
+        for peer in PEERS
     ]
     if known := case.reference:
         assert (best, count) == (float(Fraction(known.best_objective)), known.trees_with_trivial)
         assert np.isnan(known.trees) or case.ours(keep_trivial=False).models_.count == known.trees
     if case.penalty.denominator == 1:
-        assert [found for *_, found in peers] == [count] * 2, f"{case.name}: {count}, {peers}"
+        assert [found for *_, found in peers] == [count] * len(peers), (
+            f"{case.name}: {count}, {peers}"
+        )
+    shape = f"{case.X.shape[0]:,} x {case.X.shape[1]}"
+    if not peers:
+        return [case.name, shape, f"{count:,}", "", "", one, seconds, "", "", f"{megabytes:.1f}"]
     fastest, least = min(peer[0] for peer in peers), min(peer[1] for peer in peers)
     if fastest > 0.5:
         speedups.append((fastest / one, fastest / seconds))
     times = [peers[0][0], peers[1][0], one, seconds, fastest / seconds]
-    shape = f"{case.X.shape[0]:,} x {case.X.shape[1]}"
     return [case.name, shape, f"{count:,}", *times, f"{least:.1f}", f"{megabytes:.1f}"]
 
 
@@ -187,7 +194,7 @@ def query_rows() -> Iterator[list[Any]]:
     best, old, new = shallow.ours().best_objective_, *np.split(X.to_numpy(np.uint8), [400])
 
     def peer_unique() -> int:
-        model, patterns = shallow.theirs(PRAXIS, best), set()
+        model, patterns = shallow.theirs("PRAXIS", best), set()
         for rank in range(model.count_trees()):
             patterns.add(np.asarray(model.get_predictions(rank, old)).tobytes())
             if len(patterns) == 100:
@@ -196,7 +203,7 @@ def query_rows() -> Iterator[list[Any]]:
 
     def peer_votes() -> np.ndarray:
         # PRAXIS gives a tied leaf to the last class, so it gets the classes the other way round.
-        model = shallow._replace(y=1 - shallow.y).theirs(PRAXIS, best)
+        model = shallow._replace(y=1 - shallow.y).theirs("PRAXIS", best)
         return model.get_all_predictions(new, stack=True).mean(axis=0)
 
     def disagreement() -> tuple:
@@ -222,7 +229,7 @@ def query_rows() -> Iterator[list[Any]]:
         ("Possible classes and largest disagreement, 8.3 million trees", disagreement, None),
     ]:
         timing = measure(ours, repeats=7)
-        if theirs is None:
+        if theirs is None or not PEERS:
             yield [job, "", timing.wall, ""]
         else:
             peer = measure(theirs)
@@ -232,7 +239,7 @@ def query_rows() -> Iterator[list[Any]]:
 
 def default_rows() -> Iterator[list[Any]]:
     rng = np.random.default_rng(7)
-    X = rng.normal(size=(5000, 30))
+    X = rng.normal(size=sized((5000, 30), (100, 10)))
     for name, table in {
         "Pure noise": (X, rng.integers(0, 2, len(X))),
         "Every column matters a little": (X, X.sum(axis=1) + rng.normal(size=len(X)) > 0),
@@ -253,7 +260,7 @@ def longest_wait_to_cancel() -> float:
     rng = np.random.default_rng(7)
     X = rng.normal(size=(5000, 30))
     waits = []
-    for delay in (0.01, 0.1, 0.5, 1, 2):
+    for delay in sized([0.01, 0.1, 0.5, 1, 2], [0.01]):
         with Job() as job, suppress(Stopped):
             threading.Timer(delay, job.cancel).start()
             due = time.perf_counter() + delay

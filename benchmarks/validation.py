@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import rashowidgets as rw
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, sized
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import muted
 
@@ -89,6 +89,6 @@ def row(case: Case, n_tables: int) -> list[str]:
 
 
 if __name__ == "__main__":
-    n_tables = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    n_tables = int(sys.argv[1]) if len(sys.argv) > 1 else sized(200, 1)
     header = ["Table", "Within 2 se", "Beats no variable", "At any size", "2 se below the baseline"]
-    print_table(header, (row(case, n_tables) for case in CASES))
+    print_table(header, (row(case, n_tables) for case in sized(CASES, CASES[::4])))

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from benchmarks.breadth.calls import Call
 from benchmarks.breadth.tables import SHAPES, Shape, make
-from benchmarks.harness import measure, print_table, rounded
+from benchmarks.harness import measure, print_table, rounded, sized
 from rashowidgets.runtime.job import Job
 
 AREAS = ["tables", "swag", "trees", "projection", "audit", "labeling", "apps"]
@@ -25,7 +25,7 @@ def timed(call: Call, clock: str) -> str:
 
 def sweep(area: str, shapes: list[str], clock: str, seed: int) -> None:
     calls = import_module(f"benchmarks.breadth.of_{area}").calls
-    for call in calls(make(WARM_UP)):
+    for call in sized(calls(make(WARM_UP)), ()):
         timed(call, clock)
     cells: dict[str, dict[str, str]] = defaultdict(dict)
     for shape in shapes:
@@ -38,7 +38,9 @@ def sweep(area: str, shapes: list[str], clock: str, seed: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("areas", nargs="*", default=AREAS)
-    parser.add_argument("--shapes", nargs="+", default=list(SHAPES), choices=SHAPES)
+    parser.add_argument(
+        "--shapes", nargs="+", default=sized(list(SHAPES), ["small"]), choices=SHAPES
+    )
     parser.add_argument("--clock", default="wall", choices=["wall", "cpu"])
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

@@ -16,7 +16,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import rashowidgets as rw
 from benchmarks.breadth.calls import Call
-from benchmarks.breadth.tables import Data, encoder
+from benchmarks.breadth.tables import Data, encoder, score
+from benchmarks.harness import sized
 from rashowidgets.multiplicity import AuditReport, SideBySide
 
 TRAINING_ROWS = 1000
@@ -35,7 +36,7 @@ def by_hand(estimators: list[Pipeline], X: pd.DataFrame, y: pd.Series) -> None:
         estimator.predict(own)
         if hasattr(estimator, "predict_proba"):
             estimator.predict_proba(own)
-        permutation_importance(estimator, own, y, n_repeats=5, random_state=0)
+        permutation_importance(estimator, own, y, scoring=score, n_repeats=5, random_state=0)
 
 
 def like(models: rw.ModelSet, estimator: Any, X: pd.DataFrame, y: pd.Series) -> Pipeline:
@@ -84,7 +85,7 @@ def calls(data: Data) -> Iterator[Call]:
     yield audit_of("up to 200 regressions", linear, LinearRegression(), values, data.new_values)
     for name, learner, peer in [
         ("5 RBF SVMs of 300 rows", "rbf_svm", SVC()),
-        ("5 forests of 300 rows", "forest", RandomForestClassifier(500)),
+        ("5 forests of 300 rows", "forest", RandomForestClassifier(sized(500, 5))),
     ]:
         search = rw.SwagClassifier(learner, max_size=3, n_candidates=6, alpha=0.9, cv=2)
         found = search.fit(X.iloc[:300, :4], labels[:300]).candidates_.filter(min_size=2)
@@ -95,14 +96,18 @@ def calls(data: Data) -> Iterator[Call]:
     name = "logistic projections (the loop's have no draws)"
     yield audit_of(name, projected, LogisticRegression(), y, new_y)
 
-    trees = rw.RashomonTreeClassifier().fit(X, labels).models_
+    trees = rw.RashomonTreeClassifier(max_depth=sized(4, 2)).fit(X, labels).models_
     yield of_labels("a tree set", trees, DecisionTreeClassifier(max_depth=4))
     yield Call("its importance_distribution(3)", partial(reports[-1].importance_distribution, 3))
     sets = {"logistic": logistic, "trees": trees}
     yield Call("SideBySide", lambda: SideBySide(sets, (data.new, data.new_labels)))
 
     narrow, new = X.iloc[:, :10], data.new.iloc[:, :10]
-    kinds = LogisticRegression(), DecisionTreeClassifier(max_depth=6), RandomForestClassifier(30)
+    kinds = (
+        LogisticRegression(),
+        DecisionTreeClassifier(max_depth=6),
+        RandomForestClassifier(sized(30, 3)),
+    )
     own = [make_pipeline(encoder(), kind).fit(narrow, labels) for kind in kinds]
     yield Call(
         "audit: 3 pipelines of your own, 10 columns",

@@ -17,8 +17,9 @@ from sklearn.ensemble import RandomForestClassifier
 import rashowidgets as rw
 from benchmarks.breadth.calls import Call
 from benchmarks.breadth.tables import Data, encoder
+from benchmarks.harness import sized
 
-START, STEPS, SHEET_CELLS = 60, 20, 100_000
+START, STEPS, SHEET_CELLS = 60, sized(20, 2), 100_000
 
 
 class PlainLoop:
@@ -26,7 +27,7 @@ class PlainLoop:
         self.encoder, self.y = encoder(), data.labels.to_numpy()
         self.X = self.encoder.fit_transform(data.X)
         self.known = np.arange(len(self.y)) < START
-        self.forest = RandomForestClassifier(random_state=0)
+        self.forest = RandomForestClassifier(sized(100, 5), random_state=0)
 
     def step(self, n: int = 1) -> None:
         self.forest.fit(self.X[self.known], self.y[self.known])
@@ -117,7 +118,8 @@ def committee_calls(data: Data) -> Iterator[Call]:
         plain.forest.predict(plain.X[: len(plain.X) // 5])
 
     def study() -> None:
-        rw.compare(rw.simulate(data.X, data.labels, n_start=START, budget=9, repeats=2))
+        design = {"n_start": START, "budget": 9, "repeats": 2, "n_jobs": sized(-1, 1)}
+        rw.compare(rw.simulate(data.X, data.labels, **design))
 
     yield Call("`simulate` (3 committees, 10 points, 2 repeats)", study, plain_point, 1 / 60)
 
@@ -146,9 +148,9 @@ def app_calls(data: Data, folder: Path) -> Iterator[Call]:
     app.wait()
     yield Call("App: answer, and every view follows", lambda: (label(), app.wait()))
     app.close()
-    lesson = rw.label(data.X, oracle=data.labels).step(10)
-    yield Call("App: 5 steps of an oracle and its baseline", lambda: lesson.step(5))
-    lesson.close()
+    simulated = rw.label(data.X, oracle=data.labels).step(10)
+    yield Call("App: 5 steps of an oracle and its baseline", lambda: simulated.step(5))
+    simulated.close()
 
 
 def calls(data: Data) -> Iterator[Call]:

@@ -10,6 +10,7 @@ from typing import Any
 import rashowidgets as rw
 from benchmarks.breadth.calls import Call
 from benchmarks.breadth.tables import Data
+from benchmarks.harness import sized
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.trees.pins import ChosenPanel
 from rashowidgets.widgets.views.icicle import IcicleView
@@ -50,7 +51,7 @@ def trace_another(app: Any) -> None:
 
 def calls(data: Data) -> Iterator[Call]:
     labeled, valued = (data.new, data.new_labels), (data.new, data.new_values)
-    trees = rw.RashomonTreeClassifier().fit(data.X, data.labels)
+    trees = rw.RashomonTreeClassifier(max_depth=sized(4, 2)).fit(data.X, data.labels)
     yield from session(
         "Tree explorer",
         lambda: rw.explore(trees, test=labeled),

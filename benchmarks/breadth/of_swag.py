@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import rashowidgets as rw
 from benchmarks.breadth.calls import Call
-from benchmarks.breadth.tables import Data, encoder
+from benchmarks.breadth.tables import Data, encoder, score
 from rashowidgets.swag import agreement
 
 BRIEF, FEW_COLUMNS = {"max_size": 2, "n_candidates": 10}, 6
@@ -40,7 +40,7 @@ class Loop:
     def score(self, peer: Any, variables: Iterable[str], y: Any, search: Any) -> None:
         """One candidate on the search's first fold."""
         (train, test), terms = search.cv_[0], self.seen[:, self.columns(variables)]
-        clone(peer).fit(terms[train], y.iloc[train]).score(terms[test], y.iloc[test])
+        score(clone(peer).fit(terms[train], y.iloc[train]), terms[test], y.iloc[test])
 
     def beside(self, name: str, ours: Any, search: Any, peer: Any, y: Any, part: float) -> Call:
         """The loop scores a few candidates spread over the sizes; ``part`` scales their share."""
@@ -87,14 +87,15 @@ def predictions(data: Data, loop: Loop, search: Any) -> Iterator[Call]:
 
 
 def classes_of_models(data: Data, loop: Loop) -> Iterator[Call]:
+    """scikit-learn's machines weigh the classes as ours do, but are spared the calibration."""
     X, labels, values = data.X.iloc[:, :FEW_COLUMNS], data.labels, data.values
     counts = np.floor(np.exp(values / values.std()))
     solver = "liblinear" if labels.nunique() == 2 else "saga"
     lasso = LogisticRegression(C=1_000 / len(X), l1_ratio=1, solver=solver)
     for title, kind, y, peer, part in [
         ("lasso", "lasso", labels, lasso, ONE_OF_FIVE),
-        ("linear SVM", "linear_svm", labels, SVC(kernel="linear"), 1),
-        ("RBF SVM", "rbf_svm", labels, SVC(), ONE_OF_FIVE),
+        ("linear SVM", "linear_svm", labels, SVC(kernel="linear", class_weight="balanced"), 1),
+        ("RBF SVM", "rbf_svm", labels, SVC(class_weight="balanced"), ONE_OF_FIVE),
         ("forest", "forest", labels, RandomForestClassifier(PEER_TREES), SOME_TREES),
         ("lasso regression", "lasso", values, Lasso(0.01 * values.std()), ONE_OF_FIVE),
         ("Poisson", "poisson", counts, PoissonRegressor(alpha=0), 1),

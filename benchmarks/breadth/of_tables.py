@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 import rashowidgets as rw
 from benchmarks.breadth.calls import Call
-from benchmarks.breadth.tables import Data, encoder
+from benchmarks.breadth.tables import Data, encoder, score
 from rashowidgets.table import Table
 
 WORKBOOK_CELLS = 100_000
@@ -93,5 +93,5 @@ def sets(data: Data) -> Iterator[Call]:
     yield Call(
         "`from_estimators`",
         lambda: rw.ModelSet.from_estimators(list(peers.values()), data.new, data.new_labels),
-        lambda: [p.score(data.new[list(names)], data.new_labels) for names, p in peers.items()],
+        lambda: [score(p, data.new[list(names)], data.new_labels) for names, p in peers.items()],
     )

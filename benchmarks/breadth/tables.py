@@ -1,6 +1,6 @@
 """Synthetic tables as analysts bring them: numbers, categories and missing cells."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,6 +59,17 @@ def make(shape: Shape, seed: int = 0) -> Data:
         columns[f"x{position}"] = cells.mask(random.random(rows) < 0.05 * (position % 7 == 2))
     parts = pd.DataFrame(columns), labels, values
     return Data(*(p[: shape.rows] for p in parts), *(p[shape.rows :] for p in parts))
+
+
+def score(estimator: Any, X: Any, y: Any) -> float:
+    """Judge scikit-learn's model as we judge ours: by the Brier score if it has probabilities.
+
+    Its own scorer refuses rows that lack one of the classes.
+    """
+    if not hasattr(estimator, "predict_proba"):
+        return estimator.score(X, y)
+    truth = np.asarray(y)[:, None] == estimator.classes_
+    return -np.square(estimator.predict_proba(X) - truth).sum(axis=1).mean()
 
 
 def encoder() -> ColumnTransformer:

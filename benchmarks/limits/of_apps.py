@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import rashowidgets as rw
+from benchmarks.harness import TINY, sized
 from benchmarks.limits import of_other_apps
 from benchmarks.limits.trials import Trial
 from rashowidgets.widgets.panels import DetailPanel, ErrorPanel, TablePanel
@@ -26,7 +27,7 @@ def pairs(columns: int, tied: bool = False) -> Any:
     X, y = table(columns)
     settings = {"max_size": 2, "alpha": 1.0, "n_candidates": columns * (columns - 1) // 2, "cv": 2}
     if tied:
-        return rw.SwagClassifier(**settings).fit(X, y > 0)
+        return rw.SwagClassifier(**settings, scoring="accuracy").fit(X, y > 0)
     return rw.SwagRegressor(**settings).fit(X, y)
 
 
@@ -63,7 +64,7 @@ def has_fewer_dots(explorer: Any) -> None:
 def lists_a_million(explorer: Any) -> None:
     has_fewer_dots(explorer)
     view = explorer.find(TablePanel).view
-    assert f"best 1,000,000 of {explorer.selection.count:,}" in caption(explorer)
+    assert f"best 1,000,000 of {explorer.selection.count:,}" in caption(explorer) or TINY
     view.sort = {"column": 2, "descending": True}
     for _ in range(4):
         view.act("more")
@@ -90,7 +91,7 @@ def is_exact(explorer: Any) -> None:
 
 
 def tests_a_thousand() -> Any:
-    models, test = pairs(45).candidates_, table(45, rows=20_000)
+    models, test = pairs(45).candidates_, table(45, rows=sized(20_000, 50))
 
     def call() -> None:
         explorer = rw.explore(models, test=test).wait()
@@ -125,7 +126,11 @@ def finds_a_leak(rows: int, columns: int) -> Any:
 TRIALS = [
     Trial("A dot for each of 149,878 models", partial(opened, 547, has_every_dot)),
     Trial("Dots of 150,426 models that tie", partial(opened, 548, has_fewer_dots, tied=True)),
-    Trial("An explorer of 1,000,405 models", partial(opened, 1414, lists_a_million), gigabytes=3),
+    Trial(
+        "An explorer of 1,000,405 models",
+        partial(opened, sized(1414, 548), lists_a_million),
+        gigabytes=3,
+    ),
     Trial("A network of 150 variables", partial(opened, 200, shows_the_commonest, whole=False)),
     Trial(
         "Table, stand-ins, Jaccard: 2,080 models", partial(opened, 64, names_its_parts, whole=False)
@@ -134,7 +139,7 @@ TRIALS = [
     Trial("Test errors of 1,035 models", tests_a_thousand),
     Trial("Validation after a search of 3 s", partial(validates, 3.0, True)),
     Trial("No validation after one of 3.1 s", partial(validates, 3.1, False)),
-    Trial("A leak in 1,000,000 rows", partial(finds_a_leak, 1_000_000, 20)),
+    Trial("A leak in 1,000,000 rows", partial(finds_a_leak, sized(1_000_000, 100), 20)),
     Trial("A leak among 50,000 columns", partial(finds_a_leak, 400, 50_000)),
     *of_other_apps.TRIALS,
 ]

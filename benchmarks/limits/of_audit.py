@@ -9,6 +9,7 @@ import pandas as pd
 
 import rashowidgets as rw
 from benchmarks.breadth.tables import Shape, make
+from benchmarks.harness import sized
 from benchmarks.limits.trials import Trial
 from rashowidgets.multiplicity import SideBySide
 
@@ -44,7 +45,7 @@ def measured(count: int, n_rows: int, expected: int, classes: int | None = 2) ->
 
 
 def kept_predictions(count: int) -> Check:
-    models, X, y = linear_models(count, 100_000, None)
+    models, X, y = linear_models(count, sized(100_000, 100), None)
 
     def check() -> None:
         report = rw.audit(models, X, y, max_models=count)
@@ -55,18 +56,18 @@ def kept_predictions(count: int) -> Check:
 
 
 def groups(count: int) -> Check:
-    models, X, y = linear_models(500, 10_000)
+    models, X, y = linear_models(*sized((500, 10_000), (50, 1_000)))
 
     def check() -> None:
         report = rw.audit(models, X, y, sensitive=np.arange(len(X)) % count)
-        assert (len(report.by_group()), len(report.disparities)) == (count, 500)
+        assert (len(report.by_group()), len(report.disparities)) == (count, models.count)
 
     return check
 
 
 def samples() -> Check:
     data = make(Shape(3_000, 25, categories=60))
-    trees = rw.RashomonTreeClassifier(0.01, 0.03).fit(data.X, data.labels)
+    trees = rw.RashomonTreeClassifier(0.01, 0.03, max_depth=sized(4, 3)).fit(data.X, data.labels)
 
     def check() -> None:
         report = rw.audit(trees, data.new, data.new_labels)
@@ -76,17 +77,27 @@ def samples() -> Check:
         distribution = report.importance_distribution(2)
         assert len(distribution.draws) == 400
         assert "sample of up to 200" in repr(distribution)
-        assert "sample of 500" in SideBySide({"trees": trees}).summary["basis"].item()
+        assert (
+            "sample of 500"
+            in SideBySide({"trees": trees}, (data.new, data.new_labels)).summary["basis"].item()
+        )
 
     return check
 
 
 TRIALS = [
-    Trial("10,000 models on 10,000 rows, all measured", partial(measured, 10_000, 10_000, 10_000)),
+    Trial(
+        "10,000 models on 10,000 rows, all measured",
+        partial(measured, *sized([10_000] * 3, [50] * 3)),
+    ),
     Trial("10,001 models: 2,000 measured", partial(measured, 10_001, 3_000, 2_000)),
     Trial("Predictions of 400 MB, all measured", partial(measured, 500, 100_000, 500, None)),
     Trial("Predictions past 400 MB: 100 measured", partial(measured, 501, 100_000, 100, None)),
-    Trial("Predictions of 4 GB with max_models", partial(kept_predictions, 5_000), gigabytes=5),
+    Trial(
+        "Predictions of 4 GB with max_models",
+        partial(kept_predictions, sized(5_000, 50)),
+        gigabytes=5,
+    ),
     Trial("Predictions past 4 GB", partial(kept_predictions, 5_001), "Lower max_models"),
     Trial("200 models of 100 classes", partial(measured, 200, 2_000, 200, 100)),
     Trial("50 groups", partial(groups, 50)),

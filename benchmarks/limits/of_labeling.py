@@ -2,10 +2,11 @@
 
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 from zipfile import ZipFile
 
 import numpy as np
@@ -13,9 +14,11 @@ import pandas as pd
 
 import rashowidgets as rw
 from benchmarks.breadth.tables import Shape, make
+from benchmarks.harness import sized
 from benchmarks.limits.trials import Trial
 from rashowidgets.active import NotSavedError
 from rashowidgets.active.committees import TopTrees
+from rashowidgets.active.store import labelfile
 from rashowidgets.widgets.labeling.previews import Previews
 
 Work = Callable[[], Any]
@@ -83,8 +86,8 @@ def sheet(rows: int, columns: int) -> Callable[[], Work]:
         def work() -> None:
             with TemporaryDirectory() as folder:
                 learner.export(path := Path(folder) / "labels.xlsx")
-                with ZipFile(path) as book:
-                    assert book.read("xl/worksheets/sheet1.xml").count(b"<row ") == rows + 1
+                with ZipFile(path) as archive:
+                    assert archive.read("xl/worksheets/sheet1.xml").count(b"<row ") == rows + 1
 
         return work
 
@@ -92,8 +95,10 @@ def sheet(rows: int, columns: int) -> Callable[[], Work]:
 
 
 def locked_file() -> Work:
+    wait = sized(nullcontext(), patch.object(labelfile, "_LOCK_WAIT_SECONDS", 0.1))
+
     def work() -> None:
-        with TemporaryDirectory() as folder:
+        with wait, TemporaryDirectory() as folder:
             learner = rw.ActiveLearner({"x": [1, 5, 2]}, path=Path(folder) / "labels.sqlite")
             with closing(sqlite3.connect(learner.path)) as other:
                 other.execute("BEGIN IMMEDIATE")
@@ -134,18 +139,21 @@ def large_rivals() -> Work:
 
 
 def long_oracle() -> Work:
-    X, y, *_ = make(Shape(200_000, 10))
+    X, y, *_ = make(Shape(sized(200_000, 300), 10))
 
     def work() -> None:
         app = rw.label(X, oracle=y).step(10)
-        assert "5,000 reserved rows" in app.progress.accuracy_panel.heading.hint
+        assert f"{sized('5,000', '')} reserved rows" in app.progress.accuracy_panel.heading.hint
         assert len(app.curves)
 
     return work
 
 
 TRIALS = [
-    Trial("Labeling: 100 classes, 30 with a key", labeling(Shape(20_000, 25, 100), 2_000, 20_000)),
+    Trial(
+        "Labeling: 100 classes, 30 with a key",
+        labeling(*sized((Shape(20_000, 25, 100), 2_000, 20_000), (Shape(300, 5), 20, 300))),
+    ),
     Trial("Labeling: 101 classes", too_many_classes, "100 classes"),
     Trial("Labeling: 101 classes by a merge", merging_too_many_classes, "100 classes"),
     Trial(
@@ -161,7 +169,7 @@ TRIALS = [
     ),
     Trial("Labeling: 100,000 labels", labeling(Shape(200_000, 10), 100_000, 20_000)),
     Trial('Labeling: `"top"` trees of depth 3, and of 4 on request', depth_of_top_trees),
-    Trial("Export to xlsx: 1,048,575 rows", sheet(1_048_575, 3), seconds=120),
+    Trial("Export to xlsx: 1,048,575 rows", sheet(sized(1_048_575, 10), 3), seconds=120),
     Trial("Export to xlsx: 1,048,576 rows", sheet(1_048_576, 3), "Export to .csv"),
     Trial("Export to xlsx: 16,384 columns", sheet(10, 16_384)),
     Trial("Export to xlsx: 16,385 columns", sheet(10, 16_385), "Export to .csv"),

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import train_test_split
 
 import rashowidgets as rw
 from benchmarks.breadth.tables import Shape, make
+from benchmarks.harness import sized
 from benchmarks.limits.trials import Trial
 from rashowidgets.plots.marks import Line
 from rashowidgets.widgets.projection import panels
@@ -22,7 +24,7 @@ def settled(app: Any) -> Any:
 
 def pins(count: int) -> Callable[[], Callable[[], Any]]:
     def prepare() -> Callable[[], Any]:
-        data = make(Shape(100_000, 25))
+        data = make(Shape(sized(100_000, 500), 25))
         trees = rw.RashomonTreeClassifier(0.002, 0.01, max_depth=3).fit(data.X, data.labels)
         explorer, some = settled(rw.explore(trees)), list(trees.models_.unique(data.X, count))
 
@@ -52,15 +54,14 @@ def billion_trees() -> Callable[[], Any]:
 
 
 def wide_projection() -> Callable[[], Any]:
-    data = make(Shape(2_500, 500))
+    data = make(Shape(2_500, sized(500, 50)))
     search = rw.ProjectionRegressor(max_size=6, max_iterations=50, n_draws=100)
     search.fit(data.X, data.values)
 
     def call() -> None:
         explorer = rw.explore(search)
-        assert (
-            "484 of 500 variables are folded" in explorer.find(panels.InclusionPanel).heading.hint
-        )
+        folded = f"{data.X.shape[1] - 16} of {data.X.shape[1]} variables are folded"
+        assert folded in explorer.find(panels.InclusionPanel).heading.hint
         explorer.variables = data.X.columns[:40]
         settled(explorer)
         assert len(explorer.find(panels.CoefficientsPanel).view.histograms) == 16
@@ -71,15 +72,17 @@ def wide_projection() -> Callable[[], Any]:
 
 
 def large_audit() -> Callable[[], Any]:
-    data = make(Shape(100_000, 250))
+    data = make(sized(Shape(100_000, 250), Shape(2_500, 10)))
     trees = rw.RashomonTreeClassifier(0.002, 0.01, max_depth=3)
     trees.fit(data.X[:3000], data.labels[:3000])
 
     def call() -> None:
         app = settled(rw.explore(rw.audit(trees, data.new, data.new_labels)))
         assert len(app.rows.view.frame) == 2000
-        assert "The most disputed of 100,000" in app.rows.view.page["caption"]
-        assert len(app.disparity.controls.fields["groups"]["options"]) == 1 + 200
+        assert f"The most disputed of {len(data.new):,}" in app.rows.view.page["caption"]
+        assert len(app.disparity.controls.fields["groups"]["options"]) == 1 + min(
+            data.X.shape[1], 200
+        )
         lines = [mark for mark in app.dependence.view.chart.marks if isinstance(mark, Line)]
         assert sum(np.isnan(line.x).sum() for line in lines) == 100
 
@@ -87,11 +90,12 @@ def large_audit() -> Callable[[], Any]:
 
 
 def large_comparison() -> Callable[[], Any]:
-    X, y = rw.datasets.load_credit()
-    sets = {at: rw.RashomonTreeClassifier(0.003, 0.006 + at / 1000).fit(X, y) for at in range(8)}
+    X, X_test, y, y_test = train_test_split(*rw.datasets.load_credit(), random_state=0)
+    epsilons = 0.006 + np.arange(sized(8, 2)) / 1000
+    sets = {at: rw.RashomonTreeClassifier(0.003, e).fit(X, y) for at, e in enumerate(epsilons)}
 
     def call() -> None:
-        app = settled(rw.explore(sets))
+        app = settled(rw.explore(sets, test=(X_test, y_test)))
         assert app.table.frame["Errors from"].str.startswith("sample of 500 of").all()
 
     return call

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import rashowidgets as rw
+from benchmarks.harness import TINY, sized
 from benchmarks.limits.trials import Trial
 
 Work = Callable[[], Any]
@@ -47,17 +48,21 @@ def sampled_rows() -> Work:
     X, y = numbers(50_001, 3)
 
     def work() -> None:
-        assert rw.ProjectionRegressor().fit(X, y).loo_["elpd_loo"].count() == 50_000
+        assert (
+            rw.ProjectionRegressor(n_draws=sized(None, 50)).fit(X, y).loo_["elpd_loo"].count()
+            == 50_000
+        )
 
     return work
 
 
 def sizes() -> Work:
-    X, y = numbers(1_000, 210, real=210)
+    rows, columns = sized((1_000, 210), (200, 6))
+    X, y = numbers(rows, columns, real=columns)
 
     def work() -> None:
-        search = rw.ProjectionRegressor(cv=3).fit(X, y)
-        assert search.path_["size"].max() == 200
+        search = rw.ProjectionRegressor(cv=3, max_size=sized(None, 3)).fit(X, y)
+        assert search.path_["size"].max() == sized(200, 3)
         assert not search.is_close_
 
     return work
@@ -65,12 +70,13 @@ def sizes() -> Work:
 
 def swaps() -> Work:
     X, y = numbers(300, 1)
-    copies = X[["x0"] * 2_100] + np.random.default_rng(1).normal(scale=1e-6, size=(300, 2_100))
-    copies.columns = range(2_100)
+    count = sized(2_100, 60)
+    copies = X[["x0"] * count] + np.random.default_rng(1).normal(scale=1e-6, size=(300, count))
+    copies.columns = range(count)
 
     def work() -> None:
-        search = rw.ProjectionRegressor(max_size=1, max_iterations=200).fit(copies, y)
-        assert "of 2,099 swaps were tried" in " ".join(search.models_.origin.notes)
+        search = rw.ProjectionRegressor(max_size=1, max_iterations=sized(200, 50)).fit(copies, y)
+        assert "of 2,099 swaps were tried" in " ".join(search.models_.origin.notes) or TINY
         assert 50 < search.models_.count <= 2_001
 
     return work
@@ -79,7 +85,7 @@ def swaps() -> Work:
 TOO_MANY, TOO_MANY_DRAWS = "The table expands to", "set n_draws"
 TRIALS = [
     Trial("3 classes", three_classes, "two classes"),
-    Trial("50,000 columns, 40 rows", partial(fit, 40, 50_000), seconds=90),
+    Trial("50,000 columns, 40 rows", partial(fit, 40, sized(50_000, 5)), seconds=90),
     Trial("100,000 columns, 60 rows", partial(fit, 60, 100_000), gigabytes=4, seconds=120),
     Trial("100,299 terms of 201 categories", partial(categories, 1_500, 201), TOO_MANY),
     Trial("100.3 million cells of 10 categories", partial(categories, 20_100, 10), TOO_MANY),

@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold
 
 import rashowidgets as rw
 from benchmarks.breadth.tables import Shape, make
+from benchmarks.harness import TINY, sized
 from benchmarks.limits.trials import Trial
 
 Work = Callable[[], Any]
@@ -47,12 +48,12 @@ def pairs(columns: int) -> Work:
 
 
 def folds(count: int) -> Work:
-    X, y = numbers(1_000_000, 2)
+    X, y = numbers(sized(1_000_000, 1_000), 2)
     return finds_first(rw.SwagClassifier(max_size=1, cv=KFold(count)), X, y > 0)
 
 
 def one_hot(estimator: Any, rows: int) -> Work:
-    X, y = categories(rows, 1_000, 2)
+    X, y = categories(rows, sized(1_000, 10), 2)
     return finds_first(rw.SwagClassifier(estimator, max_size=1, cv=2, n_jobs=1), X, y > 0.5)
 
 
@@ -74,18 +75,18 @@ def criterion(search: Any, *counts: int) -> Work:
 
 
 def wide(estimator: str) -> Work:
-    X, y = numbers(100, 10_000)
+    X, y = numbers(100, sized(10_000, 200))
     search = rw.SwagRegressor(estimator, max_size=1).fit(X, y)
 
     def fit() -> None:
-        assert search.full_model().size == 10_000
+        assert search.full_model().size == X.shape[1]
         assert np.corrcoef(search.full_model().predict(X), y)[0, 1] > 0.9
 
     return fit
 
 
 def classes() -> Work:
-    data = make(Shape(5_000, 25, classes=100))
+    data = make(sized(Shape(5_000, 25, classes=100), Shape(500, 2, classes=3)))
     return finds_first(rw.SwagClassifier(), data.X, data.labels)
 
 
@@ -94,7 +95,7 @@ def sampled(estimator: str, rows: int) -> Work:
 
     def fit() -> None:
         search = rw.SwagClassifier(estimator).fit(X, y > 0)
-        assert f"5,000 of the {rows:,} rows" in search.models_.origin.notes[0]
+        assert TINY or f"5,000 of the {rows:,} rows" in search.models_.origin.notes[0]
         assert np.mean(search.models_[0].predict(X) == (y > 0)) > 0.7
 
     return fit
@@ -102,7 +103,7 @@ def sampled(estimator: str, rows: int) -> Work:
 
 def many_forests() -> Work:
     """Each holds about 150 MB of trees."""
-    X, y = numbers(20_000, 8)
+    X, y = numbers(*sized((20_000, 8), (100, 2)))
     forests = rw.SwagClassifier("forest", max_size=1).fit(X, y > 0).candidates_
 
     def predict() -> None:
@@ -113,17 +114,24 @@ def many_forests() -> Work:
 
 
 TRIALS = [
-    Trial("1,999,000 candidates of one size", partial(pairs, 2_000)),
+    Trial("1,999,000 candidates of one size", partial(pairs, sized(2_000, 10))),
     Trial("2,001,000 candidates of one size", partial(pairs, 2_001), "Lower n_candidates"),
     Trial("200 folds of a million rows", partial(folds, 200), gigabytes=5),
     Trial("201 folds of a million rows", partial(folds, 201), "fewer folds"),
-    Trial("100 million one-hot cells", partial(one_hot, RidgeClassifier(), 100_000), gigabytes=4),
+    Trial(
+        "100 million one-hot cells",
+        partial(one_hot, RidgeClassifier(), sized(100_000, 200)),
+        gigabytes=4,
+    ),
     Trial("101 million one-hot cells", partial(one_hot, RidgeClassifier(), 101_000), "one-hot"),
     Trial("Logistic on 1,000 categories of a million rows", partial(one_hot, "logistic", 10**6)),
-    Trial("199,396 products of 1,000 rows", partial(products, 1_000, 632), gigabytes=7),
+    Trial("199,396 products of 1,000 rows", partial(products, 1_000, sized(632, 4)), gigabytes=7),
     Trial("200,028 products", partial(products, 100, 633), "Name fewer"),
     Trial("Products of 219 million cells", partial(products, 1_100, 632), "Name fewer"),
-    Trial("2,000 slopes under AIC", partial(criterion, rw.SwagClassifier(), 1_000, 1_000)),
+    Trial(
+        "2,000 slopes under AIC",
+        partial(criterion, rw.SwagClassifier(), *sized([1_000] * 2, [10] * 2)),
+    ),
     Trial(
         "2,002 slopes under AIC", partial(criterion, rw.SwagClassifier(), 1_000, 1_000, 2), "slopes"
     ),
@@ -132,6 +140,6 @@ TRIALS = [
     Trial("Linear model on all of 10,000 variables", partial(wide, "linear")),
     Trial("Lasso on all of 10,000 variables", partial(wide, "lasso")),
     Trial("Default search with 100 classes", classes),
-    Trial("Default RBF search on 50,000 rows", partial(sampled, "rbf_svm", 50_000)),
+    Trial("Default RBF search on 50,000 rows", partial(sampled, "rbf_svm", sized(50_000, 400))),
     Trial("1.2 GB of forests in turn", many_forests, gigabytes=1.3),
 ]

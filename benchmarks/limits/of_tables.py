@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import rashowidgets as rw
+from benchmarks.harness import sized
 from benchmarks.limits.trials import Trial
 from rashowidgets.table import Table
 
@@ -35,7 +36,7 @@ def classes(count: int) -> Work:
 
 
 def categories() -> Work:
-    rows = np.arange(1_000_000)
+    rows = np.arange(sized(1_000_000, 20_000))
     X = pd.DataFrame({count: rows % count for count in (1_000, 1_001)}).map("level {}".format)
 
     def read() -> None:
@@ -47,10 +48,11 @@ def categories() -> Work:
 def csv_file() -> Work:
     block = pd.DataFrame(np.random.default_rng(0).normal(size=(10_000, 20)).round(5))
     header, body = block.add_prefix("x").to_csv(index=False).split("\n", 1)
-    content = f"{header}\n{body * 100}".encode()
+    copies = sized(100, 1)
+    content = f"{header}\n{body * copies}".encode()
 
     def read() -> None:
-        assert rw.read_table(content).shape == (1_000_000, 20)
+        assert rw.read_table(content).shape == (copies * len(block), 20)
 
     return read
 
@@ -77,14 +79,14 @@ def predictions(rows: int) -> Work:
 
 
 TRIALS = [
-    Trial("500 million cells", partial(cells, 1_000_000), gigabytes=6),
+    Trial("500 million cells", partial(cells, sized(1_000_000, 100)), gigabytes=6),
     Trial("One row more", partial(cells, 1_000_001), "limit is 500,000,000"),
     Trial("100 classes", partial(classes, 100)),
     Trial("101 classes", partial(classes, 101), "limit is 100"),
     Trial("1,000 categories are kept, 1,001 left out", categories),
     Trial("A CSV file of a million rows and 170 MB", csv_file),
-    Trial("Listing a million trees", partial(listed, 1_000_000)),
+    Trial("Listing a million trees", partial(listed, sized(1_000_000, 10))),
     Trial("Listing one more", partial(listed, 1_000_001), "limit is 1,000,000"),
-    Trial("200 million predictions", partial(predictions, 100_000), gigabytes=3),
+    Trial("200 million predictions", partial(predictions, sized(100_000, 10)), gigabytes=3),
     Trial("Predictions on one row more", partial(predictions, 100_001), "limit of 200,000,000"),
 ]

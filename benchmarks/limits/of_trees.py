@@ -14,6 +14,7 @@ import pandas as pd
 
 import rashowidgets as rw
 from benchmarks.breadth.tables import Shape, make
+from benchmarks.harness import sized
 from benchmarks.limits.trials import Trial
 from rashowidgets.runtime.notices import LimitError
 
@@ -35,11 +36,11 @@ def fit(shape: Shape, holds: Callable[[Any], bool] = bool, **settings: Any) -> C
 
 
 def more_variables_than_splits() -> Check:
-    X, y = make(Shape(2_000, 1_000))[:2]
+    X, y = make(sized(Shape(2_000, 1_000), Shape(200, 200)))[:2]
 
     def check() -> None:
         with warnings.catch_warnings(record=True, action="always") as notices:
-            assert len(Trees(0.01).fit(X, y).splits_) == 128
+            assert len(Trees(0.01, max_depth=sized(4, 2)).fit(X, y).splits_) == 128
         assert any("leaves out" in str(notice.message) for notice in notices)
 
     return check
@@ -73,7 +74,7 @@ def parity(copies: int) -> Check:
 
 
 def uneven_weights() -> Check:
-    X, y = make(Shape(3_000, 10))[:2]
+    X, y = make(Shape(3_000, sized(10, 3)))[:2]
 
     def check() -> None:
         weights = Trees(class_weight={"class 0": math.pi}).fit(X, y).class_weight_
@@ -111,23 +112,25 @@ def ask(models: Any, X: pd.DataFrame) -> list[Callable[[], Any]]:
 
 
 def memory_cap(cap: float, max_splits: int, with_questions: bool) -> Check:
+    """In a tiny run the search gets 10 MB, and the process keeps the cap."""
+    allowed, cap = cap, sized(cap, 1e7)
     X, y = (part[:1000] for part in rw.datasets.load_credit())
     for question in ask(Trees().fit(X, y).models_, X):  # loads the compiled code
         question()
     trees = Trees(0.001, 0.05, max_depth=5, n_cuts=12, max_splits=max_splits, max_memory=cap)
 
     def check() -> None:
-        assert peak_of(partial(trees.fit, X, y)) <= cap
+        assert peak_of(partial(trees.fit, X, y)) <= allowed
         assert 0 < trees.epsilon_ < trees.epsilon
         for question in ask(trees.models_, X) if with_questions else []:
-            assert peak_of(question) <= cap, question
+            assert peak_of(question) <= allowed, question
 
     return check
 
 
 USUAL = Shape(3_000, 25)
 TRIALS = [
-    Trial("Depth 10", partial(fit, Shape(500, 6), max_depth=10, max_splits=14)),
+    Trial("Depth 10", partial(fit, Shape(500, 6), max_depth=10, max_splits=sized(14, 6))),
     Trial("Depth 11", partial(fit, USUAL, max_depth=11), "max_depth"),
     Trial(
         "1,024 splits, depth 3",
@@ -149,15 +152,15 @@ TRIALS = [
         ),
     ),
     Trial("254 cuts", partial(fit, USUAL, n_cuts=254), "n_cuts"),
-    Trial("49,000 categories on 20,000 rows", partial(many_categories, 49), gigabytes=3),
+    Trial("49,000 categories on 20,000 rows", partial(many_categories, sized(49, 1)), gigabytes=3),
     Trial("51,000 categories on 20,000 rows", partial(many_categories, 51), "many categories"),
     Trial("A million rows, thresholds from a sample", partial(fit, Shape(1_000_000, 10))),
     Trial("100 classes", partial(fit, Shape(3_000, 25, classes=100))),
+    Trial("max_memory of 200 MB: search and questions", partial(memory_cap, 2e8, 48, True)),
     Trial(
         "max_memory of 2 GB: a smaller epsilon", partial(memory_cap, 2e9, 100, False), gigabytes=2.5
     ),
-    Trial("max_memory of 200 MB: search and questions", partial(memory_cap, 2e8, 48, True)),
-    Trial("1e286 trees, counted exactly", partial(parity, 8)),
+    Trial("1e286 trees, counted exactly", partial(parity, sized(8, 1))),
     Trial("1e311 trees", partial(parity, 10), "max_memory"),
     Trial("A class weight of pi", uneven_weights),
     Trial("A regularization of pi / 1,000", partial(fit, USUAL, regularization=math.pi / 1000)),

@@ -3,12 +3,14 @@
 import re
 import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from inspect import isfunction
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from benchmarks.harness import measure
+from benchmarks.harness import TINY, measure, sized
 from rashowidgets.runtime.job import Job
 
 
@@ -17,6 +19,8 @@ class Trial(NamedTuple):
 
     ``refusal`` is a pattern for the message of the `ValueError` that the call must raise.
     The caps hold for the whole process, input included.
+
+    A tiny run takes the first trial of each `kind`, which should therefore be small or `sized`.
     """
 
     name: str
@@ -25,9 +29,20 @@ class Trial(NamedTuple):
     gigabytes: float = 2
     seconds: float = 60
 
+    @property
+    def kind(self) -> tuple[str, ...]:
+        """The named functions that the trial is made of."""
+        made = self.prepare
+        parts = (made.func, *made.args) if isinstance(made, partial) else (made,)
+        names = (part.__qualname__ for part in parts if isfunction(part))
+        return tuple(name for name in names if name != "<lambda>")
+
 
 def trials(area: str) -> list[Trial]:
-    return import_module(f"benchmarks.limits.of_{area}").TRIALS
+    every, firsts = import_module(f"benchmarks.limits.of_{area}").TRIALS, {}
+    for trial in every:
+        firsts.setdefault(trial.kind, trial)
+    return sized(every, list(firsts.values()))
 
 
 def outcome(trial: Trial, call: Any) -> str:
@@ -40,23 +55,29 @@ def outcome(trial: Trial, call: Any) -> str:
     return "not refused" if trial.refusal else "works"
 
 
-def attempt(area: str, position: int, parent: Connection) -> None:
-    trial = trials(area)[position]
+def attempt(trial: Trial) -> tuple[str, float]:
     warnings.simplefilter("ignore")
     with Job(quiet=True):
         call = trial.prepare()
         timing = measure(lambda: outcome(trial, call), repeats=1)
-    parent.send((timing.result, timing.wall))
+    return timing.result, timing.wall
+
+
+def report(area: str, position: int, parent: Connection) -> None:
+    parent.send(attempt(trials(area)[position]))
 
 
 def run(area: str, position: int, seconds: float) -> tuple[Any, ...]:
+    """Run a trial in a process of its own. A tiny run has no cap on time, and starts only one."""
+    if TINY and (area, position) != ("tables", 0):
+        return attempt(trials(area)[position])
     context = get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=attempt, args=(area, position, sender))
+    process = context.Process(target=report, args=(area, position, sender))
     process.start()
     sender.close()
     try:
-        return receiver.recv() if receiver.poll(seconds) else ("too slow", "")
+        return receiver.recv() if receiver.poll(sized(seconds, None)) else ("too slow", "")
     except EOFError:
         return "failed", ""
     finally:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import print_table
+from benchmarks.harness import TINY, print_table
 from benchmarks.worth import tables
 from benchmarks.worth.contenders import BASELINES, SEARCHES, worth
 
@@ -45,6 +45,8 @@ def main() -> None:
     parser.add_argument("--baselines", nargs="*", choices=BASELINES, default=list(BASELINES))
     parser.add_argument("--tables", nargs="*", help="only these, by the end of their names")
     parser.add_argument("--splits", type=int, default=5, help="the most random splits of a table")
+    if TINY:
+        parser.set_defaults(development=True, tables=["ICU", "Hitters"], splits=1)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     names = list(tables.DEVELOPMENT if options.development else tables.HELD_OUT)

@@ -6,9 +6,10 @@ Dropped columns give the target away or are measured after it.
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
+from benchmarks.harness import sized
 from benchmarks.labeling_tables import from_r
 
-MOST_ROWS = 6_000
+MOST_ROWS, MOST_COLUMNS = sized((6_000, None), (150, 4))
 
 # Defaults were chosen on these.
 DEVELOPMENT = {
@@ -69,7 +70,7 @@ def split(name: str, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame, pd.Seri
     """Training and test rows (30%), in the order of ``train_test_split``."""
     package, item = name.split("/")
     X, y = from_r(package, item, *(DEVELOPMENT | HELD_OUT)[name])
-    X = X.sample(min(len(X), MOST_ROWS), random_state=seed)
+    X = X.sample(min(len(X), MOST_ROWS), random_state=seed).iloc[:, :MOST_COLUMNS]
     y = y[X.index]
     strata = y if count_classes(y) else None
     return train_test_split(X, y, test_size=0.3, stratify=strata, random_state=seed)
