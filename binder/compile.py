@@ -31,17 +31,32 @@ def run_wide_searches() -> None:
         rw.SwagClassifier(learner, max_size=1, cv=3).fit(voices, diagnoses).full_model()
 
 
+def run_long_searches() -> None:
+    """So have machines on many rows."""
+    loans, statuses = (part[:500] for part in rw.datasets.load_credit())
+    for learner in ("linear_svm", "rbf_svm"):
+        rw.SwagClassifier(learner, max_size=1, cv=3).fit(loans[X.columns], statuses).predict(X)
+
+
 def open_apps() -> None:
     for search, target in [
         (rw.SwagClassifier(max_size=2), y),
         (rw.RashomonTreeClassifier(max_depth=3), y),
         (rw.RashomonTreeClassifier(max_depth=3), three_classes),
+        (rw.RashomonTreeClassifier(max_depth=3, loss="error"), y),
+        (rw.SwagClassifier(max_size=2), three_classes),
         (rw.ProjectionClassifier(), y),
         (rw.ProjectionRegressor(), counts),
     ]:
         search.fit(X, target).predict(X)
         rw.explore(search).wait().close()
-        rw.explore(rw.audit(search, X, target)).wait().close()
+        rw.explore(report := rw.audit(search, X, target)).wait().close()
+        _ = report.rows
+
+
+def query_trees() -> None:
+    models = rw.RashomonTreeClassifier(max_depth=3).fit(X, y).models_
+    models.filter(avoids=["Income"]).limits()
 
 
 def run_labeling() -> None:
@@ -57,5 +72,7 @@ def run_labeling() -> None:
 with muted():
     run_searches()
     run_wide_searches()
+    run_long_searches()
     open_apps()
+    query_trees()
     run_labeling()
