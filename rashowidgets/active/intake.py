@@ -68,9 +68,8 @@ def columns_of_labels(frame: pd.DataFrame, classes: list[Label]) -> list[Hashabl
     """
     prefixes = {name.removesuffix("label") for name in exported_labels(frame.columns)}
     added = {prefix + name for prefix in prefixes for name in ADDED_COLUMNS}
-    are_telling = any(isinstance(meaning(c), str) for c in classes) and not fit_any_question(
-        classes
-    )
+    are_words = any(isinstance(meaning(label), str) for label in classes)
+    are_telling = are_words and not fit_any_question(classes)
 
     def holds_labels(name: Hashable, dtype: Any) -> bool:
         is_named = bool(_LABEL_NAME.fullmatch(str(name)))

@@ -60,9 +60,8 @@ def fit_points(
     per_unit = 0.5 if n_classes == 2 else 1.0  # Two classes' scores mirror each other.
     card = (SHARPNESS * per_unit * (card - card[0])).astype(np.float32)
     chances = softmax(HELD_OUT_SHARPNESS * per_unit * left_out, axis=1)
-    return PointTable(card[:, :-1].copy(), card[:, -1].copy()), chances[
-        np.arange(n_judged), y[:n_judged]
-    ]
+    points = PointTable(card[:, :-1].copy(), card[:, -1].copy())
+    return points, chances[np.arange(n_judged), y[:n_judged]]
 
 
 def _ridge(terms: np.ndarray, targets: np.ndarray, n_judged: int) -> tuple[np.ndarray, np.ndarray]:

@@ -61,15 +61,13 @@ def agreement(store: LabelStore) -> Agreement:
 
 
 def people(store: LabelStore, others: list[Seat]) -> pd.DataFrame:
-    labeled: dict[str, set] = {who: set() for who in [store.who, *(seat.who for seat in others)]}
-    last = {}
-    for event in store.history.events:
-        if event.action == "label" and event.reason != GIVEN and not store.history.is_undone(event):
-            labeled.setdefault(who := store.person(event), set()).add(
-                store.history.row_of[event.uid]
-            )
+    here = [store.who, *(seat.who for seat in others)]
+    labeled: dict[str, set] = {who: set() for who in here}
+    history, last = store.history, {}
+    for event in history.events:
+        if event.action == "label" and event.reason != GIVEN and not history.is_undone(event):
+            labeled.setdefault(who := store.person(event), set()).add(history.row_of[event.uid])
             last[who] = event.time
-    here = {store.who, *(seat.who for seat in others)}
     return pd.DataFrame(
         {
             "n_labeled": [len(rows) for rows in labeled.values()],
@@ -96,11 +94,8 @@ def second_opinions(
     if not overlap or set(store.people.values()) <= {store.who}:
         return {}
     period = max(round(1 / overlap), 1)
-    own = (
-        e
-        for e in reversed(store.history.events)
-        if e.row and e.reason != GIVEN and store.is_mine(e)
-    )
+    events = reversed(store.history.events)
+    own = (e for e in events if e.row and e.reason != GIVEN and store.is_mine(e))
     recent = [event.reason for event in islice(own, period - 1)]
     since = recent.index(SECOND_OPINION) if SECOND_OPINION in recent else len(recent)
     turns = [at for at in range(n) if (since + pending + at + 1) % period == 0]

@@ -71,7 +71,7 @@ class Tree(Model):
 
     @property
     def splits(self) -> Splits:
-        """The splits that `to_dict` names by position."""
+        """The splits that the nodes of `to_dict` name by position."""
         return self._training.splits
 
     @property

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,9 +25,7 @@ class Training:
     in_class: np.ndarray
 
     @classmethod
-    def of(
-        cls, table: Table, splits: Splits, objective: Objective, answers: np.ndarray
-    ) -> "Training":
+    def of(cls, table: Table, splits: Splits, objective: Objective, answers: np.ndarray) -> Self:
         in_class = as_words(table.y == np.arange(len(objective.class_weights))[:, None])
         return cls(table.schema, splits, objective, as_words(answers.T), in_class)
 

@@ -10,34 +10,23 @@ from numba.extending import intrinsic
 from rashowidgets.solvers.simd.vectors import WIDTH, Vector
 
 
-@intrinsic
-def widen(typing: Any, vector: Any) -> Any:
-    """A vector of 32-bit integers as 64-bit ones."""
+def _conversion(instruction: str, element: Any) -> Any:
+    """The intrinsic that applies one of LLVM's casts to each lane of a vector."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.sext(values[0], context.get_value_type(signature.return_type))
+    @intrinsic
+    def convert(typing: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            result = context.get_value_type(signature.return_type)
+            return getattr(builder, instruction)(values[0], result)
 
-    return Vector(types.int64)(vector), emit
+        return Vector(element)(vector), emit
 
-
-@intrinsic
-def as_floats(typing: Any, vector: Any) -> Any:
-    """A vector of integers as one of doubles."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.sitofp(values[0], context.get_value_type(signature.return_type))
-
-    return Vector(types.float64)(vector), emit
+    return convert
 
 
-@intrinsic
-def truncate(typing: Any, vector: Any) -> Any:
-    """The whole parts of a vector of floats, which must fit 32 bits."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.fptosi(values[0], context.get_value_type(signature.return_type))
-
-    return Vector(types.int32)(vector), emit
+widen = _conversion("sext", types.int64)  # from 32-bit integers
+as_floats = _conversion("sitofp", types.float64)
+truncate = _conversion("fptosi", types.int32)  # The whole parts must fit 32 bits.
 
 
 @intrinsic
