@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -36,35 +37,23 @@ from rashowidgets.table.schema import as_names
 _SAMPLING, _VALIDATION = 0.5, 0.75
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ProjectionSearch(Search):
-    """What `ProjectionRegressor` and `ProjectionClassifier` share."""
+    """What `ProjectionRegressor` and `ProjectionClassifier` share.
 
-    def __init__(
-        self,
-        expected_nonzero: float | None = None,
-        *,
-        method: str = "forward",
-        max_size: int | None = None,
-        keep: Iterable[Hashable] = (),
-        reference: Any = None,
-        cv: Any = None,
-        n_draws: int | None = None,
-        max_iterations: int | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-        time_limit: float | None = None,
-    ) -> None:
-        self.expected_nonzero = expected_nonzero
-        self.method = method
-        self.max_size = max_size
-        self.keep = keep
-        self.reference = reference
-        self.cv = cv
-        self.n_draws = n_draws
-        self.max_iterations = max_iterations
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.time_limit = time_limit
+    Each adds the settings that it takes by position, ``expected_nonzero`` among them.
+    """
+
+    method: str = "forward"
+    max_size: int | None = None
+    keep: Iterable[Hashable] = ()
+    reference: Any = None
+    cv: Any = None
+    n_draws: int | None = None
+    max_iterations: int | None = None
+    random_state: Any = 0
+    n_jobs: int | None = -1
+    time_limit: float | None = None
 
     def _family(self) -> Univariate:
         return settings.FAMILIES["logistic"]
@@ -210,7 +199,7 @@ class ProjectionSearch(Search):
         settings.check_draw_count(table, n_draws)
         if self.reference is not None:
             return sources.OtherEstimator(*common, self.reference, n_draws)
-        expected = settings.resolve_expected_nonzero(self.expected_nonzero, len(table.schema.names))
+        expected = settings.resolve_expected_nonzero(self, len(table.schema.names))
         self.expected_nonzero_ = expected
         return sources.Horseshoe(*common, expected, n_draws, self.max_iterations, deadline)
 

@@ -1,6 +1,6 @@
 """Projection predictive variable selection, as scikit-learn estimators."""
 
-from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from rashowidgets.projection.base import ProjectionSearch
 from rashowidgets.solvers.glm.families import Univariate
 
 
+@dataclass(eq=False, repr=False)
 class ProjectionRegressor(ProjectionSearch, SearchRegressor):
     """Find the few variables that predict as well as a Bayesian model of them all.
 
@@ -90,36 +91,8 @@ class ProjectionRegressor(ProjectionSearch, SearchRegressor):
     ['ldl', 'tch']
     """
 
-    def __init__(
-        self,
-        family: str = "gaussian",
-        expected_nonzero: float | None = None,
-        *,
-        method: str = "forward",
-        max_size: int | None = None,
-        keep: Iterable[Hashable] = (),
-        reference: Any = None,
-        cv: Any = None,
-        n_draws: int | None = None,
-        max_iterations: int | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-        time_limit: float | None = None,
-    ) -> None:
-        self.family = family
-        super().__init__(
-            expected_nonzero,
-            method=method,
-            max_size=max_size,
-            keep=keep,
-            reference=reference,
-            cv=cv,
-            n_draws=n_draws,
-            max_iterations=max_iterations,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            time_limit=time_limit,
-        )
+    family: str = "gaussian"
+    expected_nonzero: float | None = None
 
     def _family(self) -> Univariate:
         if self.family not in ("gaussian", "poisson"):
@@ -130,6 +103,7 @@ class ProjectionRegressor(ProjectionSearch, SearchRegressor):
         return settings.FAMILIES[self.family]
 
 
+@dataclass(eq=False, repr=False)
 class ProjectionClassifier(ProjectionSearch, SearchClassifier):
     """Projection predictive selection for two classes, by logistic regression.
 
@@ -153,6 +127,8 @@ class ProjectionClassifier(ProjectionSearch, SearchClassifier):
     >>> sorted(proj.path_["variable"][1:3])
     ['lstat', 'rm']
     """
+
+    expected_nonzero: float | None = None
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probabilities that the suggested submodel gives.

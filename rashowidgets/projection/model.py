@@ -11,7 +11,7 @@ from rashowidgets.models.linear import LinearModel
 from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.models.model import Model
 from rashowidgets.projection.linalg import evenly, fewer_rows, row_blocks
-from rashowidgets.projection.quantiles import quantile
+from rashowidgets.projection.predictive import draw_outcomes, quantile
 from rashowidgets.projection.references.reference import Projection
 from rashowidgets.projection.terms import Terms
 from rashowidgets.runtime.checks import require_count
@@ -200,7 +200,7 @@ class ProjectedModel(LinearModel):
         require_count("n", n)
         rng, draws = np.random.default_rng(random_state), np.arange(n) * len(self._sigma) // n
         parts = self._predictors(self.schema.rows(X), draws)
-        outcomes = [self.family.simulate(part, self._sigma[draws], rng) for part in parts]
+        outcomes = [draw_outcomes(self.family, part, self._sigma[draws], rng) for part in parts]
         return np.concatenate([np.empty((0, n)), *outcomes]).T
 
     def _predictors(self, rows: Rows, draws: Any = slice(None)) -> Iterator[np.ndarray]:

@@ -109,8 +109,8 @@ def default_draw_count(table: Table, family: Univariate) -> int:
     return int(np.clip(8_000_000 // table.values.size, 400, 1000))
 
 
-def resolve_expected_nonzero(given: float | None, n_variables: int) -> float:
-    most = n_variables / 2
+def resolve_expected_nonzero(search: Any, n_variables: int) -> float:
+    given, most = search.expected_nonzero, n_variables / 2
     if given is not None and given > most:
         notify(f"expected_nonzero is capped at half the variables: {most:g} instead of {given:g}.")
     return float(min(_EXPECTED_NONZERO if given is None else given, most))

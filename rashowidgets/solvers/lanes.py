@@ -58,11 +58,6 @@ def weights_by_lane(folds: Folds, n_lanes: int, n_rows: int) -> np.ndarray:
     return weights
 
 
-def untested(everything: Layout) -> tuple[Folds, Layout]:
-    """No fold at all, for a solver that is to fit on every row alone."""
-    return Folds(everything.weights, np.empty(0, np.int64), np.zeros(1, np.int64)), everything
-
-
 def empty_scaled(n_terms: int, length: int) -> Scaled:
     """Room for ``n_terms``, the intercept included, at ``length`` positions."""
     scaled = Scaled(*(aligned_zeros(n_terms, width) for width in (length, WIDTH, WIDTH)))

@@ -65,11 +65,6 @@ class Univariate(Family):
         self, y: np.ndarray, predictor: np.ndarray, sigma: np.ndarray
     ) -> np.ndarray: ...
 
-    @abstractmethod
-    def simulate(
-        self, predictor: np.ndarray, sigma: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray: ...
-
     def inside(self, mean: np.ndarray, n_rows: int) -> np.ndarray:
         """Keep a mean as far from a bound as ``n_rows`` rows leave in doubt."""
         return mean
@@ -101,11 +96,6 @@ class Gaussian(Univariate):
         density -= np.log(np.sqrt(2 * np.pi) * sigma)
         return density
 
-    def simulate(
-        self, predictor: np.ndarray, sigma: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        return rng.normal(predictor, sigma)
-
 
 class Logistic(Univariate):
     """Two classes. The predictor is the log odds of the second."""
@@ -130,11 +120,6 @@ class Logistic(Univariate):
 
     def log_density(self, y: np.ndarray, predictor: np.ndarray, sigma: np.ndarray) -> np.ndarray:
         return -self.cumulant((1 - 2 * y)[:, None] * predictor)
-
-    def simulate(
-        self, predictor: np.ndarray, sigma: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        return (rng.random(predictor.shape) < self.mean(predictor)).astype(float)
 
     def inside(self, mean: np.ndarray, n_rows: int) -> np.ndarray:
         return np.clip(mean, 0.5 / n_rows, 1 - 0.5 / n_rows)
@@ -174,11 +159,6 @@ class Poisson(Univariate):
     def constant_loss(self, y: np.ndarray) -> np.ndarray:
         """The part of each row's negative log-likelihood that the loss leaves out."""
         return gammaln(y + 1)
-
-    def simulate(
-        self, predictor: np.ndarray, sigma: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        return rng.poisson(self.mean(predictor)).astype(float)
 
     def inside(self, mean: np.ndarray, n_rows: int) -> np.ndarray:
         return np.maximum(mean, 0.5 / n_rows)

@@ -1,93 +1,28 @@
-"""Batches of logistic and multinomial regressions with the lasso's penalty.
+"""Newton's method for a generalized linear model with the lasso's penalty.
 
 Each Newton step minimizes the likelihood's quadratic model plus the penalty. With three or more
 classes every class has penalized slopes of its own. The likelihood depends only on their
 differences from the first class's, which come last among the parameters.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from rashowidgets.runtime.arrays import aligned_zeros
-from rashowidgets.runtime.jit import entry_kernel, inner_kernel, stop_requested
-from rashowidgets.solvers.folds import Columns, Folds
+from rashowidgets.runtime.jit import inner_kernel, stop_requested
 from rashowidgets.solvers.glm.newton import (
     GlmObjective,
     Newton,
-    empty_newton,
     fill_hessian,
     has_risen,
     loss_and_gradient,
 )
-from rashowidgets.solvers.lanes import (
-    Layout,
-    Scaled,
-    empty_scaled,
-    predict_test_rows,
-    standardize,
-    unscale,
-    untested,
-)
+from rashowidgets.solvers.lanes import Layout
 from rashowidgets.solvers.least_squares.lasso_quadratic import Quadratic, minimize_quadratic
 from rashowidgets.solvers.simd.vectors import WIDTH, first_lane, load, splat, store, where
 
 _MOST_STEPS = 200
 _TOLERANCE = 1e-6  # for the Newton decrement, so about the error of the coefficients that follow
-
-
-class LassoPath(NamedTuple):
-    """A penalty multiplies the absolute slopes beside the summed loss: it is 1 / C."""
-
-    columns: Columns
-    everything: Layout
-    objective: GlmObjective
-    penalties: np.ndarray
-
-
-class _Buffers(NamedTuple):
-    """``newton`` and ``quadratic`` share their gradient and Hessian."""
-
-    objective: GlmObjective
-    scaled: Scaled
-    newton: Newton
-    quadratic: Quadratic
-    starts: np.ndarray  # penalties x parameters, from the fit on every row
-
-
-def fit_path(
-    path: LassoPath,
-    candidates: np.ndarray,
-    flag: np.ndarray,
-    tested: tuple[Folds, Layout] | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Fit on every row, and in the ``tested`` folds.
-
-    Both results are candidates x penalties x outputs x something: the intercept and the slopes
-    in the data's units, and the logits of the held-out rows.
-    """
-    folds, layout = tested or untested(path.everything)
-    is_binary = path.objective.n_outputs == 1
-    n_outputs = 1 if is_binary else path.objective.n_outputs + 1
-    n_terms = 1 + int(path.columns.count_terms(candidates).max())
-    length = max(len(layout.y), len(path.everything.y))
-    newton = empty_newton(n_terms, n_outputs, length)
-    buffers = _Buffers(
-        path.objective,
-        empty_scaled(n_terms, length),
-        newton,
-        Quadratic.zeros(n_terms * n_outputs)._replace(
-            hessian=newton.hessian, gradient=newton.gradient
-        ),
-        aligned_zeros(len(path.penalties), n_terms * n_outputs),
-    )
-    shape = (len(candidates), len(path.penalties), n_outputs)
-    coefficients, logits = np.zeros((*shape, n_terms)), np.empty((*shape, len(folds.test_rows)))
-    candidates = np.array(candidates, dtype=np.int64, order="C")
-    _fit_paths(path, candidates, folds, layout, buffers, flag, coefficients, logits)
-    if is_binary:
-        return coefficients, logits
-    return np.roll(coefficients, 1, axis=2), np.roll(logits, 1, axis=2)
 
 
 @inner_kernel
@@ -117,19 +52,21 @@ def _add_first_class(newton: Newton, n_others: int, n_terms: int) -> None:
 
 
 @inner_kernel
-def _minimize(
-    buffers: _Buffers,
-    n: int,
+def minimize_lasso(
+    design: np.ndarray,
     n_terms: int,
     layout: Layout,
     group: int,
+    objective: GlmObjective,
+    newton: Newton,
+    quadratic: Quadratic,
     penalty: float,
     flag: np.ndarray,
 ) -> None:
-    """Improve ``quadratic.point``. ``newton.step`` holds the point before the latest step."""
-    objective, newton, design = buffers.objective, buffers.newton, buffers.scaled.design
-    point, before = buffers.quadratic.point, newton.step
+    """Improve ``quadratic.point``. ``newton`` and ``quadratic`` share gradient and Hessian."""
+    point, before = quadratic.point, newton.step  # the point before the latest step
     n_others = objective.n_outputs * n_terms
+    n = n_others + n_terms if objective.n_outputs > 1 else n_others
     best = splat(np.inf)
     for _ in range(_MOST_STEPS):
         for i in range(n_others):
@@ -149,7 +86,7 @@ def _minimize(
             _add_first_class(newton, n_others, n_terms)
         for i in range(n):
             store(before, (i, 0), load(point, (i, 0)))
-        minimize_quadratic(buffers.quadratic, n, n_terms, splat(penalty))
+        minimize_quadratic(quadratic, n, n_terms, splat(penalty))
         decrement = splat(0.0)
         for i in range(n):
             row = splat(0.0)
@@ -160,37 +97,3 @@ def _minimize(
         unfinished = decrement > _TOLERANCE * min(1.0, 10 * penalty)
         if first_lane(unfinished) == WIDTH or stop_requested(flag):
             break
-
-
-@entry_kernel
-def _fit_paths(
-    path: LassoPath,
-    candidates: np.ndarray,
-    folds: Folds,
-    layout: Layout,
-    buffers: _Buffers,
-    flag: np.ndarray,
-    coefficients: np.ndarray,
-    logits: np.ndarray,
-) -> None:
-    scaled, point, starts = buffers.scaled, buffers.quadratic.point, buffers.starts
-    n_folds, width = len(folds.test_start) - 1, 1 if layout.pooled else WIDTH
-    for index in range(len(candidates)):
-        for group in range(-1, (n_folds + width - 1) // width):
-            is_fold = group >= 0
-            rows = layout if is_fold else path.everything
-            part = group if is_fold else len(rows.weights) - 1
-            n_terms = standardize(path.columns, candidates[index], rows, part, scaled)
-            n = n_terms * logits.shape[2]
-            for setting, penalty in enumerate(path.penalties):
-                if is_fold or setting == 0:
-                    for i in range(n):
-                        store(point, (i, 0), starts[setting, i] if is_fold else 0.0)
-                _minimize(buffers, n, n_terms, rows, part, penalty, flag)
-                if is_fold:
-                    own = logits[index, setting]
-                    predict_test_rows(folds, group * width, width, scaled, n_terms, point, own)
-                else:
-                    for i in range(n):
-                        starts[setting, i] = point[i, 0]
-                    unscale(starts[setting], scaled, n_terms, coefficients[index, setting])

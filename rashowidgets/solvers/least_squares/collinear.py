@@ -36,15 +36,15 @@ def fit_stably(
 ) -> Results:
     """Call ``fit``, and again on the principal components of each candidate that needs them.
 
-    It gives arrays by candidate. The first is candidates x outputs x (intercept, slopes).
+    It gives arrays by candidate. The last axis of the first is the intercept, then the slopes.
     """
     fits = fit(columns, candidates)
     for position, whitened in whiten_where_needed(columns, candidates, n_rows).items():
         own, *others = (part[0] for part in fit(whitened.columns, whitened.candidate))
-        slopes = own[:, 1 + whitened.terms] @ whitened.rotation.T
-        own[:, 1 + whitened.terms] = slopes
-        own[:, 0] -= slopes @ whitened.center
-        fits[0][position, :, : own.shape[1]] = own
+        slopes = own[..., 1 + whitened.terms] @ whitened.rotation.T
+        own[..., 1 + whitened.terms] = slopes
+        own[..., 0] -= slopes @ whitened.center
+        fits[0][position, ..., : own.shape[-1]] = own
         for field, value in zip(fits[1:], others, strict=True):
             field[position] = value
     return fits

@@ -1,14 +1,13 @@
 """Logistic and Poisson regression."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from rashowidgets.runtime.job import current_job
-from rashowidgets.solvers.folds import Columns
-from rashowidgets.solvers.glm.batch import Fits, fit_candidates
+from rashowidgets.solvers.glm.batch import Fits, GlmTask, fit_candidates
 from rashowidgets.solvers.glm.families import Poisson, for_classes
 from rashowidgets.solvers.glm.newton import GlmObjective
 from rashowidgets.solvers.least_squares.collinear import fit_stably
@@ -27,27 +26,25 @@ class _Glm(LinearLearner):
     has_criteria = True
     objective: GlmObjective
 
-    @cached_property
-    def _intercepts(self) -> np.ndarray:
+    @property
+    def _task(self) -> GlmTask:
         intercepts = self.family.intercepts(self.problem.table.y)
-        return intercepts[1:] - intercepts[0] if len(intercepts) > 1 else intercepts
+        if len(intercepts) > 1:
+            intercepts = intercepts[1:] - intercepts[0]
+        return GlmTask(self.problem.pooled, self.objective, intercepts)
 
     def _fit(self, candidates: np.ndarray, in_folds: bool) -> Fits:
-        problem, objective, tested = self.problem, self.objective, None
+        problem, task, tested = self.problem, self._task, None
         if in_folds:
-            objective = objective._replace(tolerance=_FOLD_TOLERANCE)
+            task = task._replace(objective=self.objective._replace(tolerance=_FOLD_TOLERANCE))
             tested = problem.folds, problem.layout
-
-        def fit(columns: Columns, candidates: np.ndarray) -> Fits:
-            settings = objective, self._intercepts, problem.pooled, current_job().flag
-            return fit_candidates(columns, candidates, *settings, tested)
-
-        if objective.ridge:
+        fit = partial(fit_candidates, task, flag=current_job().flag, tested=tested)
+        if self.objective.ridge:
             return fit(problem.columns, candidates)
         return fit_stably(fit, problem.columns, candidates, len(problem.table))
 
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
-        return self._all_outputs(self._fit(candidates, in_folds=True).held_out)[:, None]
+        return self._all_outputs(self._fit(candidates, in_folds=True).held_out)
 
     def score(self, candidates: np.ndarray) -> Scores:
         if not self.problem.scoring.is_criterion:
@@ -58,14 +55,14 @@ class _Glm(LinearLearner):
         return Scores.from_criterion(deviance + self.problem.parameter_price * fits.rank, separated)
 
     def coefficients(self, candidates: np.ndarray, settings: np.ndarray) -> np.ndarray:
-        coefficients = self._all_outputs(self._fit(candidates, in_folds=False).coefficients)
+        coefficients = self._all_outputs(self._fit(candidates, in_folds=False).coefficients)[:, 0]
         if coefficients.shape[1] > 1:
             coefficients -= coefficients.mean(axis=1, keepdims=True)
         return coefficients
 
     def _all_outputs(self, values: np.ndarray) -> np.ndarray:
         """Put back the first class, which the solver holds at zero."""
-        return np.insert(values, 0, 0.0, axis=1) if self.objective.n_outputs > 1 else values
+        return np.insert(values, 0, 0.0, axis=2) if self.objective.n_outputs > 1 else values
 
     def _constant_loss(self) -> float:
         """The part of the negative log-likelihood that the solver leaves out."""

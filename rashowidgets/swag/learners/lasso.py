@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rashowidgets.runtime.job import current_job
+from rashowidgets.solvers.glm.batch import Fits, GlmTask, fit_candidates
 from rashowidgets.solvers.glm.families import for_classes
-from rashowidgets.solvers.glm.lasso import LassoPath, fit_path
 from rashowidgets.solvers.glm.newton import GlmObjective
 from rashowidgets.swag.learners.base import Learner, LinearLearner, Width
 from rashowidgets.swag.learners.large import Large
@@ -33,18 +33,20 @@ class LassoClassifier(LinearLearner):
         self.family = for_classes(problem.n_classes)
         self.penalties = CLASS_PENALTIES * len(problem.table)
 
-    @property
-    def _path(self) -> LassoPath:
-        problem, objective = self.problem, GlmObjective.of(self.family)
-        return LassoPath(problem.columns, problem.pooled, objective, self.penalties)
+    def _fit(self, candidates: np.ndarray, in_folds: bool) -> Fits:
+        """The solver gives the first class last."""
+        problem, start = self.problem, np.zeros(self.family.n_outputs)
+        task = GlmTask(problem.pooled, GlmObjective.of(self.family), start, self.penalties)
+        tested = (problem.folds, problem.layout) if in_folds else None
+        return fit_candidates(task, problem.columns, candidates, current_job().flag, tested)
 
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
-        tested = self.problem.folds, self.problem.layout
-        return fit_path(self._path, candidates, current_job().flag, tested)[1]
+        logits = self._fit(candidates, in_folds=True).held_out
+        return np.roll(logits, 1, axis=2) if self.family.n_outputs > 1 else logits
 
     def coefficients(self, candidates: np.ndarray, settings: np.ndarray) -> np.ndarray:
-        paths = fit_path(self._path, candidates, current_job().flag)[0]
-        return paths[np.arange(len(paths)), settings]
+        paths = self._fit(candidates, in_folds=False).coefficients
+        return np.roll(paths[np.arange(len(paths)), settings], 1, axis=1)
 
     def _count_parameters(self, width: Width) -> int:
         return (width.terms + 1) * self.family.n_outputs

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rashowidgets.models import LinearModel, Model
 from rashowidgets.runtime.job import current_job
-from rashowidgets.solvers.glm.families import Logistic
+from rashowidgets.solvers.glm.families import Logistic, for_classes
 from rashowidgets.solvers.svm.batch import (
     SvmTask,
     fit_machine,
@@ -47,8 +47,7 @@ class SvmModel(Model):
         return np.eye(self.machine.n_classes)[self.decide(rows)]
 
     def decide(self, rows: Rows) -> np.ndarray:
-        outputs = self._outputs(rows)
-        return outputs.argmax(axis=0) if len(outputs) > 1 else (outputs[0] > 0).astype(np.int64)
+        return for_classes(self.machine.n_classes).decide(self._outputs(rows)).astype(np.int64)
 
     def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
         if self.plane is None:

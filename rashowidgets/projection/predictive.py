@@ -1,4 +1,4 @@
-"""Quantiles of the posterior predictive distribution, which is a mixture over the draws."""
+"""The posterior predictive distribution, which is a mixture over the draws."""
 
 import numpy as np
 from scipy.special import ndtr, ndtri, pdtr
@@ -7,6 +7,16 @@ from rashowidgets.solvers.glm.families import LOGISTIC, POISSON, Univariate
 
 _MOST_STEPS = 64
 _LAST_STEP = 0.005  # of sigma. A Newton step leaves an error of about its square
+
+
+def draw_outcomes(
+    family: Univariate, predictor: np.ndarray, sigma: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """One for each row and draw."""
+    mean = family.mean(predictor)
+    if family.code == LOGISTIC:
+        return (rng.random(mean.shape) < mean).astype(float)
+    return rng.poisson(mean).astype(float) if family.code == POISSON else rng.normal(mean, sigma)
 
 
 def quantile(
