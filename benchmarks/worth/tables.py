@@ -34,6 +34,7 @@ DEVELOPMENT = {
     "modeldata/meats": ("fat", "water", "protein"),
     "modeldata/hotel_rates": ("avg_price_per_room", "arrival_date"),
     "AER/NMES1988": ("visits",),
+    "modeldata/Sacramento": ("price",),
 }
 # No default was chosen on these.
 HELD_OUT = {
@@ -55,7 +56,6 @@ HELD_OUT = {
     "ISLR/Wage": ("logwage", "wage"),
     "ISLR/Carseats": ("Sales",),
     "ISLR/Auto": ("mpg", "name"),
-    "modeldata/Sacramento": ("price",),
     "modeldata/car_prices": ("Price",),
     "modeldata/deliveries": ("time_to_delivery",),
     "AER/HousePrices": ("price",),
@@ -63,6 +63,10 @@ HELD_OUT = {
     "openintro/births14": ("weight", "lowbirthweight"),
     "wooldridge/wage2": ("lwage", "wage"),
     "wooldridge/econmath": ("score",),
+    "AER/CASchools": ("math", "read", "district", "school"),
+    "AER/Guns": ("violent", "murder", "robbery"),
+    "openintro/mlb_players_18": ("RBI", "name"),
+    "Stat2Data/InsuranceVote": ("InsVote", "Rep", "Dem"),
 }
 
 

@@ -8,11 +8,12 @@ import pandas as pd
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.solvers.glm.families import Univariate
 from rashowidgets.table import Table
-from rashowidgets.table.design import Design, medians
+from rashowidgets.table.design import Design, find_thin_categories, medians
 
 # A level's indicator is never scaled up further than that of one in about 15 rows. Else the prior
 # would let a level of one row have an effect of any size.
 _LEAST_LEVEL_SCALE = 0.25
+_THIN_LEVEL_SCALE = 4.0  # or the horseshoe would leave a level with one odd row unshrunk
 _LARGEST_OUTCOME = 1e150  # its square is reported
 _LARGEST_SLOPE = 1e300
 
@@ -41,6 +42,7 @@ class Terms:
         center[swapped], scale[swapped] = _center_and_scale(self._rebase(expanded)[:, swapped])
         self._constant = 1 + np.flatnonzero((expanded == expanded[0]).all(axis=0))
         scale[is_level] = np.maximum(scale[is_level], _LEAST_LEVEL_SCALE)
+        scale[find_thin_categories(table.schema, len(table))[self.design.slots]] = _THIN_LEVEL_SCALE
         self.center, self.scale = np.r_[0.0, center], np.r_[1.0, scale]
         self.y_center, self.y_scale = 0.0, 1.0
         if family.is_gaussian:

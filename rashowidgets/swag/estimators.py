@@ -64,6 +64,9 @@ class SwagClassifier(SearchClassifier, BaseSwag):
         on these variables, or an error.
     costs : dict, optional
         What each variable costs to measure (1 if not named); see `cost_front`.
+    shrink_levels : bool
+        In "logistic", "linear" and "poisson" models, draw the levels of a category toward their
+        mean if they are many and have few rows each.
     warm_start : bool
         Go on from the sizes that the last fit finished.
     random_state, n_jobs, time_limit
@@ -114,6 +117,7 @@ class SwagClassifier(SearchClassifier, BaseSwag):
         theta: float | None = None,
         reference: Any = None,
         costs: Any = None,
+        shrink_levels: bool = True,
         warm_start: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = -1,
@@ -184,6 +188,7 @@ class SwagRegressor(SearchRegressor, BaseSwag):
         theta: float | None = None,
         reference: Any = None,
         costs: Any = None,
+        shrink_levels: bool = True,
         warm_start: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = -1,

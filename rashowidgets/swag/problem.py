@@ -22,6 +22,7 @@ class Problem:
 
     ``splits`` is empty for AIC and BIC. With ``out_of_bag`` it is one fold that trains and tests
     on every row, and the learner predicts each row from the trees that did not see it.
+    ``shrunk`` are the categories whose levels the linear classes draw toward their mean.
     """
 
     table: Table
@@ -29,6 +30,7 @@ class Problem:
     scoring: Scoring
     seed: int = 0
     out_of_bag: bool = False
+    shrunk: tuple[int, ...] = ()
 
     @property
     def n_classes(self) -> int:

@@ -8,6 +8,8 @@ import numpy as np
 
 from rashowidgets.table.schema import Schema
 
+_MANY_LEVELS, _ROWS_PER_LEVEL = 20, 30
+
 
 class Term(NamedTuple):
     """A numeric variable (``level`` None), or one level of a category (NaN: it is missing)."""
@@ -70,6 +72,12 @@ class Design:
                 cells = values[:, slot]
                 expanded[:, position] = np.isnan(cells) if isnan(level) else cells == level
         return expanded
+
+
+def find_thin_categories(schema: Schema, n_rows: int) -> np.ndarray:
+    """For each variable, whether its many levels have too few rows each to be fitted freely."""
+    n_levels = np.array([len(variable.categories) for variable in schema.variables])
+    return (n_levels > _MANY_LEVELS) & (n_rows < _ROWS_PER_LEVEL * n_levels)
 
 
 def medians(values: np.ndarray) -> np.ndarray:

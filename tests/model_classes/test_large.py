@@ -66,7 +66,7 @@ def test_linear_models_of_hundreds_of_terms_are_scikit_learns(is_wide):
     X = pd.DataFrame(rng.normal(size=(40, 200) if is_wide else (900, 2))).add_prefix("x")
     X["kind"] = pd.Categorical(rng.permutation(len(X)) % (3 if is_wide else 200))
     y, folds = X["x0"] + rng.normal(size=len(X)), folds_of(X, 3)
-    model = rw.SwagRegressor(max_size=1, cv=folds).fit(X, y).full_model()
+    model = rw.SwagRegressor(max_size=1, cv=folds, shrink_levels=False).fit(X, y).full_model()
     peer = make_pipeline(preparation(X), LinearRegression())
     errors = -cross_val_score(peer, X, y, cv=folds, scoring="neg_mean_squared_error")
     assert model.error == pytest.approx(errors.mean(), rel=1e-4)

@@ -14,6 +14,7 @@ from rashowidgets.solvers.simd.padding import pad
 from rashowidgets.solvers.simd.vectors import padded
 
 _FIT_TOLERANCE = 1e-10
+_NO_RIDGE = 1e-12
 _NO_CLASS = -1e4  # the intercept of a lane of padding
 
 
@@ -21,7 +22,8 @@ class LargeModel(NamedTuple):
     """A model to fit for each of ``lassos``, which multiply the absolute slopes.
 
     Both penalties are on the standardized terms, beside the summed loss. For least squares
-    they are beside the mean loss, as scikit-learn's are.
+    the lasso is beside the mean loss, as scikit-learn's is. The levels of the variables in
+    ``shrunk`` bear instead a ridge of ``shrinkage`` on their own effects.
     """
 
     columns: Columns
@@ -30,6 +32,8 @@ class LargeModel(NamedTuple):
     family: Family
     ridge: float
     lassos: np.ndarray
+    shrunk: tuple[int, ...] = ()
+    shrinkage: float = 0.0
 
     def held_out(self, candidate: np.ndarray, flag: np.ndarray) -> np.ndarray:
         """Penalties x outputs x held-out rows, of linear predictors."""
@@ -139,5 +143,9 @@ class _Fitter:
         spread, is_used = aligned_zeros(2, len(self.work.point))
         self.by_term(is_used)[:] = spreads[:, None] > 0
         self.by_term(spread)[1:] = spreads[1:, None]
-        penalty = Penalty(model.ridge, 0.0, spread, is_used, self.category_start)
+        ridge = model.ridge or _NO_RIDGE * bool(model.shrunk)
+        for slot in np.flatnonzero(np.isin(self.variables[len(cells) - 1 :], model.shrunk)):
+            own = slice(*self.category_start[slot : slot + 2])
+            self.by_term(spread)[own] = (shares[own, None] > 0) * np.sqrt(model.shrinkage / ridge)
+        penalty = Penalty(ridge, 0.0, spread, is_used, self.category_start)
         return _Training(data, penalty, center, inverse_scale)

@@ -57,8 +57,12 @@ class Evaluator:
         is_custom = self.problem.scoring.measure is not None
         return self.general if is_custom else self.learner.quickest(width)
 
+    def width_of(self, candidate: np.ndarray) -> Width:
+        is_shrunk = not set(self.problem.shrunk).isdisjoint(candidate.tolist())
+        return Width(int(self.problem.n_terms[candidate].sum()), len(candidate), is_shrunk)
+
     def path_of(self, candidate: np.ndarray) -> Learner:
-        return self.path(Width(int(self.problem.n_terms[candidate].sum()), len(candidate)))
+        return self.path(self.width_of(candidate))
 
     def seconds(self, candidates: np.ndarray) -> float:
         """About how long one core takes to score them all."""
@@ -67,11 +71,12 @@ class Evaluator:
     def _routes(self, candidates: np.ndarray) -> Iterator[tuple[Learner, np.ndarray, float]]:
         """Candidates with equally many terms: their path, their positions, the time for one."""
         n_terms = self.problem.n_terms[candidates].sum(axis=1)
-        for count in np.unique(n_terms)[::-1].tolist():
-            width = Width(count, candidates.shape[1])
+        kinds = 2 * n_terms + np.isin(candidates, self.problem.shrunk).any(axis=1)
+        for kind in np.unique(kinds)[::-1].tolist():
+            width = Width(kind // 2, candidates.shape[1], bool(kind % 2))
             learner = self.path(width)
             _check_size(width, learner, len(self.table))
-            yield learner, np.flatnonzero(n_terms == count), learner.seconds(width)
+            yield learner, np.flatnonzero(kinds == kind), learner.seconds(width)
 
     def score(self, candidates: np.ndarray, with_folds: bool = True) -> Scores:
         """Errors come rounded, so that equal ones tie."""

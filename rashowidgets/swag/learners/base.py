@@ -19,6 +19,7 @@ class Width(NamedTuple):
 
     terms: int
     variables: int
+    is_shrunk: bool = False  # whether one of them is in `Problem.shrunk`
 
 
 class Scores(NamedTuple):

@@ -13,6 +13,7 @@ from rashowidgets.solvers.glm.newton import GlmObjective
 from rashowidgets.solvers.least_squares.collinear import fit_stably
 from rashowidgets.swag.learners.base import Learner, LinearLearner, Scores, Width
 from rashowidgets.swag.learners.large import Large
+from rashowidgets.swag.learners.shrunken import Shrunken
 from rashowidgets.swag.problem import Problem
 
 _FEW_PARAMETERS = 48
@@ -80,6 +81,8 @@ class _Glm(LinearLearner):
 
     def quickest(self, width: Width) -> Learner:
         """A dense Hessian costs the square of the parameters, but its steps are few and exact."""
+        if width.is_shrunk:
+            return Shrunken(self, self.objective.ridge)
         is_small = (width.terms + 1) * self.objective.n_outputs <= _FEW_PARAMETERS
         return self if is_small or self.seconds(width) < self._large.seconds(width) else self._large
 

@@ -20,10 +20,12 @@ class Large(LinearLearner):
 
     encodes_one_hot = False
 
-    def __init__(self, small: LinearLearner, ridge: float = 0.0, lassos: Any = (0.0,)) -> None:
+    def __init__(
+        self, small: LinearLearner, ridge: float = 0.0, lassos: Any = (0.0,), shrinkage: float = 0.0
+    ) -> None:
         super().__init__(small.problem)
         self.small, self.scale, self.family = small, small.scale, small.family
-        self.ridge, self.lassos = ridge, np.array(lassos)
+        self.ridge, self.lassos, self.shrinkage = ridge, np.array(lassos), shrinkage
         y, is_gaussian = self.problem.table.y, self.family.code == GAUSSIAN
         self.center = float(y.mean()) if is_gaussian else 0.0
         self.spread = float(y.std() or 1) if is_gaussian else 1.0
@@ -31,7 +33,9 @@ class Large(LinearLearner):
     def _solver(self) -> LargeModel:
         problem, y = self.problem, self.problem.table.y
         y = y if problem.n_classes else (y - self.center) / self.spread
-        return LargeModel(problem.columns, problem.folds, y, self.family, self.ridge, self.lassos)
+        shrunk = problem.shrunk if self.shrinkage else ()
+        penalties = self.ridge, self.lassos, shrunk, self.shrinkage
+        return LargeModel(problem.columns, problem.folds, y, self.family, *penalties)
 
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
         solver, flag = self._solver(), current_job().flag

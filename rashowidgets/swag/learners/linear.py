@@ -19,6 +19,7 @@ from rashowidgets.solvers.simd.vectors import WIDTH
 from rashowidgets.swag.learners.base import Learner, LinearLearner, Scores, Width
 from rashowidgets.swag.learners.general import Equivalent
 from rashowidgets.swag.learners.large import Large
+from rashowidgets.swag.learners.shrunken import Shrunken
 from rashowidgets.swag.problem import Problem
 
 MANY_TERMS = 150
@@ -76,7 +77,7 @@ class Linear(LinearLearner):
         return fit_least_squares(self._sample, candidates, self.penalties[settings])
 
     def seconds(self, width: Width) -> float:
-        problem, n_settings, (n_terms, n_variables) = self.problem, len(self.penalties), width
+        problem, n_settings, (n_terms, n_variables, _) = self.problem, len(self.penalties), width
         solving = (2 + n_settings) * (n_terms**3 / 6 + 3 * n_terms**2 + 50)
         group = len(problem.table) * (n_variables + 3) ** 2 + solving
         predicting = 2 * n_settings * len(problem.folds.test_rows) * (3 + n_variables)
@@ -84,6 +85,8 @@ class Linear(LinearLearner):
 
     def quickest(self, width: Width) -> Learner:
         """Without a penalty, only a direct method is sure of many collinear variables."""
+        if width.is_shrunk:
+            return Shrunken(self)
         if width.terms > MANY_TERMS and width.variables <= _FEW_VARIABLES:
             return self._large
         most = np.clip(len(self.problem.table) / 2, MANY_TERMS, _MOST_TERMS)

@@ -21,6 +21,7 @@ from rashowidgets.swag.scoring import Scoring, read_scoring
 from rashowidgets.swag.search.settings import Settings, affordable, choose_settings
 from rashowidgets.swag.search.stepwise import Stepwise
 from rashowidgets.table import Table
+from rashowidgets.table.design import find_thin_categories
 from rashowidgets.table.folds import Fold
 
 
@@ -109,7 +110,9 @@ def make_plan(table: Table, given: Mapping[str, Any]) -> Plan:
         )
     out_of_bag = has_out_of_bag and (cv is None or _is_out_of_bag(cv))
 
-    problem = Problem(table, [], scoring, read_seed(given["random_state"]), out_of_bag)
+    is_thin = find_thin_categories(table.schema, len(table)) & given["shrink_levels"]
+    shrunk = tuple(np.flatnonzero(is_thin).tolist())
+    problem = Problem(table, [], scoring, read_seed(given["random_state"]), out_of_bag, shrunk)
     folding, n_jobs = Folding.usual(problem), given["n_jobs"]
     learner = compiled(problem) if compiled else General.around(problem, estimator)
     if cv is None and not scoring.is_criterion and len(table) > MOST_ROWS_OF_A_SHORT_TABLE:
@@ -122,7 +125,7 @@ def make_plan(table: Table, given: Mapping[str, Any]) -> Plan:
     is_listed = lists_folds(cv) and not scoring.is_criterion
     settings = choose_settings(given, evaluator)
     model = estimator if compiled else (type(estimator), estimator.get_params())
-    signature = repr((model, wanted, problem.seed, prices and prices.costs.tolist()))
+    signature = repr((model, shrunk, wanted, problem.seed, prices and prices.costs.tolist()))
     cv = None if lists_folds(cv) else cv
     return Plan(evaluator, settings, prices, cv, is_listed, folding, compared, signature)
 

@@ -10,7 +10,6 @@ import numpy as np
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.swag.evaluation.evaluator import Evaluator
 from rashowidgets.swag.evaluation.folding import MOST_ROWS_OF_A_SHORT_TABLE
-from rashowidgets.swag.learners.base import Width
 from rashowidgets.swag.problem import Problem
 from rashowidgets.swag.search.stopping import EARLY, PATIENT, Stopping
 
@@ -90,6 +89,7 @@ def check_parameters(given: Mapping[str, Any]) -> None:
         ),
         ("products", lambda v: is_flag(v) or np.iterable(v), "True, False or a list of names"),
         ("early_stopping", is_flag, "True or False"),
+        ("shrink_levels", is_flag, "True or False"),
         ("warm_start", is_flag, "True or False"),
     ]:
         if not is_valid(given[name]):
@@ -176,10 +176,10 @@ def affordable(evaluator: Evaluator, kept_names: Iterable[Hashable]) -> float:
     """How many candidates of one size take a few seconds."""
     n_terms, keep = evaluator.problem.n_terms, evaluator.table.schema.columns(kept_names)
     rng = np.random.default_rng(0)
-    counts, size = np.sort(n_terms), min(4, len(n_terms))
-    odds = np.sqrt(counts)  # A variable with many categories is likelier to pass the screening.
-    typical = rng.choice(counts, (20, size), p=odds / odds.sum()).sum(axis=1)
-    widths = [Width(n, size + len(keep)) for n in (typical + n_terms[list(keep)].sum()).tolist()]
+    order, size = np.argsort(n_terms, kind="stable"), min(4, len(n_terms))
+    odds = np.sqrt(n_terms[order])  # A variable with many levels is likelier to pass the screening.
+    typical = rng.choice(order, (20, size), p=odds / odds.sum())
+    widths = [evaluator.width_of(np.append(row, keep).astype(np.int64)) for row in typical]
     shares = [
         learner.seconds(width) / (3 if learner.holds_the_gil else 1)
         for learner, width in zip(map(evaluator.path, widths), widths, strict=True)
