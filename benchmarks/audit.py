@@ -176,7 +176,9 @@ def main() -> None:
     with open_lab() as lab:
         lab.run(SETUP)
         cases = {"1,000 SWAG models, 10,000 rows": "swag_case", "8.3 million trees": "boston_case"}
-        rows = [[name, *time_tolerance(lab, case)] for name, case in cases.items()]
+        rows = [
+            [name, *time_tolerance(lab, case)] for name, case in [*cases.items()][: sized(2, 1)]
+        ]
     header = ["Moving the tolerance", "Redrawn, median ms", "Slowest", "Target", "All work done"]
     print_table(header, rows)
 

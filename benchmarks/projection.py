@@ -12,7 +12,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,11 @@ import rashowidgets as rw
 from benchmarks.harness import DATA, TINY, measure, print_table, sized
 from rashowidgets.runtime.job import Job
 
-ESTIMATORS = {"diabetes": rw.ProjectionRegressor, "pima": rw.ProjectionClassifier}
+SETTINGS = sized({}, {"max_iterations": 100, "n_draws": 100, "max_size": 3})
+ESTIMATORS = {
+    "diabetes": partial(rw.ProjectionRegressor, **SETTINGS),
+    "pima": partial(rw.ProjectionClassifier, **SETTINGS),
+}
 N_EDITS = sized(10, 2)
 
 # Resolves with the time of the last change to the app, once it has been still for half a second.
@@ -126,7 +130,7 @@ def kulprit_seconds(python: str, name: str) -> list[float]:
 
 def searches() -> dict[str, Any]:
     found = {name: estimator().fit(*table(name)) for name, estimator in ESTIMATORS.items()}
-    return found | {"gaussian, 200 x 500": rw.ProjectionRegressor().fit(*simulated(200, 500))}
+    return found | {"gaussian, 200 x 500": ESTIMATORS["diabetes"]().fit(*simulated(200, 500))}
 
 
 def edits_in_python() -> Iterator[list[Any]]:

@@ -94,7 +94,7 @@ def sampled(estimator: str, rows: int) -> Work:
     X, y = numbers(rows, 4)
 
     def fit() -> None:
-        search = rw.SwagClassifier(estimator).fit(X, y > 0)
+        search = rw.SwagClassifier(estimator, max_size=sized(None, 1)).fit(X, y > 0)
         assert TINY or f"5,000 of the {rows:,} rows" in search.models_.origin.notes[0]
         assert np.mean(search.models_[0].predict(X) == (y > 0)) > 0.7
 
@@ -140,6 +140,6 @@ TRIALS = [
     Trial("Linear model on all of 10,000 variables", partial(wide, "linear")),
     Trial("Lasso on all of 10,000 variables", partial(wide, "lasso")),
     Trial("Default search with 100 classes", classes),
-    Trial("Default RBF search on 50,000 rows", partial(sampled, "rbf_svm", sized(50_000, 400))),
+    Trial("Default RBF search on 50,000 rows", partial(sampled, "rbf_svm", sized(50_000, 1_000))),
     Trial("1.2 GB of forests in turn", many_forests, gigabytes=1.3),
 ]
