@@ -67,6 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     demo.set_defaults(run=_demo)
     explore = commands.add_parser("explore", parents=[table], help="explore a file's good models")
     explore.add_argument("--target", help="the column to predict; the app asks if it is left out")
+    explore.add_argument("--method", help="swag (the default), trees, projection, or one installed")
     explore.set_defaults(run=_explore)
     label = commands.add_parser("label", parents=[table], help="label a file's rows")
     label.add_argument("--classes", help="separated by commas: spam,ham")
@@ -103,8 +104,13 @@ def _demo(options: argparse.Namespace) -> int:
 
 
 def _explore(options: argparse.Namespace) -> int:
+    from rashowidgets.models.method import method_named
+
+    if options.method is not None:
+        method_named(options.method)
     _read_file(options, options.target)
-    return _open_app("explore", {"target": options.target}, Path.cwd(), options)
+    settings = {"target": options.target, "method": options.method}
+    return _open_app("explore", settings, Path.cwd(), options)
 
 
 def _label(options: argparse.Namespace) -> int:

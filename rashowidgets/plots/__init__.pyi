@@ -29,8 +29,8 @@ from .projection.similarity import variable_map as variable_map
 from .swag import cost_front as cost_front
 from .swag import null_distribution as null_distribution
 from .swag import search_errors as search_errors
-from .swag import validated_errors as validated_errors
 from .trees.drawing import tree as tree
 from .trees.sets import first_splits as first_splits
 from .trees.sets import patterns as patterns
 from .trees.sets import set_size as set_size
+from .validation import validated_errors as validated_errors

@@ -10,14 +10,14 @@ import pandas as pd
 from rashowidgets.models import ModelSet
 from rashowidgets.plots import errors
 from rashowidgets.plots.chart import Axis, Chart
-from rashowidgets.plots.marks import Bars, Line, Mark, Points, Ranges, Rule
+from rashowidgets.plots.marks import Bars, Line, Mark, Points, Rule
+from rashowidgets.plots.validation import shares_axes, validated_marks
 from rashowidgets.runtime.notices import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Statistic = Literal["best_error", "concentration"]
-VALIDATED = "Validated"
 _PINK = 3
 
 
@@ -50,32 +50,6 @@ def reference_rule(swag: Any) -> list[Mark]:
     return [] if error is None else [Rule(error, label="Reference model", color=6)]
 
 
-def shares_scale(swag: Any, validated: pd.DataFrame) -> bool:
-    """Whether validation measured the search's own kind of error. AIC and BIC have no such twin."""
-    measure = validated.attrs["error_name"].removeprefix("validated ")
-    return bool(swag.models_.origin.error_name.endswith(measure))
-
-
-def validated_marks(validated: pd.DataFrame) -> list[Mark]:
-    """The error of each size's best model in outer folds, with one standard error."""
-    size, error, se = (validated[name] for name in ("size", "error", "error_se"))
-    spec = errors.error_format(error.median())
-    tips = [
-        f"On new data: {e:{spec}} ± {s:{spec}}\nThe best model of size {n}, when the whole search "
-        "is redone without the rows that it is then tested on."
-        for n, e, s in zip(size, error, se, strict=True)
-    ]
-    return [
-        Line(size, error, color="good"),
-        Ranges(size, error, error - se, error + se, 3, color="good", label=VALIDATED, tips=tips),
-    ]
-
-
-def validated_chart(validated: pd.DataFrame) -> Chart:
-    up = Axis(errors.capitalized(validated.attrs["error_name"]))
-    return Chart(Axis("Number of variables", integer=True), up, validated_marks(validated))
-
-
 def search_errors(swag: Any, validated: pd.DataFrame | None = None, ax: Axes | None = None) -> Axes:
     """Draw every model that a SWAG search evaluated, by size, with the library and the final set.
 
@@ -92,18 +66,13 @@ def search_errors(swag: Any, validated: pd.DataFrame | None = None, ax: Axes | N
     line = Rule(swag.threshold_, label="Threshold", color="accent", dashed=False, draggable=True)
     marks = [*evaluated_dots(swag), final, *curves(swag), *reference_rule(swag), line]
     if validated is not None:
-        if not shares_scale(swag, validated):
+        if not shares_axes(swag.models_.origin, validated):
             raise ValueError(
                 "AIC and BIC are on another scale than the validated error. Draw that apart, with "
                 "plots.validated_errors."
             )
         marks += validated_marks(validated)
     return errors.error_chart(swag.models_.origin, marks).draw(ax)
-
-
-def validated_errors(validated: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw the result of ``swag.validate``."""
-    return validated_chart(validated).draw(ax)
 
 
 def null_chart(test: Any, statistic: Statistic) -> Chart:

@@ -1,16 +1,50 @@
-"""``rw.explore``: the one place that picks the views for a search."""
+"""``rw.explore``: the app for a search, a set, an audit or a table."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from rashowidgets.models import Model, ModelSet
+from rashowidgets.models.method import method_of
+from rashowidgets.models.search import Search
+from rashowidgets.multiplicity import AuditReport
 from rashowidgets.widgets.app import App
-from rashowidgets.widgets.explorer import Explorer
+from rashowidgets.widgets.explorer import Explorer, SearchExplorer, open_search
+
+if TYPE_CHECKING:
+    from rashowidgets.projection.estimators import ProjectionSearch
+    from rashowidgets.swag.base import BaseSwag
+    from rashowidgets.trees import RashomonTreeClassifier, TreeSet
+    from rashowidgets.widgets.audit import AuditExplorer, Comparison
+    from rashowidgets.widgets.launcher import Launcher
+    from rashowidgets.widgets.projection import ProjectionExplorer
+    from rashowidgets.widgets.swag import SwagExplorer
+    from rashowidgets.widgets.trees import TreeExplorer
+
+HeldOut = tuple[Any, Any] | None
 
 
+@overload
+def explore(data: BaseSwag, *, test: HeldOut = None) -> SwagExplorer: ...
+@overload
+def explore(data: RashomonTreeClassifier | TreeSet, *, test: HeldOut = None) -> TreeExplorer: ...
+@overload
+def explore(data: ProjectionSearch, *, test: HeldOut = None) -> ProjectionExplorer: ...
+@overload
+def explore(data: Search, *, test: HeldOut = None) -> SearchExplorer: ...
+@overload
+def explore(data: ModelSet, *, test: HeldOut = None) -> Explorer: ...
+@overload
+def explore(data: AuditReport) -> AuditExplorer: ...
+@overload
+def explore(data: Mapping[Any, Search | ModelSet], *, test: HeldOut = None) -> Comparison: ...
+@overload
 def explore(
     data: Any = None,
     target: Any = None,
@@ -20,12 +54,22 @@ def explore(
     hold_out: bool = True,
     method: str | None = None,
     **settings: Any,
-) -> Any:
+) -> Launcher: ...
+def explore(
+    data: Any = None,
+    target: Any = None,
+    *,
+    test: Any = None,
+    groups: Any = None,
+    hold_out: bool = True,
+    method: str | None = None,
+    **settings: Any,
+) -> App:
     """Open linked views of a set of good models, or search a table for one first.
 
     Parameters
     ----------
-    data : optional
+    data : search, ModelSet, AuditReport, dict, table or path, optional
         A fitted search, a ``ModelSet``, an audit's report, or a dict of searches or sets to
         compare. Or a table, or the path of one, to search. With nothing, the app offers an upload
         button and the demo tables.
@@ -39,8 +83,9 @@ def explore(
     hold_out : bool
         For a table without ``test``: whether to keep a fifth of the rows from the search, to test
         and audit the models on, if the table can spare them. ``refit()`` then searches them all.
-    method : {"swag", "trees", "projection"}, optional
-        For a table: the search to start with. The default is SWAG.
+    method : str, optional
+        For a table: the search to start with. "swag" (the default), "trees", "projection", or
+        the name of one that you registered.
     **settings
         For a table: that search's settings, such as ``max_size=3``.
 
@@ -65,7 +110,7 @@ def explore(
         from rashowidgets.widgets.launcher import Launcher
 
         table = read_table(data) if isinstance(data, str | PathLike) else data
-        return Launcher(explore, table, target, test, groups, hold_out, method or "swag", settings)
+        return Launcher(table, target, test, groups, hold_out, method or "swag", settings)
 
     given = {"target": target, "groups": groups, "method": method} | settings
     if unused := [name for name, value in given.items() if value is not None]:
@@ -73,64 +118,50 @@ def explore(
             f"{unused[0]}= is for a table that has yet to be searched. To show errors on held-out "
             "rows, pass test=(X_test, y_test)."
         )
-    if (tolerance := getattr(data, "good_tolerance", None)) is not None:  # all of a grid
-        return Explorer(data, test, max_error=data[0].error + tolerance)
-    return open_app(data) if test is None else open_app(data, test=test)
+    return open_app(data, test)
 
 
-def audit_panel(explorer: Explorer) -> App:
-    """The audit of whatever is selected in an explorer."""
-    from rashowidgets.widgets.audit import AuditPanel
-
-    return AuditPanel(explorer)
-
-
-def _app_for(data: Any) -> Any:
-    """The class of app for a result; None for a table. Only that app's modules are imported."""
+def _app_for(data: Any) -> Callable[[Any, HeldOut], App] | None:
+    """What opens a result; None for a table. Only that app's modules are imported."""
+    if data is None or isinstance(data, str | PathLike | pd.DataFrame | np.ndarray):
+        return None
     if isinstance(data, Mapping) and any(map(_holds_models, data.values())):
         from rashowidgets.widgets.audit import Comparison
 
         return Comparison
-    _refuse_unfitted(data)
-    packages = {kind.__module__.partition(".")[2].split(".")[0] for kind in _our_classes(data)}
-    if isinstance(data, ModelSet) and "trees" not in packages:
-        return Explorer
-    if "swag" in packages:
-        from rashowidgets.widgets.swag import SwagExplorer
-
-        return SwagExplorer
-    if "trees" in packages:
-        from rashowidgets.widgets.trees import TreeExplorer
-
-        return TreeExplorer
-    if "projection" in packages:
-        from rashowidgets.widgets.projection import ProjectionExplorer
-
-        return ProjectionExplorer
-    if "multiplicity" in packages:
+    if isinstance(data, AuditReport):
         from rashowidgets.widgets.audit import AuditExplorer
 
         return AuditExplorer
-    if "active" in packages:
+    if isinstance(data, ModelSet):
+        return _open_set if method_of(data) is None else open_search
+    if isinstance(data, BaseEstimator):
+        _check_search(data)
+        return open_search
+    if isinstance(data, Model):
+        raise TypeError("rw.explore shows a set of models, such as search.models_, not one model.")
+    from rashowidgets.active import ActiveLearner
+
+    if isinstance(data, ActiveLearner):
         raise TypeError("Open a learner with rw.label(learner).")
     return None
 
 
-def _our_classes(data: Any) -> list[type]:
-    return [kind for kind in type(data).__mro__ if kind.__module__.startswith("rashowidgets.")]
+def _open_set(models: ModelSet, test: HeldOut) -> Explorer:
+    tolerance = getattr(models, "good_tolerance", None)  # all of a grid has one
+    threshold = None if tolerance is None else models[0].error + tolerance
+    return Explorer(models, test, max_error=threshold)
 
 
 def _holds_models(value: Any) -> bool:
     return isinstance(value, ModelSet | BaseEstimator)
 
 
-def _refuse_unfitted(data: Any) -> None:
-    name = type(data).__name__
-    if isinstance(data, Model):
-        raise TypeError("rw.explore shows a set of models, such as search.models_, not one model.")
-    if not isinstance(data, BaseEstimator) or hasattr(data, "models_"):
+def _check_search(estimator: BaseEstimator) -> None:
+    name = type(estimator).__name__
+    if isinstance(getattr(estimator, "models_", None), ModelSet):
         return
-    if _our_classes(data):
+    if isinstance(estimator, Search):
         raise ValueError(f"This {name} is not fitted yet. Call fit(X, y) first.")
     raise TypeError(
         f"A {name} is not a search for many models. For a pipeline that ends in one, pass "

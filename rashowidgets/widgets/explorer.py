@@ -1,15 +1,18 @@
-"""The explorer of any set of models, and the base of each search's own."""
+"""The explorer: pages that share one selection, beneath a headline."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any, Self, TypeVar
 
 import ipywidgets
 import pandas as pd
 
 from rashowidgets.models import Model, ModelSet
+from rashowidgets.models.method import DEFAULT_PAGES, method_of
 from rashowidgets.models.summaries import held_out_errors
 from rashowidgets.multiplicity.overlap import holds_training_rows
 from rashowidgets.plots.errors import MAX_TESTED, named_test_errors
@@ -17,20 +20,19 @@ from rashowidgets.widgets import summary
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.layout import Panel, walk
 from rashowidgets.widgets.panels import (
-    DetailPanel,
     ErrorPanel,
     HeldOutPanel,
-    NetworkPanel,
     TablePanel,
+    ValidationPanel,
+    standard_panels,
 )
-from rashowidgets.widgets.panels.errors import BOUNDS
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.tabs import Tabs
 from rashowidgets.widgets.views.controls import Controls
 from rashowidgets.widgets.views.network import NetworkView
 
 Panels = Sequence[ipywidgets.Widget]
-Found = TypeVar("Found", bound=ipywidgets.Widget)
+Part = TypeVar("Part", bound=ipywidgets.Widget)
 
 _SEEN = "The rows of test= hold training rows, so their errors are not those to expect on new data."
 
@@ -40,11 +42,21 @@ class Explorer(App):
 
     Parameters
     ----------
-    models : ModelSet
+    models : ModelSet or Selection
+        The models, or a selection of them to share with other views.
     test : tuple, optional
         Held-out ``(X, y)``, on which each selected model's error is shown too.
     **filters
         The arguments of ``models.filter`` to start with, and to return to on Reset.
+
+    Attributes
+    ----------
+    link : Selection
+        What every view changes and observes.
+    tabs : Tabs
+        The pages. ``tabs.current`` is the open one, and can be assigned.
+    toolbar : Controls
+        The row of buttons, to which a page may add.
 
     Examples
     --------
@@ -57,57 +69,116 @@ class Explorer(App):
     """
 
     def __init__(
-        self, models: ModelSet, test: tuple[Any, Any] | None = None, **filters: Any
+        self, models: ModelSet | Selection, test: tuple[Any, Any] | None = None, **filters: Any
     ) -> None:
-        self.test = _checked(test, models)
-        self.link = Selection(models, **filters)
+        if isinstance(models, Selection) and filters:
+            raise TypeError("A Selection has its own filters. Give them to it.")
+        self.link = link = models if isinstance(models, Selection) else Selection(models, **filters)
+        self.test = checked_test(test, link.models)
         super().__init__()
-        self._home = models, self.link.filters
-        self._warnings = summary.warnings(models)
+        self._warnings = summary.warnings(link.models)
         self._is_test_seen = self.test is not None and holds_training_rows(
-            models.origin, *self.test
+            link.models.origin, *self.test
         )
-        #: The row of buttons and filters. A subclass may add to it in ``arrange``.
-        self.toolbar = Controls()
-        self._chips = Controls()
-        pages = self.arrange()
+        self._remarks: dict[str, tuple[str, list[str]]] = {}
+        self._shared: dict[Callable, Any] = {}
+        self.toolbar, self._chips = Controls(), Controls()
+        arranged = self.arrange()
+        pages = dict(arranged) if isinstance(arranged, Mapping) else {"Models": arranged}
+        above = pages.pop("", ())
         hint = "Who gets conflicting predictions, and which conclusions hold for all these models"
         self.toolbar.button("audit", "Audit", self.toggle_audit, hint=hint)
-        self.tabs = Tabs(
-            pages if isinstance(pages, Mapping) else {"Models": pages},
-            beside=[self._chips, self.toolbar],
-        )
-        if test is not None:
+        self.tabs = Tabs(pages, beside=[self._chips, self.toolbar])
+        if test is not None and "Test rows" not in pages:
             tables = [part for part in walk(self.tabs) if isinstance(part, TablePanel)]
-            self.tabs.add("Test rows", HeldOutPanel(self.link), *tables[:1])
-        self.panels = [self.tabs]
-        self.offer_chart("errors", partial(ErrorPanel, self.link))
-        self.link.observe(self._follow, "current")
+            self.tabs.add("Test rows", HeldOutPanel(link), *tables[:1])
+        self.panels = [*above, self.tabs]
+        self.offer_chart("errors", partial(ErrorPanel, link))
+        link.observe(self._follow, "current")
         self._follow()
 
+    # For pages and subclasses
+
     def arrange(self) -> Panels | Mapping[str, Panels]:
-        """Make the panels, or pages of them by the names of their tabs."""
-        link = self.link
-        return [ErrorPanel(link), NetworkPanel(link), TablePanel(link), DetailPanel(link)]
+        """Make the panels, or pages of them by the names of their tabs.
+
+        :meta private:
+        """
+        return standard_panels(self.link)
 
     def summary(self) -> tuple[str, str]:
-        """The headline and the sentence beneath it."""
+        """The headline and the sentence beneath it.
+
+        :meta private:
+        """
         counts = self.link.counts
-        return summary.headline(counts, self.is_narrowed), summary.detail(counts)
+        return summary.headline(counts, self.link.is_narrowed), summary.detail(counts)
+
+    def notes(self) -> list[str]:
+        """What folds into one line beneath the headline.
+
+        :meta private:
+        """
+        return summary.notes(self.link.models)
 
     def warnings(self) -> list[str]:
-        """What stands out beneath the headline."""
+        """What stands out beneath the headline.
+
+        :meta private:
+        """
         return self._warnings
 
     def test_errors(self, models: ModelSet) -> pd.Series:
-        """Each model's error on the held-out rows, named for its measure."""
+        """Each model's error on the held-out rows, named for its measure.
+
+        :meta private:
+        """
         return named_test_errors(models, *self.test or ())
 
     def restate(self) -> None:
-        """Write the headline again."""
-        notes = summary.notes(self.link.models)
-        warnings = [*self.warnings(), *[_SEEN] * self._is_test_seen]
-        self.say(*self.summary(), warnings=warnings, notes=notes)
+        """Write the headline again.
+
+        :meta private:
+        """
+        headline, detail = self.summary()
+        remarks = " ".join(sentence for sentence, _ in self._remarks.values())
+        warnings = [*self.warnings(), *(text for _, own in self._remarks.values() for text in own)]
+        warnings += [_SEEN] * self._is_test_seen
+        self.say(headline, f"{detail}\n{remarks}".strip(), warnings=warnings, notes=self.notes())
+
+    def remark(self, key: str, sentence: str, warnings: Iterable[str] = ()) -> None:
+        """Add a page's finding beneath the headline.
+
+        Parameters
+        ----------
+        key : str
+            A later remark with the same key replaces this one.
+        sentence : str
+            The finding.
+        warnings : list of str
+            What should stand out.
+        """
+        self._remarks[key] = sentence, list(warnings)
+        self.restate()
+
+    def shared(self, make: Callable[[Self], Part]) -> Part:
+        """One panel for several pages.
+
+        Parameters
+        ----------
+        make : callable
+            Takes the explorer and returns the panel. It is called once.
+
+        Returns
+        -------
+        Panel
+            The same one for each page that asks.
+        """
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        return self._shared[make]
+
+    # For users
 
     @property
     def selection(self) -> ModelSet:
@@ -117,7 +188,7 @@ class Explorer(App):
 
     @selection.setter
     def selection(self, models: ModelSet) -> None:
-        self._check_own(models, ModelSet, "selection", "models[:10]")
+        self.link.check(models, ModelSet, "selection", "models[:10]")
         with self.acting():
             self.link.restrict(models)
 
@@ -129,7 +200,7 @@ class Explorer(App):
 
     @model.setter
     def model(self, model: Model) -> None:
-        self._check_own(model, Model, "model", "explorer.selection[3]")
+        self.link.check(model, Model, "model", "explorer.selection[3]")
         with self.acting():
             self.link.model = model
 
@@ -150,11 +221,6 @@ class Explorer(App):
             self.test is None and self.link.models.origin.is_training_table
         )
 
-    @property
-    def is_narrowed(self) -> bool:
-        link = self.link
-        return link.subset is not None or (link.models, link.filters) != self._home
-
     def filter(self, **filters: Any) -> Self:
         """Change some filters, as pointing would. They are those of ``ModelSet.filter``."""
         with self.acting():
@@ -164,7 +230,7 @@ class Explorer(App):
     def reset(self) -> None:
         """Go back to the selection that the explorer opened with."""
         with self.acting():
-            self.link.reset(self._home[0], **self._home[1])
+            self.link.restore()
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each selected model, with ``test_error`` if there are held-out rows."""
@@ -173,7 +239,7 @@ class Explorer(App):
             return models.to_frame()
         return models.to_frame().assign(test_error=self.test_errors(models))
 
-    def find(self, kind: type[Found]) -> Found:
+    def find(self, kind: type[Part]) -> Part:
         """The first panel or view of a class."""
         for part in walk(self):
             if isinstance(part, kind):
@@ -182,18 +248,22 @@ class Explorer(App):
 
     def toggle_audit(self) -> None:
         """Open the audit of the selected models in a tab, or close it."""
-        from rashowidgets.widgets.explore import audit_panel
+        from rashowidgets.widgets.audit import AuditPanel
 
         with self.acting():
             opening = "Audit" not in self.tabs.pages
             if opening:
-                self.tabs.add("Audit", panel := Panel("", audit_panel(self), width=None))
-                self.adopt(panel)
+                self.tabs.add("Audit", Panel("", AuditPanel(self), width=None))
                 self.tabs.current = "Audit"
             else:
                 self.tabs.remove("Audit")
-            self._link_figures()
+            self.panels = self.panels  # adopts the new views, and links the live figures anew
             self.toolbar.configure("audit", label="Close the audit" if opening else "Audit")
+
+    def close(self) -> None:
+        if self.comm is not None:
+            self.link.unobserve(self._follow, "current")
+        super().close()
 
     def _follow(self, _: Any = None) -> None:
         self.restate()
@@ -216,33 +286,73 @@ class Explorer(App):
                 for name in link.filters.get(role, ()):
                     free = partial(link.toggle, name, role)
                     chips.chip(f"{role} {name!r}", f"{verb} {name}", free, tint=tint)
-            if link.filters.keys() & BOUNDS[:3]:
-                chips.chip("brush", "brushed area", self._clear_brush, tint="accent")
+            if link.is_brushed:
+                chips.chip("brush", "brushed area", link.clear_brush, tint="accent")
             if link.subset is not None:
                 lift = partial(link.narrow, link.models)
                 chips.chip("subset", "set from Python", lift, tint="accent")
-            chips.button("reset", "Reset", self.reset, hidden=not self.is_narrowed)
-
-    def _clear_brush(self) -> None:
-        panels = [part for part in (*walk(self), *self._off_page) if isinstance(part, ErrorPanel)]
-        if panels:
-            panels[0].clear_brush()
-        else:
-            self.link.narrow(None, **dict.fromkeys(BOUNDS))
-
-    def _check_own(self, value: Any, kind: type, name: str, example: str) -> None:
-        if not isinstance(value, kind):
-            raise TypeError(
-                f"explorer.{name} takes a {kind.__name__}, such as {example}, not a "
-                f"{type(value).__name__}."
-            )
-        if value.schema.names != self.link.models.schema.names:  # type: ignore[attr-defined]
-            raise ValueError(
-                f"That {kind.__name__} was fitted on other variables. Open it with rw.explore."
-            )
+            chips.button("reset", "Reset", self.reset, hidden=not self.link.is_narrowed)
 
 
-def _checked(test: Any, models: ModelSet) -> tuple[Any, Any] | None:
+class SearchExplorer(Explorer):
+    """The explorer of a fitted search, composed of the pages that its ``Method`` declares.
+
+    Parameters
+    ----------
+    search : estimator
+        Fitted.
+    test : tuple, optional
+        Held-out ``(X, y)``, on which each selected model's error is shown too.
+    link : Selection, optional
+        The selection to open on. By default, all of ``search.models_``.
+
+    Attributes
+    ----------
+    search : estimator
+        A copy, so that fitting the estimator again cannot mix two searches in one app.
+    """
+
+    def __init__(
+        self, search: Any, test: tuple[Any, Any] | None = None, link: Selection | None = None
+    ) -> None:
+        self.search: Any = search if isinstance(search, ModelSet) else copy(search)
+        models = search if isinstance(search, ModelSet) else search.models_
+        super().__init__(link or models, test)
+
+    def arrange(self) -> dict[str, Panels]:
+        method = method_of(self.search)
+        pages = DEFAULT_PAGES if method is None else method.pages
+        return {title: _resolved(page)(self) for title, page in pages.items()}
+
+    @property
+    def validated(self) -> pd.DataFrame | None:
+        """The result of ``search.validate``, once :meth:`validate` has finished."""
+        return self.link.validated
+
+    def validate(self) -> Self:
+        """Find the error on new data in the background, as the Validate button does.
+
+        Returns
+        -------
+        SearchExplorer
+            This explorer. ``wait().validated`` is the result.
+        """
+        with self.acting():
+            self.find(ValidationPanel).validate()
+        return self
+
+
+def open_search(search: Any, test: tuple[Any, Any] | None) -> SearchExplorer:
+    """The explorer that a fitted search declares, or else the standard one."""
+    method = method_of(search)
+    return (SearchExplorer if method is None else _resolved(method.explorer))(search, test)
+
+
+def _resolved(reference: Callable | str) -> Callable:
+    return resolve_name(reference) if isinstance(reference, str) else reference
+
+
+def checked_test(test: Any, models: ModelSet) -> tuple[Any, Any] | None:
     """Refuse bad held-out rows now, in the cell, rather than later on the worker."""
     if test is None:
         return None

@@ -11,6 +11,12 @@ import traitlets
 from rashowidgets.models import Model, ModelSet
 from rashowidgets.table.schema import as_names
 
+BOUNDS = ("min_size", "max_size", "min_error", "max_error")
+
+
+def _trait(kind: type) -> Any:
+    return traitlets.Instance(kind, allow_none=True)
+
 
 class Counts:
     """The summaries of a set that several views need, each computed once."""
@@ -50,15 +56,34 @@ class Selection(traitlets.HasTraits):
         The model in focus; a trait. It is the best of ``current`` until another is chosen.
     test_errors : Series or None
         The errors of the first models of ``current`` on held-out rows, once known; a trait.
+    validated : DataFrame or None
+        The result of the search's ``validate``, once known; a trait.
     """
 
-    current: Any = traitlets.Any()
-    model: Any = traitlets.Instance(Model, allow_none=True)
-    test_errors: Any = traitlets.Any()
+    current: ModelSet = _trait(ModelSet)
+    model: Model | None = _trait(Model)
+    test_errors: pd.Series | None = _trait(pd.Series)
+    validated: pd.DataFrame | None = _trait(pd.DataFrame)
 
     def __init__(self, models: ModelSet, **filters: Any) -> None:
         super().__init__()
         self._apply(models, None, filters)
+        self._start = models, self.filters
+        self._before_brush: float | None = None
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether the set or the filters differ from those at the start."""
+        return self.subset is not None or (self.models, self.filters) != self._start
+
+    @property
+    def is_brushed(self) -> bool:
+        """Whether size or error is bounded by more than a threshold."""
+        return bool(self.filters.keys() & BOUNDS[:3])
+
+    def restore(self) -> None:
+        """Go back to the set and the filters of the start."""
+        self.reset(self._start[0], **self._start[1])
 
     def reset(self, models: ModelSet | None = None, **filters: Any) -> None:
         """Replace all the filters, and the set if one is given. A refusal changes nothing."""
@@ -83,9 +108,34 @@ class Selection(traitlets.HasTraits):
             lists[role].append(variable)
         self.narrow(None, **lists)
 
+    def brush(self, sizes: tuple[int, int], errors: tuple[float, float]) -> None:
+        """Keep the models in a range of sizes and of errors."""
+        if not self.is_brushed:
+            self._before_brush = self.filters.get("max_error")
+        self.narrow(None, **dict(zip(BOUNDS, (*sizes, *errors), strict=True)))
+
+    def clear_brush(self) -> None:
+        """Remove the brush, and put the threshold back where it was."""
+        bounds: dict[str, Any] = dict.fromkeys(BOUNDS[:3])
+        if self._before_brush is not None or "min_error" in self.filters:
+            bounds["max_error"], self._before_brush = self._before_brush, None
+        self.narrow(**bounds)
+
+    def check(self, value: Any, kind: type, name: str, example: str) -> None:
+        """Refuse, as ``explorer.<name>``, what is no ``kind`` or is of other variables."""
+        if not isinstance(value, kind):
+            raise TypeError(
+                f"explorer.{name} takes a {kind.__name__}, such as {example}, not a "
+                f"{type(value).__name__}."
+            )
+        if value.schema.names != self.models.schema.names:  # type: ignore[attr-defined]
+            raise ValueError(
+                f"That {kind.__name__} was fitted on other variables. Open it with rw.explore."
+            )
+
     def choose(self, rank: int) -> None:
         """Focus on the model at a rank of ``current``."""
-        self._ranked = self.current[rank], rank
+        self._ranked: tuple[Model | None, int] = self.current[rank], rank
         self.model = self._ranked[0]
 
     def rank_in(self, frame: pd.DataFrame) -> int | None:

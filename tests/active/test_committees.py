@@ -23,7 +23,7 @@ from tests.contracts import ModelSetContract
 ESTIMATOR = RashomonTreeClassifier(max_depth=2, epsilon=0.05)
 
 
-@pytest.mark.parametrize("committee", [*NAMES, pytest.param(ESTIMATOR, id="estimator")])
+@pytest.mark.parametrize("committee", [*NAMES, "swag", pytest.param(ESTIMATOR, id="estimator")])
 class TestEveryCommittee:
     def test_learns_a_messy_table_from_nothing_and_repeats_itself(self, committee, loans):
         X = loans[0][["Seniority", "Home", "Income", "Records"]]

@@ -20,7 +20,7 @@ from rashowidgets.models import ListedModelSet
 from rashowidgets.widgets.explorer import Explorer
 from rashowidgets.widgets.panels import DetailPanel, ErrorPanel, HeldOutPanel, TablePanel
 from rashowidgets.widgets.saving.picture import SavedPicture
-from rashowidgets.widgets.swag.explorer import FrontPanel
+from rashowidgets.widgets.swag.panels import FrontPanel
 from tests.browser.test_hosts import APPS, SETUP
 
 NAMES = ["a", "b", "<b>c</b>", "$d$", 4, "f", "g", "h"]

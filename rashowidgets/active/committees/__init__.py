@@ -6,8 +6,10 @@ from rashowidgets.active.committees.base import Committee
 from rashowidgets.active.committees.blend import TreeCommittee
 from rashowidgets.active.committees.forest import ForestCommittee, RandomRows
 from rashowidgets.active.committees.searches import SearchCommittee, TopTrees, UniqueTrees
+from rashowidgets.models.method import all_methods
+from rashowidgets.runtime.notices import name_some
 
-NAMES = ("trees", "top", "unique", "forest", "random", "swag")
+NAMES = ("trees", "top", "unique", "forest", "random")
 
 
 def make_committee(committee: Any, k: int = 100, seed: int = 0) -> Committee:
@@ -25,13 +27,15 @@ def make_committee(committee: Any, k: int = 100, seed: int = 0) -> Committee:
             return ForestCommittee()
         case "random":
             return RandomRows()
-        case "swag":
-            from rashowidgets.swag import SwagClassifier
-
-            return SearchCommittee(SwagClassifier(random_state=seed))
+        case str() if committee in (searches := all_methods()):
+            search = searches[committee].estimator("classification")
+            if "random_state" in search.get_params():
+                search.set_params(random_state=seed)
+            return SearchCommittee(search)
     if hasattr(committee, "fit") and not isinstance(committee, type):
         return SearchCommittee(committee)
+    names = name_some(dict.fromkeys([*NAMES, *all_methods()]), 30)
     raise ValueError(
-        f"committee must be one of {', '.join(map(repr, NAMES))}, or an estimator whose fit sets"
-        f" `models_`, not {committee!r}."
+        f"committee must be one of {names}, or an estimator whose fit sets `models_`, not"
+        f" {committee!r}."
     )

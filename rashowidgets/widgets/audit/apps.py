@@ -4,16 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from rashowidgets.models import Model, ModelSet
+from rashowidgets.models import ModelSet
 from rashowidgets.multiplicity import AuditReport, audit
 from rashowidgets.plots.audit.clouds import describe
 from rashowidgets.runtime.notices import muted, plural
 from rashowidgets.widgets.audit.base import AuditApp, measure
+from rashowidgets.widgets.selection import Selection
 
-if TYPE_CHECKING:
-    from rashowidgets.widgets.explorer import Explorer
+
+class Audited(Protocol):
+    """What an audit needs of an explorer."""
+
+    link: Selection
+    test: tuple[Any, Any] | None
+
+    @property
+    def has_only_training_rows(self) -> bool: ...
 
 
 class AuditExplorer(AuditApp):
@@ -38,16 +46,19 @@ class AuditExplorer(AuditApp):
         if test is not None:
             raise TypeError("A report has its own rows. For others, call rw.audit on them.")
         measured = measure(report)
-        super().__init__()
+        link = Selection(report.models)
+        link.model = None  # the charts single out the reference until a model is chosen
+        super().__init__(link)
         with self.acting():
             self._adopt(measured)
         self.wait()
 
     def _draw_models(self) -> None:
         super()._draw_models()
-        label = f"Chosen: {describe(self._model)}" if self._model else ""
-        drop = partial(self._choose, None)
-        self.chips.chip("model", label, drop, tint="chosen", hidden=not self._model)
+        chosen = self.link.model
+        label = f"Chosen: {describe(chosen)}" if chosen else ""
+        drop = partial(setattr, self.link, "model", None)
+        self.chips.chip("model", label, drop, tint="chosen", hidden=not chosen)
 
 
 class AuditPanel(AuditApp):
@@ -67,22 +78,20 @@ class AuditPanel(AuditApp):
     >>> panel.close(); explorer.close()
     """
 
-    def __init__(self, explorer: Explorer) -> None:
-        super().__init__(with_errors=not explorer.has_only_training_rows)
-        self._link, self._test = explorer.link, explorer.test
-        self._link.observe(self._follow_selection, "current")
-        self._link.observe(self._follow_model, "model")
+    def __init__(self, explorer: Audited) -> None:
+        super().__init__(explorer.link, with_errors=not explorer.has_only_training_rows)
+        self._test = explorer.test
+        self.link.observe(self._follow_selection, "current")
         self._follow_selection()
 
     def close(self) -> None:
         if self.comm is not None:
-            self._link.unobserve(self._follow_selection, "current")
-            self._link.unobserve(self._follow_model, "model")
+            self.link.unobserve(self._follow_selection, "current")
         super().close()
 
     def _follow_selection(self, _: Any = None) -> None:
         with self.acting():
-            if models := self._link.current:
+            if models := self.link.current:
                 if self._whole is None:
                     self.say(f"Auditing {plural(models.count, 'model')}")
                 self._load(lambda: self._audit(models), self._hide_if_stale)
@@ -94,7 +103,7 @@ class AuditPanel(AuditApp):
 
     @property
     def _is_current(self) -> bool:
-        return self._whole is not None and self._whole.models is self._link.current
+        return self._whole is not None and self._whole.models is self.link.current
 
     def _hide_if_stale(self) -> None:
         if not self._is_current:
@@ -102,7 +111,7 @@ class AuditPanel(AuditApp):
             self._reveal(False)
 
     def _require_report(self) -> AuditReport:
-        if not self._link.current:
+        if not self.link.current:
             raise ValueError("No model is selected in the explorer, so there is nothing to audit.")
         return super()._require_report()
 
@@ -117,21 +126,12 @@ class AuditPanel(AuditApp):
 
     def _adopt(self, measured: tuple[AuditReport, Hashable]) -> None:
         models = measured[0].models
-        if models is not self._link.current:  # new groups for a selection that has since changed
+        if models is not self.link.current:  # new groups for a selection that has since changed
             self._whole = measured[0]
             return self._follow_selection()
         if self._whole is None or models is not self._whole.models:
             self._tolerance = None
-        self._model = self._link.model
         super()._adopt(measured)
-
-    def _follow_model(self, _: Any = None) -> None:
-        with self.acting():
-            if self._is_current:
-                super()._choose(self._link.model)
-
-    def _choose(self, model: Model | None) -> None:
-        self._link.model = model
 
     def _set_notes(self, report: AuditReport) -> tuple[str, ...]:
         return ()  # the explorer shows them
@@ -141,7 +141,7 @@ class AuditPanel(AuditApp):
         self.chips.button(
             "select",
             "Select these",
-            lambda: self._link.restrict(self.selection),
+            lambda: self.link.restrict(self.selection),
             hidden=not is_brushed and self._tolerance is None,
             hint="Make these models the selection of the whole explorer",
         )

@@ -26,6 +26,7 @@ from rashowidgets.widgets.audit.variables import (
     ReliancePanel,
 )
 from rashowidgets.widgets.layout import Panel, set_visible
+from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.tabs import Tabs
 from rashowidgets.widgets.views.chart import ChartView
 from rashowidgets.widgets.views.controls import Controls
@@ -38,7 +39,7 @@ _TRAINING_ONLY = (
 
 
 class AuditApp(App):
-    """The views of a report. A tolerance narrows it, and a brush narrows that.
+    """The views of a report on the models of ``link``. A tolerance and a brush look at fewer.
 
     Narrowing draws at once from the models that are already measured. Where those are only part
     of the set, the worker then asks the whole set, and the views are drawn again.
@@ -46,9 +47,9 @@ class AuditApp(App):
     Without ``with_errors``, nothing is shown that compares predictions with the target.
     """
 
-    def __init__(self, with_errors: bool = True) -> None:
+    def __init__(self, link: Selection, with_errors: bool = True) -> None:
         super().__init__()
-        self._with_errors = with_errors
+        self.link, self._with_errors = link, with_errors
         self._whole: AuditReport | None = None
         self._level: AuditReport  # within the tolerance
         self._shown: AuditReport  # and under the brush
@@ -56,7 +57,6 @@ class AuditApp(App):
         self._row: int | None = None
         self._changes: dict[Hashable, Any] = {}
         self._variable: Hashable = None
-        self._model: Model | None = None
         self.toolbar, self.chips = Controls(), Controls()
         self.rows = RowsPanel(self._set("row"))
         self.dispute = DisputePanel(self.edit, self._set("model"))
@@ -85,6 +85,12 @@ class AuditApp(App):
         self._by_size: ListedErrorsView | None = None
         self.offer_chart("errors", self._make_by_size)
         self._reveal(False)
+        link.observe(self._follow_model, "model")
+
+    def close(self) -> None:
+        if self.comm is not None:
+            self.link.unobserve(self._follow_model, "model")
+        super().close()
 
     # What the user chose
 
@@ -121,7 +127,8 @@ class AuditApp(App):
     @property
     def model(self) -> Model | None:
         """The model that the charts single out; the reference until another is chosen."""
-        return self._shown.reference if self._model is None and self._whole else self._model
+        chosen = self.link.model
+        return self._shown.reference if chosen is None and self._whole else chosen
 
     @model.setter
     def model(self, model: Model) -> None:
@@ -129,11 +136,16 @@ class AuditApp(App):
             schema = self._require_report().models.schema
             if not isinstance(model, Model) or model.schema is not schema:
                 raise ValueError("model must be one of the audited models, such as selection[3].")
-            self._choose(model)
+            self.link.model = model
 
-    def _choose(self, model: Model | None) -> None:
-        self._model = model
-        self._draw_models()
+    @property
+    def _is_current(self) -> bool:
+        return self._whole is not None
+
+    def _follow_model(self, _: Any) -> None:
+        with self.acting():
+            if self._is_current:
+                self._draw_models()
 
     @property
     def row(self) -> int:
@@ -310,7 +322,7 @@ class AuditApp(App):
             view.box = None
 
     def _make_by_size(self) -> ChartView:
-        self._by_size = view = ListedErrorsView().on("pick", lambda id: self._choose(id))
+        self._by_size = view = ListedErrorsView().on("pick", lambda id: setattr(self, "model", id))
         self._show_by_size()
         return view.on("brush", lambda x, y: self._draw())
 
@@ -335,11 +347,11 @@ class AuditApp(App):
 
     def _draw_models(self) -> None:
         self._show_by_size()
-        self.dependence.show(self._shown, self._variable, self._model)
+        self.dependence.show(self._shown, self._variable, self.link.model)
         if self._with_errors:
-            self.cloud.show(self._shown, self._model)
-            self.disparity.show(self._level, self._model)
-            self.rates.show(self._shown, self._model)
+            self.cloud.show(self._shown, self.link.model)
+            self.disparity.show(self._level, self.link.model)
+            self.rates.show(self._shown, self.link.model)
 
     def _explain(self, after_pause: bool = False) -> None:
         report, row, changes = self._shown, self.row, self._changes

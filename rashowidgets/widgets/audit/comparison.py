@@ -15,6 +15,7 @@ from rashowidgets.runtime.notices import amount, name_some, percent, plural
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.audit.errors import ListedErrorsView
 from rashowidgets.widgets.layout import Panel, Text
+from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.views.chart import ChartView
 from rashowidgets.widgets.views.table import TableView
 
@@ -50,6 +51,8 @@ class Comparison(App):
     def __init__(self, sets: Mapping[Hashable, Any], test: tuple[Any, Any] | None = None) -> None:
         self.sets = found = SideBySide(sets, test)
         super().__init__()
+        self._name = next(iter(found.sets))  # that of the set in ``_link``
+        self._link = Selection(found.sets[self._name])
         shown = min(len(found.shares), MAX_VARIABLES)
         lanes = 50 + max(120, min(60 * len(sets), 240), 24 * len(sets))
         self.errors = ChartView(name="sets", height=lanes).on("pick", lambda id: self._choose(*id))
@@ -73,12 +76,12 @@ class Comparison(App):
         self.offer_chart("errors", self._make_by_size)
         self._show_table()
         self._state_finding(test)
-        self._choose(next(iter(found.sets)), 0)
+        self._choose(self._name, 0)
 
     @property
     def selection(self) -> ModelSet:
         """The chosen set. Assign another, or its name."""
-        return self.sets.sets[self._chosen[0]]
+        return self._link.models
 
     @selection.setter
     def selection(self, wanted: ModelSet | Hashable) -> None:
@@ -91,8 +94,7 @@ class Comparison(App):
     @property
     def model(self) -> Model:
         """The chosen model. Assign one of those in ``sets.members``."""
-        name, position = self._chosen
-        return self.sets.members[name][position]
+        return self._link.model or self.sets.members[self._name][0]
 
     @model.setter
     def model(self, model: Model) -> None:
@@ -103,11 +105,13 @@ class Comparison(App):
 
     def _choose(self, name: Hashable, position: int) -> None:
         with self.acting():
-            self._chosen = name, position
-            self.errors.show(errors_chart(self.sets, self._chosen))
+            if name != self._name:
+                self._name = name
+                self._link.reset(self.sets.sets[name])
+            self._link.model = model = self.sets.members[name][position]
+            self.errors.show(errors_chart(self.sets, (name, position)))
             self.table.mark([name])
-            model, origin = self.model, self.selection.origin
-            own = f"Its search's own {origin.error_name} is {amount(model.error)}."
+            own = f"Its search's own {self.selection.origin.error_name} is {amount(model.error)}."
             self._detail.say(f"Chosen model of {name}", f"{describe(model)}. {own}")
             self._show_by_size()
 
@@ -119,7 +123,7 @@ class Comparison(App):
     def _show_by_size(self) -> None:
         """Only the chosen set: each search measures size and error in its own way."""
         if self._by_size is not None:
-            models, members = self.selection, self.sets.members[self._chosen[0]]
+            models, members = self.selection, self.sets.members[self._name]
             self._by_size.show_models(models.origin, members, models.count, self.model)
 
     def _show_table(self) -> None:

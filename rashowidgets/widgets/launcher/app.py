@@ -12,6 +12,8 @@ import pandas as pd
 from rashowidgets.datasets import DEMOS
 from rashowidgets.files.read import read_table
 from rashowidgets.models import Model, ModelSet
+from rashowidgets.models.method import method_named
+from rashowidgets.models.search import Search
 from rashowidgets.runtime.notices import name_some, plural
 from rashowidgets.table import Table
 from rashowidgets.table.frames import as_column, as_frame
@@ -20,10 +22,11 @@ from rashowidgets.table.table import Task
 from rashowidgets.table.target import looks_continuous
 from rashowidgets.widgets import leaks
 from rashowidgets.widgets.app import App
-from rashowidgets.widgets.launcher.form import SearchForm, looks_like_classes
+from rashowidgets.widgets.explorer import SearchExplorer, open_search
+from rashowidgets.widgets.launcher.form import SearchForm, likely_task
 from rashowidgets.widgets.launcher.table_search import TableSearch
 from rashowidgets.widgets.layout import Panel
-from rashowidgets.widgets.methods import search_class
+from rashowidgets.widgets.views.network import NetworkView
 from rashowidgets.widgets.views.table import TableView
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 6, 100
@@ -37,7 +40,6 @@ class Launcher(App):
 
     def __init__(
         self,
-        explore: Callable[..., Any],
         table: Any,
         target: Any,
         test: Any,
@@ -52,15 +54,18 @@ class Launcher(App):
         if frame is not None:
             frame, target = _with_column(frame, target, "target")
             frame, groups = _with_column(frame, groups, "groups")
-        classify = frame is None or target is None or looks_like_classes(frame[target])
-        search_class(method, classify)(**settings)  # refuses unknown names in the cell
+        declared = method_named(method)
+        task = next(iter(declared.estimators))
+        if frame is not None and target is not None:
+            task = likely_task(frame[target])
+        declared.estimator(task, **settings)  # refuses unknown names in the cell
 
         super().__init__()
-        self._explore, self._test = explore, test
+        self._test = test
         self._may_hold_out = hold_out and test is None
-        self._explorer: Any = None
+        self._explorer: SearchExplorer | None = None
         self._shown: Any = None  # the TableSearch behind the explorer
-        self._form = SearchForm(method, settings, groups, self._review_columns, self.start)
+        self._form = SearchForm(declared, settings, groups, self._review_columns, self.start)
         self.source, self.settings = self._form.source, self._form.settings
         self.panels = [self._form]
         self.header.savable = False  # the explorer inside has the button
@@ -77,7 +82,7 @@ class Launcher(App):
         self.source.choice("demo", "Demo", demos, self._load_demo)
 
     @property
-    def explorer(self) -> Any:
+    def explorer(self) -> SearchExplorer:
         """The explorer of the last search that finished."""
         self._worker.wait()
         if self._explorer is None:
@@ -86,7 +91,7 @@ class Launcher(App):
         return self._explorer
 
     @property
-    def search(self) -> Any:
+    def search(self) -> Search:
         """The fitted estimator that the explorer shows."""
         return self.explorer and self._shown.search
 
@@ -122,7 +127,7 @@ class Launcher(App):
         self.explorer.model = model
 
     @property
-    def network(self) -> Any:
+    def network(self) -> NetworkView:
         return self.explorer.network
 
     @property
@@ -189,16 +194,16 @@ class Launcher(App):
         return self
 
     def _refit(self) -> None:
+        assert self._explorer is not None
         filters, chosen = self._explorer.filters, self._explorer.model
 
         def show(found: TableSearch) -> None:
-            self._show(found, None)
-            _carry_over(self._explorer, filters, chosen)
+            _carry_over(self._show(found, None), filters, chosen)
 
         if len(self._shown.held_out):
             self._search_with(self._shown.on_all_rows().fit, show)
 
-    def _search_with(self, work: Callable[[], TableSearch], show: Callable[..., None]) -> None:
+    def _search_with(self, work: Callable[[], TableSearch], show: Callable[..., object]) -> None:
         def after() -> None:
             if self._shown is before:
                 self._form.urge()
@@ -212,13 +217,14 @@ class Launcher(App):
     def _subject(self) -> App:
         return self._explorer or self
 
-    def _show(self, found: TableSearch, test: Any) -> None:
-        explorer = self._explore(found.search, test=found.test if test is None else test)
+    def _show(self, found: TableSearch, test: Any) -> SearchExplorer:
+        explorer = open_search(found.search, found.test if test is None else test)
         self._explorer, self._shown = explorer, found
         self.panels = [self._form, explorer]
         self.say("")
         self._form.show_used(found.search)
         self._form.show_rows(found.note, self._refit if len(found.held_out) else None)
+        return explorer
 
     def _state(self, headline: str, advice: str = "") -> None:
         """Say where things stand, until an explorer has a headline of its own."""
@@ -229,7 +235,8 @@ class Launcher(App):
 
     def _training_rows(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
         X, y = frame.loc[:, frame.columns.isin(self._form.variables)], frame[self._form.target]
-        return X, y.astype("category") if self.source["task"] and looks_continuous(y) else y
+        is_classes = self._form.task == "classification"
+        return X, y.astype("category") if is_classes and looks_continuous(y) else y
 
     def _review_columns(self) -> None:
         """Look for leaks, so that the user hears of them before a long search and not after."""
@@ -239,11 +246,10 @@ class Launcher(App):
             return self._state("Which column should the models predict?")
         if not self.header.busy:
             self._state(f"Press Search to look for good models of {form.target}")
-        task: Task = "classification" if self.source["task"] else "regression"
         most = leaks.affordable_rows(form.frame.shape[1])
         sample = form.frame if len(form.frame) <= most else form.frame.sample(most, random_state=0)
         groups = None if form.groups is None else sample[form.groups]
-        work = partial(_suspects, *self._training_rows(sample), task, groups)
+        work = partial(_suspects, *self._training_rows(sample), form.task, groups)
         self.run(work, self._show_suspects, label="", key="leaks")
 
     def _show_suspects(self, names: list[Hashable]) -> None:
@@ -263,7 +269,7 @@ class Launcher(App):
             self.load(pd.concat([X, y], axis=1), y.name)
 
 
-def _carry_over(explorer: Any, filters: dict[str, Any], chosen: Model | None) -> None:
+def _carry_over(explorer: SearchExplorer, filters: dict[str, Any], chosen: Model | None) -> None:
     """Make in a new explorer the choices of an old one that are about variables."""
     names = set(explorer.selection.schema.names)
     roles = {role: [n for n in filters.get(role, ()) if n in names] for role in ("uses", "avoids")}

@@ -7,13 +7,14 @@ from typing import Any
 import ipywidgets
 import pandas as pd
 
+from rashowidgets.models.method import Method, all_methods
 from rashowidgets.runtime.notices import name_some
+from rashowidgets.table.table import Task
 from rashowidgets.table.target import looks_continuous
 from rashowidgets.widgets.layout import Panel, Text, set_visible
-from rashowidgets.widgets.methods import METHODS, offered_settings, search_class, starting_values
 from rashowidgets.widgets.views.controls import Controls
 
-_TASKS = {"classes": True, "a quantity": False}
+_TASKS = {"classes": "classification", "a quantity": "regression"}
 _SHORT_ADVICE = 50  # letters
 _MOST_NUMBERED_CLASSES = 10  # as many as there are digits
 
@@ -27,7 +28,7 @@ class SearchForm(Panel):
 
     def __init__(
         self,
-        method: str,
+        method: Method,
         given: dict[str, Any],
         groups: Hashable,
         on_columns: Callable[[], None],
@@ -37,7 +38,8 @@ class SearchForm(Panel):
         self.frame = pd.DataFrame()
         self.groups = groups
         self.left_out: tuple[Hashable, ...] = ()
-        self._method, self._given = method, {method: given}
+        self._method, self._given = method, {method.name: given}
+        self._methods = all_methods()
         self._on_columns, self._on_search = on_columns, on_search
         self.rows_note, self.rows = Text(), Controls()
         self._rows_line = ipywidgets.Box([self.rows_note, self.rows], _dom_classes=["rw-toolbar"])
@@ -48,6 +50,10 @@ class SearchForm(Panel):
     @property
     def target(self) -> Hashable:
         return self.source["target"] if "target" in self.source.fields else None
+
+    @property
+    def task(self) -> Task:
+        return self.source["task"]
 
     @property
     def variables(self) -> list[Hashable]:
@@ -98,12 +104,11 @@ class SearchForm(Panel):
 
     def estimator(self) -> Any:
         """The search that is described, not yet fitted."""
-        classify = self.source["task"]
-        shown = {name: self.settings[name] for name in offered_settings(self._method, classify)}
-        given = self._given.get(self._method, {})
+        shown = {each.name: self.settings[each.name] for each in self._method.offered(self.task)}
+        given = self._given.get(self._method.name, {})
         settings = {name: value for name, value in given.items() if name not in shown}
         settings |= {name: value for name, value in shown.items() if value is not None}
-        return search_class(self._method, classify)(**settings)
+        return self._method.estimator(self.task, **settings)
 
     def show_used(self, search: Any) -> None:
         """In the fields that were left empty, show the values that a search chose."""
@@ -130,45 +135,52 @@ class SearchForm(Panel):
             self.source.remove(*(key for key in self.source.fields if key not in kept))
             self.settings.remove(*self.settings.fields)
             return self._on_columns()
-        classify = looks_like_classes(self.frame[target])
-        self.source.choice("task", "as", _TASKS, self._choose_task, value=classify)
-        self._choose_task(classify)
+        task = likely_task(self.frame[target])
+        self.source.choice("task", "as", _TASKS, self._choose_task, value=task)
+        self._choose_task(task)
 
-    def _choose_task(self, classify: bool) -> None:
-        methods = {text: name for text, name in METHODS.items() if classify or name != "trees"}
-        method = self._method if self._method in methods.values() else "swag"
-        self.source.choice("method", "with", methods, self._choose_method, value=method)
-        self._choose_method(method)
+    def _choose_task(self, task: Task) -> None:
+        able = [method for method in self._methods.values() if task in method.estimators]
+        name = (self._method if self._method in able else able[0]).name
+        menu = {method.title: method.name for method in able}
+        self.source.choice("method", "with", menu, self._choose_method, value=name)
+        self._choose_method(name)
         self.leave_out(self.left_out)
 
     def _choose_method(self, method: str) -> None:
-        self._method, classify, form = method, self.source["task"], self.settings
-        defaults = search_class(method, classify)().get_params()
-        given = starting_values(method, self._given.get(method, {}))
+        self._method, form = self._methods[method], self.settings
+        defaults, given = (
+            self._method.estimator(self.task).get_params(),
+            self._given.get(method, {}),
+        )
 
         def edited(_: Any) -> None:
             self.urge()
 
         with form.hold_sync():
             form.remove(*form.fields)
-            for name, (label, hint, options) in offered_settings(method, classify).items():
-                value = given.get(name, defaults.get(name))
+            for setting in self._method.offered(self.task):
+                name, options = setting.name, setting.options
+                value = given.get(name, defaults[name])
+                if value is None and setting.start is not None:
+                    value = setting.start(given)
+                look = {"value": value, "hint": setting.hint}
                 if options is None:
                     default = "auto" if defaults[name] is None else str(defaults[name])
-                    form.number(name, label, edited, value=value, placeholder=default, hint=hint)
+                    form.number(name, setting.label, edited, placeholder=default, **look)
                 else:
                     own = {} if value in options.values() else {str(value)[:30]: value}
-                    form.choice(name, label, own | dict(options), edited, value=value, hint=hint)
+                    form.choice(name, setting.label, own | dict(options), edited, **look)
             form.button("search", "Search", self._on_search, primary=True)
         if "upload" in self.source.fields:
             self.source.configure("upload", primary=False)
 
 
-def looks_like_classes(target: pd.Series) -> bool:
+def likely_task(target: pd.Series) -> Task:
     """The first guess at a target. Whole numbers of many values are counts or scores."""
     if pd.api.types.is_numeric_dtype(target) and target.nunique() > _MOST_NUMBERED_CLASSES:
-        return False
-    return not looks_continuous(target)
+        return "regression"
+    return "regression" if looks_continuous(target) else "classification"
 
 
 def _menu(names: Iterable[Hashable]) -> dict[str, Hashable]:

@@ -6,6 +6,8 @@ from rashowidgets.widgets.panels.held_out import HeldOutPanel
 from rashowidgets.widgets.panels.linked import LinkedPanel
 from rashowidgets.widgets.panels.models import TablePanel
 from rashowidgets.widgets.panels.network import NetworkPanel
+from rashowidgets.widgets.panels.validation import ValidationPanel
+from rashowidgets.widgets.selection import Selection
 
 __all__ = [
     "DetailPanel",
@@ -14,4 +16,10 @@ __all__ = [
     "LinkedPanel",
     "NetworkPanel",
     "TablePanel",
+    "ValidationPanel",
+    "standard_panels",
 ]
+
+
+def standard_panels(link: Selection) -> list[LinkedPanel]:
+    return [ErrorPanel(link), NetworkPanel(link), TablePanel(link), DetailPanel(link)]

@@ -10,13 +10,13 @@ from rashowidgets.models import ModelSet
 from rashowidgets.plots import errors as plot
 from rashowidgets.plots.chart import Chart
 from rashowidgets.plots.marks import Mark, Points, Rule
+from rashowidgets.plots.validation import shares_axes, validated_marks
 from rashowidgets.runtime.notices import plural
 from rashowidgets.widgets.panels.linked import LinkedPanel
-from rashowidgets.widgets.selection import Selection
+from rashowidgets.widgets.selection import BOUNDS, Selection
 from rashowidgets.widgets.views.chart import ChartView
 
 MAX_NAMED = 300
-BOUNDS = ("min_size", "max_size", "min_error", "max_error")
 _HINT = "Drag the threshold, or brush an area."
 
 
@@ -24,7 +24,7 @@ class ErrorPanel(LinkedPanel):
     """A dot for each model: the selected ones in color, over the rest of the set.
 
     ``behind`` replaces that backdrop with dots of the caller's, such as every evaluated model.
-    ``marks``, and later :meth:`overlay`, add marks in front.
+    ``marks`` are drawn in front, and so is the validated error once it is known.
     """
 
     def __init__(
@@ -40,18 +40,11 @@ class ErrorPanel(LinkedPanel):
         self._given, self._marks = list(behind), list(marks)
         self._pool: ModelSet | None = None
         self._picked: tuple[Any, int] = (None, 0)
-        self._before_brush: float | None = None
         super().__init__(link, "Error by size", self.view, hint=_HINT, width=width)
-
-    def overlay(self, marks: Sequence[Mark]) -> None:
-        """Replace the marks drawn over the dots."""
-        self._marks = list(marks)
-        self._fixed = self._fixed_chart()
-        self.refresh(set())
 
     def refresh(self, changed: set[str]) -> None:
         link = self.link
-        if link.models is not self._pool:
+        if link.models is not self._pool or "validated" in changed:
             self._pool = link.models
             self._read_pool()
             self._fixed = self._fixed_chart()
@@ -85,7 +78,11 @@ class ErrorPanel(LinkedPanel):
 
     def _fixed_chart(self) -> Chart:
         """What no selection changes, on an error axis that a few wild errors cannot flatten."""
-        chart = plot.error_chart(self.link.models.origin, [*self._behind, *self._marks])
+        origin, validated = self.link.models.origin, self.link.validated
+        marks = [*self._behind, *self._marks]
+        if validated is not None and shares_axes(origin, validated):
+            marks += validated_marks(validated)
+        chart = plot.error_chart(origin, marks)
         behind = self._behind[0].y
         others = np.concatenate([[], *(mark.extent()[1] for mark in chart.marks[1:])])
         shown = behind[np.isfinite(behind)]
@@ -128,7 +125,7 @@ class ErrorPanel(LinkedPanel):
 
     def _box(self, chart: Chart) -> dict[str, list[float]] | None:
         filters = self.link.filters
-        if not filters.keys() & BOUNDS[:3]:
+        if not self.link.is_brushed:
             return None
         (left, right), (low, high) = (axis.domain or (0, 1) for axis in (chart.x, chart.y))
         sizes = filters.get("min_size", left) - 0.44, filters.get("max_size", right) + 0.44
@@ -151,18 +148,6 @@ class ErrorPanel(LinkedPanel):
         self.link.narrow(max_error=at, min_error=floor if floor is None or floor < at else None)
 
     def _brush(self, x: tuple[float, float] | None, y: tuple[float, float] | None) -> None:
-        link = self.link
         if x is None or y is None:
-            return self.clear_brush()
-        if not link.filters.keys() & BOUNDS[:3]:
-            self._before_brush = link.filters.get("max_error")
-        sizes = plot.brushed_sizes(x)
-        bounds: dict[str, Any] = dict(zip(BOUNDS, (*sizes, *y), strict=True))
-        link.narrow(None, **bounds)
-
-    def clear_brush(self) -> None:
-        """Remove the brush, and put the threshold back where it was."""
-        bounds: dict[str, Any] = dict.fromkeys(BOUNDS[:3])
-        if self._before_brush is not None or "min_error" in self.link.filters:
-            bounds["max_error"], self._before_brush = self._before_brush, None
-        self.link.narrow(**bounds)
+            return self.link.clear_brush()
+        self.link.brush(plot.brushed_sizes(x), y)

@@ -8,7 +8,7 @@ from rashowidgets.widgets.layout import Panel
 from rashowidgets.widgets.selection import Selection
 
 NOTHING_SELECTED = "No model is selected. Remove a filter, or press Reset."
-_TRAITS = ["current", "model", "test_errors"]
+_TRAITS = ["current", "model", "test_errors", "validated"]
 
 
 class LinkedPanel(Panel):

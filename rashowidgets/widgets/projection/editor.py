@@ -38,8 +38,7 @@ class Editor:
         removable = self.removable
         return self._outgoing if self._outgoing in removable else next(reversed(removable), None)
 
-    @outgoing.setter
-    def outgoing(self, column: int) -> None:
+    def choose_outgoing(self, column: int) -> None:
         self._check_keep(set(self.columns) - {column})
         self._outgoing = column
 
@@ -61,9 +60,14 @@ class Editor:
         changed = sorted(set(before) ^ set(self.columns))
         self.edited = [*(column for column in self.edited if column not in changed), *changed]
 
+    def add(self, columns: Sequence[int]) -> None:
+        self.edit([*self.columns, *columns])
+
+    def remove(self, columns: Sequence[int]) -> None:
+        self.edit(column for column in self.columns if column not in columns)
+
     def toggle(self, column: int) -> None:
-        rest = [other for other in self.columns if other != column]
-        self.edit(rest if column in self.columns else [*rest, column])
+        (self.remove if column in self.columns else self.add)([column])
 
     def swap(self, out: int, into: int) -> None:
         if out not in self.columns:
@@ -82,6 +86,9 @@ class Editor:
         if self.future:
             self.past.append(self.columns)
             self._move_to(self.future.pop())
+
+    def pin(self, columns: Iterable[int]) -> None:
+        self.pinned = list(dict.fromkeys(columns))
 
     def toggle_pin(self, column: int) -> None:
         rest = [other for other in self.pinned if other != column]

@@ -14,7 +14,7 @@ from rashowidgets.runtime.notices import percent, plural
 
 if TYPE_CHECKING:
     from rashowidgets.projection.base import ProjectionSearch
-    from rashowidgets.widgets.projection.panels import Snapshot
+    from rashowidgets.widgets.projection.selection import Snapshot
 
 
 def headline(search: ProjectionSearch) -> str:

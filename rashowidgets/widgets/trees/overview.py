@@ -1,7 +1,7 @@
 """The whole set by its first splits: an icicle to drill into."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from rashowidgets.plots.trees import sets as plot
 from rashowidgets.plots.trees.sets import Segment
@@ -25,7 +25,7 @@ class OverviewPanel(LinkedPanel):
     def refresh(self, changed: set[str]) -> None:
         if "current" not in changed:
             return
-        current = self.link.current
+        current = cast(TreeSet, self.link.current)  # or else there is a reason to show none
         prefix = tuple((branch, split) for branch, split in self.link.filters.get("prefix", ()))
         trail = plot.trail(self._whole, prefix)
         empty = self._why_no_segments(prefix)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, cast
 
 import ipywidgets
 import numpy as np
@@ -23,6 +23,10 @@ from rashowidgets.widgets.views.table import TableView
 from rashowidgets.widgets.views.tree import TreeView, describe
 
 MAX_PINS = 8
+
+
+def _chosen_tree(link: Selection) -> Tree | None:
+    return cast(Tree | None, link.model)
 
 
 class PinsPanel(LinkedPanel):
@@ -83,9 +87,10 @@ class PinsPanel(LinkedPanel):
 
     @property
     def _compared(self) -> dict[str, Tree]:
-        chosen = self.link.model
-        joins = len(self.pins) == 1 and chosen is not None and chosen not in self.pins.values()
-        return self.pins | ({"Chosen tree": chosen} if joins else {})
+        chosen = _chosen_tree(self.link)
+        if len(self.pins) == 1 and chosen is not None and chosen not in self.pins.values():
+            return self.pins | {"Chosen tree": chosen}
+        return dict(self.pins)
 
     @property
     def _rows(self) -> Rows:
@@ -161,15 +166,16 @@ class ChosenPanel(LinkedPanel):
         self.controls = Controls().button("pin", "Pin", self._pin)
         self.controls.button("rival", "Compare with its strongest rival", self._rival, hint=hint)
         hint = "Width is rows. Beneath a leaf: how many of its rows it gets right."
-        if link.model.loss == "brier":
+        best = cast(Tree, link.model)
+        if best.loss == "brier":
             hint = "Width is rows. A leaf's color is the class that it predicts."
         # The best tree sets the width for good, so that no view moves from under the pointer.
-        width = int(np.clip(0.9 * lay_out(link.model).width, 460, 580))
+        width = int(np.clip(0.9 * lay_out(best).width, 460, 580))
         super().__init__(link, "Chosen tree", self.view, self.controls, hint=hint, width=width)
         pins.on_change = self._enable
 
     def refresh(self, changed: set[str]) -> None:
-        tree = self.link.model
+        tree = _chosen_tree(self.link)
         if "model" in changed:
             captions = (
                 [f"{self._pins.describe(tree)}; objective {tree.objective:.4f}"] if tree else []
@@ -185,10 +191,10 @@ class ChosenPanel(LinkedPanel):
             self.controls.configure("rival", disabled=self.link.current.count < 2)
 
     def _pin(self) -> None:
-        self._pins.toggle(self.link.model)
+        self._pins.toggle(cast(Tree, self.link.model))
 
     def _rival(self) -> None:
-        tree, current = self.link.model, self.link.current
+        tree, current = cast(Tree, self.link.model), self.link.current
         rows = current.origin.table.rows()
         self._run(
             lambda: current.largest_disagreement(rows, tree.decide(rows))[1],
