@@ -1,17 +1,28 @@
 """The README, every page of the manual and every notebook runs as written."""
 
 import re
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from rashowidgets.models import method
 from rashowidgets.widgets.app import App
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@contextmanager
+def temporary_methods():
+    """Forget the searches that are registered inside, so that no other test's form lists them."""
+    method.all_methods()
+    with patch.dict(method._by_name), patch.dict(method._by_class):
+        yield
 
 
 def name_of(path):
@@ -26,8 +37,9 @@ def examples(text):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     variables = {"__name__": "__main__"}
-    for example in examples(page.read_text("utf-8")):
-        exec(compile(example, page.name, "exec"), variables)
+    with temporary_methods():
+        for example in examples(page.read_text("utf-8")):
+            exec(compile(example, page.name, "exec"), variables)
     for value in variables.values():
         if isinstance(value, App):
             value.close()

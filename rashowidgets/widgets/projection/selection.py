@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rashowidgets.models import ListedModelSet
-from rashowidgets.plots.errors import named_test_errors
+from rashowidgets.models.errors import plain_measure
+from rashowidgets.models.summaries import labeled_rows
 from rashowidgets.plots.projection import path
 from rashowidgets.plots.projection.tags import Focus, foremost, search_order
 from rashowidgets.projection import ProjectedModel
@@ -162,8 +162,8 @@ class ProjectionSelection(Selection):
         statistics = projector.statistics if set(baseline) != set(columns) else ()
         test_error = None
         if self._test is not None:
-            alone = ListedModelSet.from_models(self.models.origin, [model])
-            test_error = float(named_test_errors(alone, *self._test)[0])
+            rows, truth = labeled_rows(model.schema, *self._test)
+            test_error = plain_measure(model.schema).error(model, rows, truth)
         return Snapshot(
             model,
             None if previous is None else projector.model(previous),
