@@ -56,11 +56,17 @@ TOPICS = {
         "explorer.md",
         [
             *["explore", "label", "widgets.app.App", "widgets.explorer.Explorer"],
+            "widgets.explorer.SearchExplorer",
             *["widgets.swag.SwagExplorer", "widgets.trees.TreeExplorer"],
             *["widgets.projection.ProjectionExplorer", "widgets.launcher.Launcher"],
             *_below("widgets.audit", "AuditExplorer Comparison"),
             "widgets.labeling.LabelingApp",
         ],
+    ),
+    "methods": Topic(
+        "Declaring a search",
+        "writing-a-search.md",
+        _below("models.method", "Method Setting register"),
     ),
     "plots": Topic("Figures", "explorer.md", [f"plots.{name}" for name in rw.plots.__all__]),
 }

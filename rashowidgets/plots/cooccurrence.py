@@ -175,12 +175,21 @@ def network(
 
     Parameters
     ----------
+    models : ModelSet
+        The models, such as ``search.models_``.
     limit : int
         How many variables to show.
     positions : dict, optional
         By name, shares of the width and the height, such as ``explorer.network.positions``.
     threshold : float, optional
         Hide links weaker than this share of the strongest. By default, enough to be readable.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------

@@ -26,7 +26,20 @@ def terms(model: Model) -> pd.DataFrame:
 
 
 def coefficients(model: Model, ax: Axes | None = None) -> Axes:
-    """Draw a model's coefficients, per standard deviation of each term where that is known."""
+    """Draw a model's coefficients, per standard deviation of each term where that is known.
+
+    Parameters
+    ----------
+    model : Model
+        One model, such as ``models[0]``.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     frame = terms(model)
     if "coefficient" not in frame:
         raise ValueError("This model has no coefficients. For any model, see rw.audit's reliance.")

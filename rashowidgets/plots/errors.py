@@ -97,7 +97,20 @@ def _baseline(error: float, marks: Sequence[Mark]) -> Mark:
 
 
 def error_by_size(models: ModelSet, ax: Axes | None = None) -> Axes:
-    """Draw a dot for each model, by its size and its error."""
+    """Draw a dot for each model, by its size and its error.
+
+    Parameters
+    ----------
+    models : ModelSet
+        The models, such as ``search.models_``.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     return error_chart(models.origin, [dot_mark(dots(models.error_counts()))]).draw(ax)
 
 
@@ -122,7 +135,26 @@ def held_out_chart(models: ModelSet, errors: pd.Series, marks: Sequence[Mark] = 
 def held_out(
     models: ModelSet, X: Any, y: Any, full_model_error: float | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw the errors of the best 1,000 models on held-out rows, beside a full model's if given."""
+    """Draw the errors of the best 1,000 models on held-out rows, beside a full model's if given.
+
+    Parameters
+    ----------
+    models : ModelSet
+        The models, such as ``search.models_``.
+    X : table
+        Held-out rows.
+    y : array
+        Their target.
+    full_model_error : float, optional
+        The error of a model on all variables, drawn as a line.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     part = best_part(models, MAX_TESTED)
     full = [] if full_model_error is None else [Rule(full_model_error, label="All variables")]
     ax = held_out_chart(part.models, named_test_errors(part.models, X, y), full).draw(ax)

@@ -145,7 +145,20 @@ def class_codes(labels: pd.Series, classes: Sequence[Any]) -> np.ndarray:
 
 
 def pool_map(learner: ActiveLearner, ax: Axes | None = None) -> Axes:
-    """Draw the rows, darker where the committee disagrees, with the labeled ones in color."""
+    """Draw the rows, darker where the committee disagrees, with the labeled ones in color.
+
+    Parameters
+    ----------
+    learner : ActiveLearner
+        A learner with some labels.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     if learner.table is None:
         raise ValueError("This table has no column that a model can use, so it has no map.")
     refit = learner.refit()
@@ -154,19 +167,60 @@ def pool_map(learner: ActiveLearner, ax: Axes | None = None) -> Axes:
 
 
 def spot_checks(learner: ActiveLearner, ax: Axes | None = None) -> Axes:
-    """Draw a learner's accuracy on its spot checks, with the interval, by the number of labels."""
+    """Draw a learner's accuracy on its spot checks, with the interval, by the number of labels.
+
+    Parameters
+    ----------
+    learner : ActiveLearner
+        A learner with some labels.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     learner.refit()
     return _draw(accuracy_chart(learner.progress), "no spot check", ax)
 
 
 def committee_disagreement(learner: ActiveLearner, ax: Axes | None = None) -> Axes:
-    """Draw how much a learner's committee disagreed, by the number of labels."""
+    """Draw how much a learner's committee disagreed, by the number of labels.
+
+    Parameters
+    ----------
+    learner : ActiveLearner
+        A learner with some labels.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     learner.refit()
     return _draw(disagreement_chart(learner.progress), "no committee", ax)
 
 
 def committee_vote(learner: ActiveLearner, row: int, ax: Axes | None = None) -> Axes:
-    """Draw the committee's vote on the row at a position."""
+    """Draw the committee's vote on the row at a position.
+
+    Parameters
+    ----------
+    learner : ActiveLearner
+        A learner with some labels.
+    row : int
+        The row's position in the table.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     votes = learner.explain(row).votes
     return _draw(vote_chart(votes, learner.classes) if votes else None, "no committee", ax)
 

@@ -30,8 +30,20 @@ def learning_chart(curves: pd.DataFrame) -> Chart:
 def learning_curves(curves: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw the result of `simulate`: each committee's mean error, within one standard error.
 
-    The bands include the luck of the split, which all committees share, so two can overlap while
+    The bands include the split's noise, which all committees share, so two can overlap while
     one is reliably better. `compare` pairs the repeats.
+
+    Parameters
+    ----------
+    curves : DataFrame
+        The result of ``rw.simulate``.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------

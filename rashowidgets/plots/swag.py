@@ -53,7 +53,19 @@ def reference_rule(swag: Any) -> list[Mark]:
 def search_errors(swag: Any, validated: pd.DataFrame | None = None, ax: Axes | None = None) -> Axes:
     """Draw every model that a SWAG search evaluated, by size, with the library and the final set.
 
-    ``validated`` is the result of ``swag.validate``.
+    Parameters
+    ----------
+    swag : SwagClassifier or SwagRegressor
+        Fitted.
+    validated : DataFrame, optional
+        The result of ``swag.validate``, to draw over the dots.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -94,7 +106,22 @@ def null_chart(test: Any, statistic: Statistic) -> Chart:
 def null_distribution(
     test: Any, statistic: Statistic = "best_error", ax: Axes | None = None
 ) -> Axes:
-    """Draw the result of ``swag.test``: what searches find by chance, and what this one found."""
+    """Draw the result of ``swag.test``: what searches find by chance, and what this one found.
+
+    Parameters
+    ----------
+    test : PermutationTest
+        The result of ``swag.test``.
+    statistic : {"best_error", "concentration"}
+        What to compare with chance.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     return null_chart(test, statistic).draw(ax)
 
 
@@ -123,5 +150,20 @@ def front_chart(front: ModelSet, others: ModelSet | None) -> Chart:
 
 
 def cost_front(swag: Any, costs: Any = None, ax: Axes | None = None) -> Axes:
-    """Draw ``swag.cost_front(costs)``: the models that no other beats in both cost and error."""
+    """Draw ``swag.cost_front(costs)``: the models that no other beats in both cost and error.
+
+    Parameters
+    ----------
+    swag : SwagClassifier or SwagRegressor
+        Fitted.
+    costs : dict, optional
+        The cost of each variable. By default, the search's own.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     return front_chart(swag.cost_front(costs), swag.models_ if costs is None else None).draw(ax)

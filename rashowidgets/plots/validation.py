@@ -45,5 +45,18 @@ def validated_chart(validated: pd.DataFrame) -> Chart:
 
 
 def validated_errors(validated: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw the result of ``swag.validate``."""
+    """Draw the result of ``swag.validate``.
+
+    Parameters
+    ----------
+    validated : DataFrame
+        The result of ``swag.validate``.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     return validated_chart(validated).draw(ax)

@@ -81,7 +81,13 @@ class App(ipywidgets.Box):
         self._touch()
 
     def adopt(self, widget: ipywidgets.Widget) -> None:
-        """Put the views in ``widget`` under this app's lock. Setting ``panels`` does it for you."""
+        """Put the views in ``widget`` under this app's lock. Setting ``panels`` does it for you.
+
+        Parameters
+        ----------
+        widget : Widget
+            A panel or a view that was added to a box.
+        """
         for part in walk(widget):
             if isinstance(part, App):
                 part._outer = self
@@ -91,7 +97,13 @@ class App(ipywidgets.Box):
 
     @contextmanager
     def acting(self) -> Iterator[None]:
-        """Hold the app's lock. Cells, the page's actions and the worker run on three threads."""
+        """Hold the app's lock. Cells, the page's actions and the worker run on three threads.
+
+        Returns
+        -------
+        context manager
+            Holds the lock within ``with``.
+        """
         with self._lock if self._outer is None else self._outer.acting():
             yield
 
@@ -103,13 +115,27 @@ class App(ipywidgets.Box):
         warnings: Iterable[str] = (),
         notes: Iterable[str] = (),
     ) -> None:
-        """State the finding. ``warnings`` stand out; ``notes`` fold into one line."""
+        """State the finding. ``warnings`` stand out; ``notes`` fold into one line.
+
+        Parameters
+        ----------
+        headline, detail : str
+            The finding, and the sentences beneath it.
+        warnings, notes : list of str
+            What qualifies it.
+        """
         with self.header.hold_sync():
             self.header.headline, self.header.detail = headline, detail
             self.header.warnings, self.header.notes = tuple(warnings), tuple(notes)
 
     def fail(self, problem: str | BaseException = "") -> None:
-        """Show what went wrong beneath the headline, or clear it."""
+        """Show what went wrong beneath the headline, or clear it.
+
+        Parameters
+        ----------
+        problem : str or exception
+            What to show. An empty text clears it.
+        """
         self.header.problem = problem if isinstance(problem, str) else explain(problem)
 
     def run(
@@ -126,6 +152,15 @@ class App(ipywidgets.Box):
         The header shows ``label``, the progress of any ``Job`` inside, Cancel, and any error. An
         empty label shows no progress. Work with the same ``key`` as earlier work replaces it.
         ``after()`` is called last, whether the work succeeded, failed or was cancelled.
+
+        Parameters
+        ----------
+        work, done, after : callable
+            The slow part, what takes its result, and what follows in any case.
+        label : str
+            The text beside the progress bar.
+        key : hashable, optional
+            Names the kind of work.
         """
 
         def finish(result: Any, error: Exception | None) -> None:
@@ -144,7 +179,18 @@ class App(ipywidgets.Box):
         self._worker.submit(task, key)
 
     def wait(self, timeout: float | None = None) -> Self:
-        """Block until the background work is done, inner apps' too. Never call it in an action."""
+        """Block until the background work is done, inner apps' too. Never call it in an action.
+
+        Parameters
+        ----------
+        timeout : float, optional
+            Seconds after which to raise a ``TimeoutError``.
+
+        Returns
+        -------
+        App
+            This app.
+        """
         began = time.monotonic()
         # Each app is waited for before the walk looks inside it, since its work may add apps.
         for app in walk(self):
@@ -160,7 +206,13 @@ class App(ipywidgets.Box):
                 app._worker.cancel()
 
     def figure(self) -> Figure:
-        """What the app shows now, under every tab, as one matplotlib figure."""
+        """What the app shows now, under every tab, as one matplotlib figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new figure, to show or to save.
+        """
         with self.acting():
             return self._figure(walk(self._subject, visible=True))
 
@@ -210,11 +262,30 @@ class App(ipywidgets.Box):
         return figure
 
     def offer_chart(self, name: str, make: Callable[[], ipywidgets.Widget]) -> None:
-        """Add to ``charts`` one that the page may lack. ``make()`` builds it when it is needed."""
+        """Add to ``charts`` one that the page may lack. ``make()`` builds it when it is needed.
+
+        Parameters
+        ----------
+        name : str
+            The chart's name.
+        make : callable
+            Returns a panel or a view that holds the chart.
+        """
         self._chart_makers[name] = make
 
     def save_html(self, path: str | os.PathLike[str]) -> Path:
-        """Save what the app shows now as one file that opens offline, and return its path."""
+        """Save what the app shows now as one file that opens offline, and return its path.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write the report.
+
+        Returns
+        -------
+        Path
+            The file.
+        """
         Path(path).write_text(self._report(), encoding="utf-8")
         return Path(path)
 

@@ -18,7 +18,7 @@ from rashowidgets.widgets.app import App
 from rashowidgets.widgets.explorer import Explorer, SearchExplorer, open_search
 
 if TYPE_CHECKING:
-    from rashowidgets.projection.estimators import ProjectionSearch
+    from rashowidgets.projection.base import ProjectionSearch
     from rashowidgets.swag.base import BaseSwag
     from rashowidgets.trees import RashomonTreeClassifier, TreeSet
     from rashowidgets.widgets.audit import AuditExplorer, Comparison

@@ -222,7 +222,18 @@ class Explorer(App):
         )
 
     def filter(self, **filters: Any) -> Self:
-        """Change some filters, as pointing would. They are those of ``ModelSet.filter``."""
+        """Change some filters, as pointing would. They are those of ``ModelSet.filter``.
+
+        Parameters
+        ----------
+        **filters
+            Such as ``uses=["age"]`` or ``max_size=3``. None removes a filter.
+
+        Returns
+        -------
+        Explorer
+            This explorer.
+        """
         with self.acting():
             self.link.narrow(**filters)
         return self
@@ -233,14 +244,31 @@ class Explorer(App):
             self.link.restore()
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each selected model, with ``test_error`` if there are held-out rows."""
+        """A row for each selected model, with ``test_error`` if there are held-out rows.
+
+        Returns
+        -------
+        DataFrame
+            Best first, with variables, size, error and what the search adds.
+        """
         models = self.selection
         if self.test is None:
             return models.to_frame()
         return models.to_frame().assign(test_error=self.test_errors(models))
 
     def find(self, kind: type[Part]) -> Part:
-        """The first panel or view of a class."""
+        """The first panel or view of a class.
+
+        Parameters
+        ----------
+        kind : class
+            Such as ``TablePanel``.
+
+        Returns
+        -------
+        Widget
+            The panel or the view.
+        """
         for part in walk(self):
             if isinstance(part, kind):
                 return part

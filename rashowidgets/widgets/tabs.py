@@ -15,7 +15,7 @@ class TabStrip(View):
 
     bundle = "tabs"
 
-    names = state(())
+    names: Sequence[str | None] = state(())
     current = state("")
 
 

@@ -49,5 +49,20 @@ def disparity_chart(
 
 
 def disparity(report: AuditReport, gap: str | None = None, ax: Axes | None = None) -> Axes:
-    """Each model's error on the audited rows, against one of the gaps of ``report.fairness``."""
+    """Each model's error on the audited rows, against one of the gaps of ``report.fairness``.
+
+    Parameters
+    ----------
+    report : AuditReport
+        The result of ``rw.audit``.
+    gap : str, optional
+        A row of ``report.fairness``. By default the first.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     return scoped(disparity_chart(report, gap), report, ax)

@@ -20,7 +20,20 @@ _RIVAL_COLORS: tuple[Color, Color] = ("muted", "bad")
 
 
 def disagreement(report: AuditReport, ax: Axes | None = None) -> Axes:
-    """The rows, sorted by the share of the models that disagree with the reference."""
+    """The rows, sorted by the share of the models that disagree with the reference.
+
+    Parameters
+    ----------
+    report : AuditReport
+        The result of ``rw.audit``.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     (_, dissent), is_exact = report.conflict.shares
     shares = np.sort(dissent)[::-1]
     along = np.linspace(0, 1, len(shares) + 1)
@@ -66,5 +79,22 @@ def rivals(
     changes: Mapping[Hashable, Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """What pushes the two models that decide a row in opposite ways."""
+    """What pushes the two models that decide a row in opposite ways.
+
+    Parameters
+    ----------
+    report : AuditReport
+        The result of ``rw.audit``.
+    row : int
+        The row's position in the table.
+    changes : dict, optional
+        By variable, values that stand in for the row's own.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     return dispute_chart(report, report.explain(row, changes)).draw(ax)

@@ -71,7 +71,22 @@ def variables_chart(sets: SideBySide, most: int = 12) -> Chart:
 
 
 def compare_errors(sets: Mapping[Hashable, Any], test: Any = None, ax: Axes | None = None) -> Axes:
-    """The errors of several sets' models, on held-out ``(X, y)``."""
+    """The errors of several sets' models, on held-out ``(X, y)``.
+
+    Parameters
+    ----------
+    sets : dict
+        Fitted searches or sets, by name.
+    test : tuple
+        ``(X, y)`` of rows that no search has seen.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     found = SideBySide(sets, test)
     if not found.has_errors:
         raise ValueError(
@@ -87,5 +102,20 @@ def compare_errors(sets: Mapping[Hashable, Any], test: Any = None, ax: Axes | No
 
 
 def compare_variables(sets: Mapping[Hashable, Any], most: int = 12, ax: Axes | None = None) -> Axes:
-    """The share of each set's models that use each variable, those they agree on first."""
+    """The share of each set's models that use each variable, those they agree on first.
+
+    Parameters
+    ----------
+    sets : dict
+        Fitted searches or sets, by name.
+    most : int
+        How many variables to show.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     return variables_chart(SideBySide(sets), most).draw(ax)

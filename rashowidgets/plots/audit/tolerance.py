@@ -72,10 +72,36 @@ def size_chart(report: AuditReport, tolerance: float | None = None) -> Chart:
 
 
 def ambiguity_curve(report: AuditReport, ax: Axes | None = None) -> Axes:
-    """The share of the rows in dispute, by tolerance."""
+    """The share of the rows in dispute, by tolerance.
+
+    Parameters
+    ----------
+    report : AuditReport
+        The result of ``rw.audit``.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     return ambiguity_chart(report).draw(ax)
 
 
 def size_curve(report: AuditReport, ax: Axes | None = None) -> Axes:
-    """The number of models, and of their distinct patterns of predictions, by tolerance."""
+    """The number of models, and of their distinct patterns of predictions, by tolerance.
+
+    Parameters
+    ----------
+    report : AuditReport
+        The result of ``rw.audit``.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     return size_chart(report).draw(ax)

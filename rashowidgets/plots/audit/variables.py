@@ -84,7 +84,22 @@ def _usage_lines(name: Hashable, row: pd.Series) -> list[str]:
 
 
 def reliance(report: AuditReport, most: int = 12, ax: Axes | None = None) -> Axes:
-    """Each variable's lowest and highest importance over the set, with the reference's as a dot."""
+    """Each variable's lowest and highest importance over the set, with the reference's as a dot.
+
+    Parameters
+    ----------
+    report : AuditReport
+        The result of ``rw.audit``.
+    most : int
+        How many variables to show.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     return scoped(reliance_chart(report, most), report, ax)
 
 
@@ -119,7 +134,24 @@ def cloud_chart(
 def importance_cloud(
     report: AuditReport, a: Hashable = None, b: Hashable = None, ax: Axes | None = None
 ) -> Axes:
-    """Each model's importance of two variables; by default the two that trade off the most."""
+    """Each model's importance of two variables; by default the two that trade off the most.
+
+    Parameters
+    ----------
+    report : AuditReport
+        The result of ``rw.audit``.
+    a : column name, optional
+        The variable across.
+    b : column name, optional
+        The variable up.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     others = [name for name in substitutes(report) if name not in (a, b)] * 2
     a, b = (others.pop(0) if name is None else name for name in (a, b))
     return scoped(cloud_chart(report, a, b), report, ax)
@@ -185,6 +217,22 @@ def partial_dependence(
     """The partial dependence of up to 100 models, over a band that holds every listed model's.
 
     A categorical variable gets a row for each category, with the range over the models.
+
+    Parameters
+    ----------
+    report : AuditReport
+        The result of ``rw.audit``.
+    variable : column name
+        The variable to vary.
+    label : class, optional
+        The class whose probability is drawn.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
     """
     return scoped(dependence_chart(report, variable, label), report, ax)
 
@@ -192,7 +240,22 @@ def partial_dependence(
 def importance_distribution(
     distribution: ImportanceDistribution, most: int = 12, ax: Axes | None = None
 ) -> Axes:
-    """Each variable's median importance over resamples and models, with 50% and 90% intervals."""
+    """Each variable's median importance over resamples and models, with 50% and 90% intervals.
+
+    Parameters
+    ----------
+    distribution : ImportanceDistribution
+        The result of ``report.importance_distribution``.
+    most : int
+        How many variables to show.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     frame = distribution.summary[:most]
     middle, lines = frame["median"], range(len(frame))
     marks = [

@@ -183,7 +183,22 @@ def draw_pairs(found: Pairs, ax: Axes | None = None) -> Axes:
 def coefficient_histograms(
     model: ProjectedModel, previous: ProjectedModel | None = None, ax: Axes | None = None
 ) -> Axes:
-    """A projected model's coefficients in the data's units, with ``previous`` in outline."""
+    """A projected model's coefficients in the data's units, with ``previous`` in outline.
+
+    Parameters
+    ----------
+    model : ProjectedModel
+        Such as ``search.suggested_``.
+    previous : ProjectedModel, optional
+        A model to compare with.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     found, note = histograms(model, previous, Focus(model.schema.names, model.columns, ()))
     return style.caption(draw_histograms(found, ax), note)
 
@@ -191,6 +206,21 @@ def coefficient_histograms(
 def variable_pairs(
     search: ProjectionSearch, variables: Iterable[Hashable] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Scatter plots and correlations of a model's variables and the outcome."""
+    """Scatter plots and correlations of a model's variables and the outcome.
+
+    Parameters
+    ----------
+    search : ProjectionRegressor or ProjectionClassifier
+        Fitted.
+    variables : list, optional
+        The model's variables. By default, those of the suggested model.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     found, note = pairs(search.projector_.table, Focus.on(search, variables))
     return style.caption(draw_pairs(found, ax), note)

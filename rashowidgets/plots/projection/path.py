@@ -183,6 +183,24 @@ def projection_curve(
     ``statistic`` is "elpd", "mse" or "accuracy", or "lost_power". In a ``close_up``, the
     smallest models may be off the scale, and show as rings on its edge.
 
+    Parameters
+    ----------
+    search : ProjectionRegressor or ProjectionClassifier
+        Fitted.
+    variables : list, optional
+        The model's variables. By default, those of the suggested model.
+    statistic : str
+        "elpd", "mse", "accuracy" or "lost_power".
+    close_up : bool
+        Whether to zoom in on the models near the reference.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
     Examples
     --------
     >>> import rashowidgets as rw
@@ -196,7 +214,22 @@ def projection_curve(
 def fold_inclusion(
     search: ProjectionSearch, variables: Iterable[Hashable] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """A heatmap of the share of folds that include each variable by each size."""
+    """A heatmap of the share of folds that include each variable by each size.
+
+    Parameters
+    ----------
+    search : ProjectionRegressor or ProjectionClassifier
+        Fitted.
+    variables : list, optional
+        The model's variables. By default, those of the suggested model.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     focus = Focus.on(search, variables)
     return style.caption(inclusion_chart(search, focus).draw(ax), focus.folded)
 
@@ -207,7 +240,24 @@ def edit_difference(
     statistic: str = "elpd",
     ax: Axes | None = None,
 ) -> Axes:
-    """The bootstrapped difference of a model from the search's model of the same size."""
+    """The bootstrapped difference of a model from the search's model of the same size.
+
+    Parameters
+    ----------
+    search : ProjectionRegressor or ProjectionClassifier
+        Fitted.
+    variables : list
+        The variables of your model.
+    statistic : str
+        "elpd", "mse" or "accuracy".
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     look_up(statistic, search.projector_.statistics)
     columns = search.project(variables).columns
     baseline = searched_like(search, columns)

@@ -98,7 +98,24 @@ def predictive_check(
     summary: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Outcomes simulated by a submodel against the observed ones, or a ``summary`` of each."""
+    """Outcomes simulated by a submodel against the observed ones, or a ``summary`` of each.
+
+    Parameters
+    ----------
+    search : ProjectionRegressor or ProjectionClassifier
+        Fitted.
+    variables : list, optional
+        The model's variables. By default, those of the suggested model.
+    summary : str, optional
+        A statistic of the outcomes, such as "mean". By default, their whole distribution.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     model = search.suggested_ if variables is None else search.project(variables)
     table = search.projector_.table
     chart, hint = check_chart(Replication.of(model, table), table, summary)

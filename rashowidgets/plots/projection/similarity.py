@@ -115,6 +115,22 @@ def variable_dendrogram(
     """Cluster the variables by their predictions; color the clusters that hold ``variables``.
 
     All pairs in a cluster correlate by ``least`` or more.
+
+    Parameters
+    ----------
+    search : ProjectionRegressor or ProjectionClassifier
+        Fitted.
+    variables : list, optional
+        The model's variables. By default, those of the suggested model.
+    least : float
+        The lowest correlation within a cluster.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
     """
     focus = Focus.on(search, variables)
     tree = Similarity(search.projector_.reference).tree(focus.shown, least)
@@ -127,7 +143,24 @@ def variable_map(
     least: float = CLUSTER_CORRELATION,
     ax: Axes | None = None,
 ) -> Axes:
-    """The clusters of `variable_dendrogram` on a map, made by classical scaling."""
+    """The clusters of `variable_dendrogram` on a map, made by classical scaling.
+
+    Parameters
+    ----------
+    search : ProjectionRegressor or ProjectionClassifier
+        Fitted.
+    variables : list, optional
+        The model's variables. By default, those of the suggested model.
+    least : float
+        The lowest correlation within a cluster.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     focus, similarity = Focus.on(search, variables), Similarity(search.projector_.reference)
     chart = map_chart(similarity, similarity.tree(focus.shown, least), focus)
     return style.caption(chart.draw(ax), focus.folded)

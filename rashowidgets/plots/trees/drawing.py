@@ -196,5 +196,19 @@ def tree(model: Tree, row: Any = None, ax: Axes | None = None) -> Axes:
     A leaf has the color of the class that it predicts, and shows its risk and its rows; with
     ``loss="error"``, that class and how many of its rows it gets right. Given ``row``, a table of
     one row, that row's path stands out.
+
+    Parameters
+    ----------
+    model : Tree
+        One tree, such as ``models[0]``.
+    row : table, optional
+        One row, whose path stands out.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
     """
     return draw_trees([lay_out(model, row)], [""], ax)

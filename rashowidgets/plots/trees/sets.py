@@ -52,7 +52,22 @@ def count_steps(curve: pd.DataFrame, epsilon: float) -> int:
 
 
 def set_size(models: ModelSet, epsilon: float | None = None, ax: Axes | None = None) -> Axes:
-    """Draw how the number of trees grows with epsilon, with a mark at ``epsilon``."""
+    """Draw how the number of trees grows with epsilon, with a mark at ``epsilon``.
+
+    Parameters
+    ----------
+    models : ModelSet
+        The models, such as ``search.models_``.
+    epsilon : float, optional
+        Where to put the mark.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     curve = models.size_curve()
     top = max(float(curve["tolerance"].max()), epsilon or 0)
     return size_chart(curve, top if epsilon is None else epsilon, top).draw(ax)
@@ -111,7 +126,22 @@ def pattern_chart(groups: pd.DataFrame, chosen: int | None = None) -> Chart:
 
 
 def patterns(models: ModelSet, k: int = GROUPS, ax: Axes | None = None) -> Axes:
-    """Draw the trees of the ``k`` best groups that predict alike on every training row."""
+    """Draw the trees of the ``k`` best groups that predict alike on every training row.
+
+    Parameters
+    ----------
+    models : ModelSet
+        The models, such as ``search.models_``.
+    k : int
+        How many groups to show.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     return pattern_chart(pattern_groups(models, k)).draw(ax)
 
 
@@ -212,6 +242,21 @@ def draw_segments(
 
 
 def first_splits(models: TreeSet, prefix: Prefix = (), ax: Axes | None = None) -> Axes:
-    """Draw an icicle of a set by its first three splits, or by the three after ``prefix``."""
+    """Draw an icicle of a set by its first three splits, or by the three after ``prefix``.
+
+    Parameters
+    ----------
+    models : TreeSet
+        The trees, such as ``search.models_``.
+    prefix : tuple
+        The first splits, as in ``TreeSet.filter``.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     segments = split_segments(models, prefix, variable_colors(models))
     return draw_segments(segments, level_names(len(prefix)), ax)

@@ -167,7 +167,13 @@ class AuditApp(App):
         return dict(self._changes)
 
     def edit(self, changes: Mapping[Hashable, Any]) -> None:
-        """Ask what if the row had these values. An empty dict restores it."""
+        """Ask what if the row had these values. An empty dict restores it.
+
+        Parameters
+        ----------
+        changes : dict
+            By variable, the values that stand in for the row's own.
+        """
         with self.acting():
             edited = self._require_report().edit(self.row, changes)
             edited.values(edited.schema.columns(changes))  # refuses what cannot be read

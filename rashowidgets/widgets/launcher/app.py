@@ -112,6 +112,7 @@ class Launcher(App):
 
     @property
     def selection(self) -> ModelSet:
+        """The selected models. Assign a subset of the set to select it."""
         return self.explorer.selection
 
     @selection.setter
@@ -120,6 +121,7 @@ class Launcher(App):
 
     @property
     def model(self) -> Model | None:
+        """The chosen model, or None while nothing is selected. Assign one to show it."""
         return self.explorer.model
 
     @model.setter
@@ -128,6 +130,7 @@ class Launcher(App):
 
     @property
     def network(self) -> NetworkView:
+        """The network's view, as in the explorer."""
         return self.explorer.network
 
     @property
@@ -135,14 +138,41 @@ class Launcher(App):
         return self.explorer.charts
 
     def filter(self, **filters: Any) -> Self:
+        """Change some filters, as pointing would. They are those of ``ModelSet.filter``.
+
+        Parameters
+        ----------
+        **filters
+            Such as ``uses=["age"]`` or ``max_size=3``. None removes a filter.
+
+        Returns
+        -------
+        Launcher
+            This app.
+        """
         self.explorer.filter(**filters)
         return self
 
     def to_frame(self) -> pd.DataFrame:
+        """A row for each selected model, with ``test_error`` if there are held-out rows.
+
+        Returns
+        -------
+        DataFrame
+            Best first, with variables, size, error and what the search adds.
+        """
         return self.explorer.to_frame()
 
     def load(self, frame: pd.DataFrame, target: Hashable = None) -> None:
-        """Take a table. Search it if there is a target, and otherwise ask for one."""
+        """Take a table. Search it if there is a target, and otherwise ask for one.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            A row for each case.
+        target : column name, optional
+            What to predict.
+        """
         with self.acting():
             self._worker.cancel(supersede=True)
             self._explorer = None

@@ -96,29 +96,85 @@ class ProjectionExplorer(SearchExplorer):
             self.link.choose_setting("statistic", statistic)
 
     def take_size(self, size: int) -> Self:
-        """Show the search's model of a size."""
+        """Show the search's model of a size.
+
+        Parameters
+        ----------
+        size : int
+            The number of variables.
+
+        Returns
+        -------
+        ProjectionExplorer
+            This explorer, so that calls can be chained.
+        """
         with self.acting():
             self.link.take_size(size)
         return self
 
     def add(self, *variables: Hashable) -> Self:
-        """Add variables to the model."""
+        """Add variables to the model.
+
+        Parameters
+        ----------
+        *variables : column name
+            Those to add.
+
+        Returns
+        -------
+        ProjectionExplorer
+            This explorer, so that calls can be chained.
+        """
         return self._edit(Editor.add, self._schema.columns(variables))
 
     def remove(self, *variables: Hashable) -> Self:
-        """Take variables out of the model."""
+        """Take variables out of the model.
+
+        Parameters
+        ----------
+        *variables : column name
+            Those to take out.
+
+        Returns
+        -------
+        ProjectionExplorer
+            This explorer, so that calls can be chained.
+        """
         return self._edit(Editor.remove, self._schema.columns(variables))
 
     def swap(self, out: Hashable, into: Hashable) -> Self:
-        """Replace one variable by another."""
+        """Replace one variable by another.
+
+        Parameters
+        ----------
+        out, into : column name
+            A variable of the model, and the one to put in its place.
+
+        Returns
+        -------
+        ProjectionExplorer
+            This explorer, so that calls can be chained.
+        """
         return self._edit(Editor.swap, *self._schema.columns([out, into]))
 
     def undo(self) -> Self:
-        """Go back to the model before the last edit."""
+        """Go back to the model before the last edit.
+
+        Returns
+        -------
+        ProjectionExplorer
+            This explorer, so that calls can be chained.
+        """
         return self._edit(Editor.undo)
 
     def redo(self) -> Self:
-        """Make the last undone edit again."""
+        """Make the last undone edit again.
+
+        Returns
+        -------
+        ProjectionExplorer
+            This explorer, so that calls can be chained.
+        """
         return self._edit(Editor.redo)
 
     def reset(self) -> None:

@@ -11,8 +11,8 @@ from rashowidgets.models.summaries import labeled_rows
 from rashowidgets.plots.projection import path
 from rashowidgets.plots.projection.tags import Focus, foremost, search_order
 from rashowidgets.projection import ProjectedModel
+from rashowidgets.projection.base import ProjectionSearch
 from rashowidgets.projection.checks import Replication, bootstrap_difference
-from rashowidgets.projection.estimators import ProjectionSearch
 from rashowidgets.projection.similarity import Similarity
 from rashowidgets.widgets.projection.editor import Editor
 from rashowidgets.widgets.selection import Selection

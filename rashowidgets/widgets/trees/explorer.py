@@ -92,7 +92,18 @@ class TreeExplorer(SearchExplorer):
                 self.tabs.current = "Pinned"
 
     def pin(self, *trees: Tree) -> Self:
-        """Pin these trees too."""
+        """Pin these trees too.
+
+        Parameters
+        ----------
+        *trees : Tree
+            Trees of this set.
+
+        Returns
+        -------
+        TreeExplorer
+            This explorer.
+        """
         self.pinned = [*self.pinned.values(), *trees]
         return self
 
@@ -100,6 +111,11 @@ class TreeExplorer(SearchExplorer):
         """The rows on which the pinned trees differ, on your index.
 
         The columns are the label, each tree's prediction, and the variables that they use.
+
+        Returns
+        -------
+        DataFrame
+            A row for each disagreement.
         """
         with self.acting():
             return self.find(PinsPanel).disagreements()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -28,10 +29,10 @@ class ChartView(View):
     bundle = "chart"
     timeless = ("area", "drag")
 
-    chart: Any = traitlets.Instance(Chart, allow_none=True)
-    spec = state()
-    backdrop = state(())
-    box = state()
+    chart = traitlets.Instance(Chart, allow_none=True)
+    spec: dict[str, Any] | None = state()
+    backdrop: Sequence[dict[str, Any]] = state(())
+    box: dict[str, list[float]] | None = state()
     height = state(240)
     empty = state("")
 
@@ -63,7 +64,7 @@ class ChartView(View):
         self.emit("pick", id=_ids(self.chart)[mark][item])
 
     def _on_area(self, x: list[float] | None, y: list[float] | None) -> None:
-        self.box = x and {"x": x, "y": y}
+        self.box = {"x": x, "y": y} if x and y else None
         self.emit("brush", x=x and tuple(x), y=y and tuple(y))
 
 

@@ -27,7 +27,7 @@ class Controls(View):
 
     bundle = "controls"
 
-    fields = state({})
+    fields: dict[str, dict[str, Any]] = state({})
 
     def __init__(self) -> None:
         self._callbacks: dict[str, Handler] = {}

@@ -1,5 +1,8 @@
 """The top of every app."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from rashowidgets.widgets.views.view import View, state
 
 
@@ -10,8 +13,8 @@ class Header(View):
 
     headline = state("")
     detail = state("")
-    warnings = state(())
-    notes = state(())
-    busy = state()
+    warnings: Sequence[str] = state(())
+    notes: Sequence[str] = state(())
+    busy: dict[str, Any] | None = state()
     problem = state("")
     savable = state(True)

@@ -19,10 +19,10 @@ class IcicleView(View):
 
     bundle = "icicle"
 
-    segments = state(())
-    levels = state(())
-    trail = state(())
-    legend = state(())
+    segments: Sequence[dict[str, Any]] = state(())
+    levels: Sequence[str] = state(())
+    trail: Sequence[str] = state(())
+    legend: Sequence[tuple[str, Any]] = state(())
     empty = state("")
 
     def __init__(self, **traits: Any) -> None:

@@ -36,11 +36,11 @@ class NetworkView(View):
     bundle = "network"
     still_size = (6.0, 4.0)
 
-    graph = state(Network.from_counts(0, {}, {}))
-    chosen = state(())
-    positions = state({})
-    dragged = state(())
-    threshold = state()
+    graph: Network = state(Network.from_counts(0, {}, {}))
+    chosen: Sequence[str] = state(())
+    positions: dict[str, list[float]] = state({})
+    dragged: Sequence[str] = state(())
+    threshold: float | None = state()
     query = state("")
     limit = state(NODES)
     height = state(253)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,9 +28,9 @@ class TableView(View):
 
     bundle = "table"
 
-    page = state({"columns": [], "rows": [], "caption": "", "more": False})
+    page: dict[str, Any] = state({"columns": [], "rows": [], "caption": "", "more": False})
     sort = state()
-    marked = state(())
+    marked: Sequence[Any] = state(())
     label = state("Table")
     empty = state("")
     height = state(250)

@@ -20,7 +20,7 @@ class TreeView(View):
 
     bundle = "tree"
 
-    figures = state(())
+    figures: Sequence[dict[str, Any]] = state(())
     empty = state("")
 
     def __init__(self, **traits: Any) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rashowidgets.plots.chart import Chart
-from rashowidgets.plots.projection.grids import draw_histograms, draw_pairs
+from rashowidgets.plots.projection.grids import Histogram, Pairs, draw_histograms, draw_pairs
+from rashowidgets.plots.projection.tags import Tag
 from rashowidgets.widgets.views.chart import ChartView
 from rashowidgets.widgets.views.view import View, state
 
@@ -27,8 +29,8 @@ class VariablesView(TagsView):
 
     bundle = "variables"
 
-    tags = state(())
-    found = state(())
+    tags: Sequence[Tag] = state(())
+    found: Sequence[int] = state(())
     note = state("")
     searchable = state(False)
 
@@ -39,7 +41,7 @@ class TaggedChartView(TagsView, ChartView):
     bundle = "tagged"
     timeless = TagsView.timeless
 
-    tags = state(())
+    tags: Sequence[Tag] = state(())
 
     def show(self, chart: Chart | None) -> None:
         with self.hold_sync():
@@ -50,7 +52,7 @@ class TaggedChartView(TagsView, ChartView):
 class HistogramsView(TagsView):
     bundle = "histograms"
 
-    histograms = state(())
+    histograms: Sequence[Histogram] = state(())
     empty = state(NO_VARIABLE)
 
     @property
@@ -59,13 +61,13 @@ class HistogramsView(TagsView):
         return None if not count else (5.0, 3.0) if count <= 4 else (11.0, 1.1 * count**0.5 + 0.6)
 
     def draw(self, ax: Axes) -> None:
-        draw_histograms(self.histograms, ax)
+        draw_histograms(list(self.histograms), ax)
 
 
 class PairsView(TagsView):
     bundle = "pairs"
 
-    pairs = state()
+    pairs: Pairs | None = state()
     height = state(335)
     empty = state(NO_VARIABLE)
 
@@ -75,4 +77,5 @@ class PairsView(TagsView):
         return None if not count else (5.0, 3.4) if count <= 3 else (11.0, 4.4)
 
     def draw(self, ax: Axes) -> None:
-        draw_pairs(self.pairs, ax)
+        if self.pairs is not None:
+            draw_pairs(self.pairs, ax)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 import anywidget
 import traitlets
@@ -19,8 +19,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 logger = logging.getLogger("rashowidgets")
+Scalar = TypeVar("Scalar", str, bool, int)
 
 
+@overload
+def state(default: Scalar) -> Scalar: ...
+@overload
+def state(default: object = None) -> Any: ...
 def state(default: Any = None) -> Any:
     """Declare a trait that the component reads. Assign new values: never change one in place."""
     return traitlets.Any(default).tag(sync=True, state=True, to_json=lambda value, _: encode(value))
@@ -65,7 +70,7 @@ class View(anywidget.AnyWidget):
     _esm = traitlets.Unicode().tag(sync=True)
     _css = traitlets.Unicode().tag(sync=True)
     state_keys: Any = traitlets.List().tag(sync=True)
-    actions = state(())
+    actions: Sequence[str] = state(())
     failure = state("")
     shown = state(0)
 

@@ -1,0 +1,34 @@
+"""An editor completes the apps' calls from the source alone."""
+
+from pathlib import Path
+
+import jedi
+import pytest
+
+import rashowidgets as rw
+
+PROJECT = jedi.Project(Path(rw.__file__).parents[1])
+
+
+def completions(code):
+    script = jedi.Script(
+        f"import rashowidgets as rw\n{code}",
+        project=PROJECT,
+        environment=jedi.InterpreterEnvironment(),
+    )
+    return {completion.name for completion in script.complete()}
+
+
+@pytest.mark.parametrize(
+    ("opened", "own"),
+    [
+        ("rw.SwagClassifier().fit(X, y)", "test_significance"),
+        ("rw.RashomonTreeClassifier().fit(X, y)", "pin"),
+        ("rw.ProjectionRegressor().fit(X, y)", "swap"),
+        ("'data.csv', target='y'", "refit"),
+    ],
+)
+def test_an_explorer_and_its_selection_are_completed(opened, own):
+    code = f"explorer = rw.explore({opened})\nexplorer."
+    assert own in completions(code)
+    assert {"uses=", "max_size="} <= completions(f"{code}selection.filter(")
