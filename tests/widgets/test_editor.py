@@ -24,7 +24,8 @@ def completions(code):
     [
         ("rw.SwagClassifier().fit(X, y)", "test_significance"),
         ("rw.RashomonTreeClassifier().fit(X, y)", "pin"),
-        ("rw.ProjectionRegressor().fit(X, y)", "swap"),
+        # jedi matches no overload on a dataclass, so it offers what every search's explorer has.
+        ("rw.ProjectionRegressor().fit(X, y)", "toggle_audit"),
         ("'data.csv', target='y'", "refit"),
     ],
 )
