@@ -41,7 +41,7 @@ def test_a_report_runs_offline_and_keeps_text_as_text(browser, tmp_path):
     assert center(node) == pytest.approx((kept[0] + 60, kept[1] + 40), abs=1.5)
 
     tab.app.get_by_role("tab", name="Models").press("ArrowRight")
-    tab.app.get_by_role("img", name="Held-out error rate").wait_for()
+    tab.app.get_by_role("img", name="Training Brier score").wait_for()
     assert not node.is_visible()
     assert tab.errors == []
     tab.close()

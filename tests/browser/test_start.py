@@ -30,7 +30,7 @@ def test_the_audit_has_errors_until_the_final_refit(lab):
     lab.run(
         "import rashowidgets as rw\n"
         "X, y = rw.datasets.load_credit()\n"
-        "loans = rw.explore(X[:1000], y[:1000], max_size=2, cv=3); loans"
+        "loans = rw.explore(X[:1000], y[:1000], max_size=2, delta=0.2, cv=3); loans"
     )
     lab.app.get_by_role("button", name="Audit", exact=True).click(timeout=120_000)
     lab.app.get_by_role("tab", name="Groups").wait_for()

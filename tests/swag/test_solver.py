@@ -81,7 +81,7 @@ def test_a_variable_of_very_many_categories_gives_the_same_model():
     X, y = messy_table(600, 2)
     X["kind"] = [f"k{row % 170}" for row in range(600)]
     cv = ShuffleSplit(2, random_state=0)
-    model = only_model(X, y, cv=cv, scoring="neg_log_loss")
+    model = only_model(X, y, cv=cv, scoring="neg_log_loss", shrink_levels=False)
     expected = cross_validate(converged(), X, y, cv=cv, scoring="neg_log_loss")["test_score"]
     assert model.error == pytest.approx(-expected.mean(), abs=1e-4)
     assert len(model.coefficients) == 172

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from rashowidgets.models import ListedModelSet, ModelSet
@@ -15,6 +16,21 @@ from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.swag.panels import ChancePanel
 
 CHEAP_SECONDS = 3.0  # a search this quick is validated unasked; that takes about five times as long
+
+
+class _FromFinalSet(Selection):
+    """Opens on a final set that no threshold gives. A higher one, or a brush, leaves it."""
+
+    def __init__(self, search: BaseSwag) -> None:
+        self._everything, self._threshold = search.candidates_, search.threshold_
+        super().__init__(search.models_, max_error=search.threshold_)
+
+    def narrow(self, models: ModelSet | None = None, **filters: Any) -> None:
+        is_final = models is None and self.subset is None and self.models is self._start[0]
+        is_higher = (filters.get("max_error") or -np.inf) > self._threshold
+        if is_final and (is_higher or filters.get("min_error") is not None):
+            models = self._everything
+        super().narrow(models, **filters)
 
 
 class SwagExplorer(SearchExplorer):
@@ -39,7 +55,7 @@ class SwagExplorer(SearchExplorer):
         self.significance: PermutationTest | None = None
         link = Selection(search.candidates_, max_error=search.threshold_)
         if link.current.count != search.models_.count:
-            link = Selection(search.models_, max_error=search.threshold_)
+            link = _FromFinalSet(search)
         super().__init__(search, test, link)
         if test is not None:
             self.run(self._test_full_model, self._show_full_model, label="Testing the full model")
