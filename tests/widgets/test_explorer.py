@@ -221,6 +221,20 @@ def test_a_category_of_many_levels_hides_no_other_variable(opened):
     assert sorted(shown) == sorted(explorer.model.coefficients["term"])
 
 
+def test_a_subclass_arranges_its_own_tabs_and_headline(swag, data):
+    class Brief(Explorer):
+        def arrange(self):
+            return {"List": [TablePanel(self.link)], "Detail": [DetailPanel(self.link)]}
+
+        def summary(self):
+            return f"{self.link.current.count} left", ""
+
+    explorer = Brief(swag.library_, data).filter(max_size=1).wait()
+    assert explorer.tabs.strip.names == ["List", "Detail", "Test rows"]
+    assert explorer.header.headline == f"{swag.library_.filter(max_size=1).count} left"
+    explorer.close()
+
+
 class Endless(rw.ModelSet):
     """Each model of a listed set, 10**20 times over. Listing it is refused."""
 
