@@ -21,7 +21,7 @@ from rashowidgets.runtime.notices import Notice, name_some
 
 _PACKAGE = Path(__file__).parent
 _FIRST_NOTEBOOK = "02-swag.ipynb"
-_READ_OPTIONS = ("decimal", "dayfirst", "sheet", "encoding")
+_READ_OPTIONS = ("header", "separator", "types", "decimal", "dayfirst", "sheet", "encoding")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -44,18 +44,49 @@ def _join_values(arguments: Sequence[str]) -> list[str]:
     return joined
 
 
+def _header(word: str) -> int | str | None:
+    if not (word.isdecimal() or word.lower() in ("auto", "none")):
+        raise argparse.ArgumentTypeError(f"give a row number from 0, or 'none', not {word!r}")
+    return int(word) if word.isdecimal() else {"auto": "auto", "none": None}[word.lower()]
+
+
+def _separator(word: str) -> str:
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(word, word)
+
+
+def _types(words: str) -> dict[str, str]:
+    """A name may hold commas, since each pair ends with its type."""
+    pair = r"(.+?)=\s*(\w+)\s*(?:,|$)"
+    if re.sub(pair, "", words):
+        raise argparse.ArgumentTypeError(f"give pairs such as zip=category, not {words!r}")
+    return {name.strip(): type for name, type in re.findall(pair, words)}
+
+
 def _parser() -> argparse.ArgumentParser:
     server = argparse.ArgumentParser(add_help=False)
     server.add_argument("--port", type=int, default=8888, help="the first port to try")
     server.add_argument("--no-browser", action="store_true", help="only print the address")
     table = argparse.ArgumentParser(add_help=False, parents=[server])
-    table.add_argument("file", type=Path, help="a CSV, TSV, xlsx or Parquet file")
+    table.add_argument("file", type=Path, help="a table: CSV, xlsx, Parquet and others")
+    table.add_argument(
+        "--header",
+        type=_header,
+        default="auto",
+        metavar="ROW",
+        help="the row that names the columns, counted from 0, or 'none'",
+    )
+    table.add_argument("--separator", type=_separator, help="a character, 'tab' or 'space'")
+    table.add_argument(
+        "--types",
+        type=_types,
+        help="such as zip=category,price=number; also date, text, id and ignore",
+    )
     table.add_argument("--decimal", choices=".,", help="the decimal mark, if it is ambiguous")
     table.add_argument(
         "--dayfirst", action=argparse.BooleanOptionalAction, help="01/02 is in February"
     )
     table.add_argument("--sheet", help="the sheet of a workbook")
-    table.add_argument("--encoding", help="if not UTF-8, UTF-16 or Western European")
+    table.add_argument("--encoding", help="such as cp1251, if the guess is wrong")
 
     parser = argparse.ArgumentParser("rashowidgets", description=rw.__doc__)
     parser.add_argument("--version", action="version", version=rw.__version__)

@@ -16,6 +16,7 @@ from rashowidgets.active.checks.reserve import PICKED, Reserve
 from rashowidgets.active.people import team
 from rashowidgets.active.people.presence import Presence
 from rashowidgets.active.store import opening
+from rashowidgets.active.store.keys import KeyedTable
 from rashowidgets.active.store.labelfile import MEMORY
 from rashowidgets.active.store.labels import DISCARDED, OPEN, SKIPPED, LabelStore
 from rashowidgets.active.store.records import Label
@@ -38,7 +39,8 @@ class Session:
         seed: int,
     ) -> None:
         self.frame, self.in_file, self.request = frame, in_file, request
-        store, self.other_files, self._notices = opening.open_store(frame, path, request)
+        table = KeyedTable(frame, lambda: in_file.former)
+        store, self.other_files, self._notices = opening.open_store(table, path, request)
         self._store, self._lock = store, threading.RLock()
         self.presence = Presence(store, self._lock, is_named=request.who is not None)
         self.path: Path | str = store.file.path or MEMORY

@@ -11,6 +11,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from rashowidgets.files.former import former_reading
+from rashowidgets.files.reading import Reading
 from rashowidgets.table import text
 
 _KEY = "rashowidgets"
@@ -25,6 +27,7 @@ class Original:
     """A table's cells before any was read as a number, a date or a gap; None where empty.
 
     ``names`` are the columns' names as typed, and ``formats`` a workbook's for its numbers.
+    ``is_empty`` marks a sheet's cells without a value of their own, as below a merged one.
     """
 
     cells: pd.DataFrame
@@ -32,6 +35,22 @@ class Original:
     separator: str = ","
     decimal: str = "."
     formats: dict[Any, str] = field(default_factory=dict)
+    is_empty: np.ndarray | None = None
+
+
+def part_of(
+    cells: pd.DataFrame,
+    header: list[str],
+    table: pd.DataFrame,
+    columns: np.ndarray,
+    separator: str = ",",
+    decimal: str = ".",
+) -> Original:
+    """The part of a file's ``cells`` that became ``table``."""
+    part = cells.iloc[table.index, columns].set_axis(table.columns, axis=1).reset_index(drop=True)
+    typed = [header[at] if at < len(header) else "" for at in columns]
+    names = dict(zip(table.columns, typed, strict=True))
+    return Original(part.astype(object).where(part.notna(), None), names, separator, decimal)
 
 
 class Source(str):
@@ -42,7 +61,7 @@ class Source(str):
     """
 
     path: Path | None
-    read: Callable[[], tuple[pd.DataFrame, Original]]
+    read: Callable[[], tuple[Reading, Original]]
 
     def __deepcopy__(self, _: Any) -> Self:
         return self
@@ -55,9 +74,9 @@ def attach(
     frame: pd.DataFrame,
     name: str,
     path: Path | None,
-    read: Callable[[], tuple[pd.DataFrame, Original]],
+    read: Callable[[], tuple[Reading, Original]],
 ) -> None:
-    """``read`` gives the frame once more, and its original."""
+    """``read`` reads the file once more."""
     source = frame.attrs[_KEY] = Source(name)
     source.path, source.read = path, read
 
@@ -77,11 +96,26 @@ class AsInFile:
         return frame
 
     @cached_property
+    def former(self) -> pd.DataFrame | None:
+        """The frame's rows as earlier releases read them, if they did so in another way."""
+        if self._source is None or self._frame.index.dtype.kind != "i":
+            return None
+        reading, original = self._source.read()
+        rows = reading.table.index.get_indexer(self._frame.index)
+        former = former_reading(reading, original.cells, original.is_empty)
+        if (rows < 0).any() or former.equals(reading.table):
+            return None
+        shared = [name for name in self._frame.columns if name in reading.table.columns]
+        now = reading.table[shared].iloc[rows].set_axis(self._frame.index)
+        return former.iloc[rows] if shared and now.equals(self._frame[shared]) else None
+
+    @cached_property
     def original(self) -> Original:
         frame = self._frame
         if self._source is None:
             return Original(frame, {})
-        as_read, original = self._source.read()
+        reading, original = self._source.read()
+        as_read = reading.table
         rows = as_read.index.get_indexer(frame.index) if frame.index.dtype.kind == "i" else None
         if rows is None or (rows < 0).any():
             return Original(frame, {})
@@ -145,7 +179,9 @@ def _is_guarded(cell: str) -> bool:
 
 def exported_labels(columns: pd.Index) -> list[str]:
     """The columns of labels and of predictions, if the table is an export of labels."""
-    marks = (name for name in columns if isinstance(name, str) and name.endswith("label_source"))
+    marks = (
+        name for name in columns.tolist() if isinstance(name, str) and name.endswith("label_source")
+    )
     prefixes = [name.removesuffix("label_source") for name in marks]
     names = (prefix + name for prefix in prefixes for name in ("label", "prediction"))
     return [name for name in names if name in columns]

@@ -100,15 +100,19 @@ def _splits_of(
     for column, variable in enumerate(table.schema.variables):
         job.check()
         cells = table.values[:, column]
-        if variable.is_categorical:
+        if variable.is_categorical and not _has_thresholds(variable):
             splits += _category_splits(variable, column)
-        elif column not in own and _is_flag(variable, cells):
+        elif column not in own and not variable.is_categorical and _is_flag(variable, cells):
             splits.append(Split.flag(variable, column))
         else:
             splits += _splits_at(variable, column, cuts_of(column), binning)
         if variable.n_missing and len(variable.categories) != 1:
             splits.append(Split.missing(variable, column))
     return splits
+
+
+def _has_thresholds(variable: Variable) -> bool:
+    return variable.is_ordered and len(variable.categories) > 2
 
 
 def _is_flag(variable: Variable, cells: np.ndarray) -> bool:
@@ -131,7 +135,7 @@ def _read_cuts(table: Table, cuts: Mapping[Hashable, Sequence[Any]]) -> dict[int
     read = {}
     for column, given in zip(table.schema.columns(cuts), cuts.values(), strict=True):
         variable = table.schema.variables[column]
-        if variable.is_categorical:
+        if variable.is_categorical and not _has_thresholds(variable):
             raise ValueError(f"Column {variable.name!r} holds categories; take it out of cuts.")
         values = variable.encode(pd.Series(given, name=variable.name))
         if not np.isfinite(values).all():
@@ -184,7 +188,8 @@ def _quantiles(cells: np.ndarray, n_cuts: int) -> list[float]:
 def _spare(table: Table, splits: list[Split]) -> list[bool]:
     """Which splits may be dropped for speed: those on a category or on missing cells."""
     variables = table.schema.variables
-    return [math.isnan(s.low) or len(variables[s.column].categories) > 2 for s in splits]
+    is_nominal = [len(v.categories) > 2 and not v.is_ordered for v in variables]
+    return [math.isnan(split.low) or is_nominal[split.column] for split in splits]
 
 
 def _weigh(

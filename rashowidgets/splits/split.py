@@ -73,7 +73,8 @@ class Split:
 
 
 def _text(variable: Variable, value: float) -> str:
-    if variable.kind == "date" and math.isfinite(value):
+    is_worded = variable.kind == "date" or variable.is_ordered or variable.notation == "time"
+    if is_worded and math.isfinite(value):
         return variable.format(value)
     return repr(float(value)).removesuffix(".0")
 

@@ -9,18 +9,32 @@ import pandas as pd
 from pandas.api import types
 
 from rashowidgets.table import text
+from rashowidgets.table.codes import names_codes
 from rashowidgets.table.identifiers import ROWS_TO_JUDGE, is_id_name
-from rashowidgets.table.variable import Variable, distinct_texts, stored_kind
+from rashowidgets.table.variable import Kind, Variable, distinct_texts, stored_kind
 
 MAX_CATEGORIES = 1_000
+DECLARED = "rashowidgets_types"  # In ``frame.attrs``: the types given to `read_table`.
+
+_TICKS = {"x", "checked", "\N{CHECK MARK}", "\N{HEAVY CHECK MARK}"}
 
 
-def read_column(name: Hashable, column: pd.Series) -> tuple[Variable, np.ndarray]:
+def read_column(
+    name: Hashable, column: pd.Series, declared: str | None = None
+) -> tuple[Variable, np.ndarray]:
     """A column's variable and its encoded values."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        variable = _categorical(name, column.cat.remove_unused_categories().cat.categories.tolist())
+        is_ordered = bool(column.cat.ordered)
+        levels = column if is_ordered else column.cat.remove_unused_categories()
+        variable = _categorical(name, levels.cat.categories.tolist())
+        variable = replace(variable, is_ordered=is_ordered)
+    elif declared in ("text", "id", "ignore"):
+        variable = _categorical(name, column.dropna().unique().tolist())
     elif kind := stored_kind(column):
         variable = Variable(name, kind)
+        if kind == "numeric" and not declared and names_codes(name) and column.nunique() > 2:
+            levels = sorted(column.dropna().unique().tolist())
+            variable = _categorical(name, [int(n) if n % 1 == 0 else n for n in levels])
     else:
         variable = _text_variable(name, *distinct_texts(column))
     values = variable.encode(column)
@@ -42,10 +56,18 @@ def _text_variable(name: Hashable, codes: np.ndarray, texts: list[str]) -> Varia
             raise
         notation = None  # among IDs, "15A" is no mistake
     if notation is None:
-        rarest_first = (texts[c] for c in np.bincount(codes[codes >= 0]).argsort(kind="stable"))
-        commonest_spellings = {text.fold(word): word for word in rarest_first}
-        return _categorical(name, sorted(commonest_spellings.values()))
-    return Variable(name, "numeric" if notation in ("point", "comma") else "date", (), 0, notation)
+        spellings = text.commonest_spellings(texts, np.bincount(codes[codes >= 0]))
+        return _categorical(name, sorted(set(spellings.values())))
+    kind: Kind = "numeric" if notation in ("point", "comma", "time") else "date"
+    return Variable(name, kind, notation=notation)
+
+
+def is_tick(variable: Variable, value: float) -> bool:
+    """Whether the one value of a column with blanks is a mark for yes."""
+    if not variable.is_categorical:
+        return value == 1 and variable.kind != "date"
+    mark = variable.format(value)
+    return text.fold(mark) in _TICKS or bool(text.truth(mark))
 
 
 def holds_objects(column: pd.Series) -> bool:

@@ -9,10 +9,11 @@ import pandas as pd
 
 from rashowidgets.runtime.notices import LimitError, name_some, notify, plural
 from rashowidgets.table import columns, target
+from rashowidgets.table.codes import names_codes
 from rashowidgets.table.copies import find_copies
 from rashowidgets.table.frames import as_column, as_frame
 from rashowidgets.table.groups import Grouping, RowGroups, join
-from rashowidgets.table.identifiers import find_counters, find_identifiers
+from rashowidgets.table.identifiers import ROWS_TO_JUDGE, find_counters, find_identifiers
 from rashowidgets.table.schema import Rows, Schema, as_names
 from rashowidgets.table.variable import Variable, refuse_infinite
 
@@ -20,6 +21,7 @@ Task = Literal["classification", "regression"]
 
 MAX_CELLS = 500_000_000
 _BLOCK_CELLS = 2**16
+_MOST_NAMED = 1_000
 _HANDFUL = 0.02  # of the rows of each class
 
 
@@ -77,9 +79,10 @@ class Table:
             raise ValueError(f"keep names {name_some(unknown)}, which is not a column of X.")
 
         used, encoded_y, name = np.ones(len(frame), dtype=bool), np.empty(0), None
+        of_target: list[str] = []
         if y is not None:
             labels = as_column(y, frame.index, "y")
-            used, encoded_y, classes = _read_target(labels, task, classes)
+            used, encoded_y, classes = _read_target(labels, task, classes, of_target)
             name = labels.name
         codes = None if groups is None else _read_groups(groups, frame.index, used)
         frame = frame if used.all() else frame[used]
@@ -87,7 +90,7 @@ class Table:
         variables, values, left_out, found = _read_rows(frame, evidence, set(keep), len(used))
         codes, grouping, of_groups = found if codes is None else RowGroups(codes, "given")
 
-        notices = _describe(left_out, n_dropped=int((~used).sum())) + of_groups
+        notices = (*_describe(left_out, n_dropped=int((~used).sum())), *of_target, *of_groups)
         if not variables:
             raise ValueError(
                 f"No column can be used in {plural(len(frame), 'sample')}. {notices[0]} Add a "
@@ -166,17 +169,18 @@ def _check_shape(frame: pd.DataFrame) -> None:
 
 
 def _read_target(
-    y: pd.Series, task: Task, classes: np.ndarray | None
+    y: pd.Series, task: Task, classes: np.ndarray | None, notices: list[str]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     used = ~target.is_missing_label(y)
     if not used.any():
         raise ValueError("y is missing (NaN) in every row. To create labels, use rw.label.")
     if task == "regression":
-        values = target.read_quantity(y)
+        values = target.read_quantity(y, notices)
         return ~np.isnan(values), values[~np.isnan(values)], None
     labels = target.Labels(y)
     if classes is None:
         classes = labels.classes()
+        notices += labels.describe_merged()
         if len(classes) < 2:
             raise ValueError(
                 f"y has only one class, {name_some(classes)}. Add rows of another class."
@@ -192,7 +196,7 @@ def _read_groups(groups: Any, index: pd.Index, used: np.ndarray) -> np.ndarray:
     return codes.astype(np.int64)
 
 
-def _read_variables(frame: pd.DataFrame) -> tuple[list[Variable], np.ndarray, dict[int, str]]:
+def _encode_columns(frame: pd.DataFrame) -> tuple[list[Variable], np.ndarray, dict[int, str]]:
     """Every column encoded, and why some cannot be variables."""
     names, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
     variables = [Variable(name) for name in names]
@@ -201,6 +205,8 @@ def _read_variables(frame: pd.DataFrame) -> tuple[list[Variable], np.ndarray, di
     # Plain numeric columns are copied in blocks: one by one is slow for 50,000 of them, and
     # all at once would hold the table twice.
     plain = np.array([isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes])
+    declared = frame.attrs.get(columns.DECLARED, {})
+    plain &= [name not in declared and not names_codes(name) for name in names]
     values = np.empty(frame.shape, order="F")
     numeric, step = np.flatnonzero(plain), max(_BLOCK_CELLS // len(frame), 1)
     for start in range(0, len(numeric), step):
@@ -211,8 +217,11 @@ def _read_variables(frame: pd.DataFrame) -> tuple[list[Variable], np.ndarray, di
         if columns.holds_objects(cells):
             values[:, column], reasons[column] = np.nan, "not plain values"
         else:
-            variables[column], values[:, column] = columns.read_column(names[column], cells)
-            if columns.is_identifier(variables[column], len(frame)):
+            type = declared.get(names[column])
+            variables[column], values[:, column] = columns.read_column(names[column], cells, type)
+            if type in ("id", "ignore"):
+                reasons[column] = "an ID" if type == "id" else "ignored"
+            elif columns.is_identifier(variables[column], len(frame)):
                 reasons[column] = "an ID or free text"
 
     low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
@@ -224,9 +233,32 @@ def _read_variables(frame: pd.DataFrame) -> tuple[list[Variable], np.ndarray, di
     for column in np.flatnonzero(~(low < high)).tolist():
         if n_missing[column] == len(frame):
             reasons.setdefault(column, "all missing")
+        elif n_missing[column] and columns.is_tick(variables[column], low[column]):
+            variables[column] = Variable(names[column], "boolean", notation="tick")
+            values[:, column] = ~np.isnan(values[:, column])
         elif not (n_missing[column] and variables[column].is_categorical):  # "x" or blank varies
             reasons[column] = "constant"
     return variables, values, reasons
+
+
+def read_variables(
+    frame: pd.DataFrame, y: np.ndarray | None = None, n_given: int | None = None
+) -> tuple[list[Variable], np.ndarray, dict[int, str], dict[Hashable, np.ndarray]]:
+    """Every column encoded, why some cannot be variables, and the rows' subjects by column."""
+    variables, values, reasons = _encode_columns(frame)
+    declared = frame.attrs.get(columns.DECLARED, {})
+    subjects = {}
+    if len(variables) > 1:
+        y = np.empty(0) if y is None else y
+        found = find_identifiers(frame, variables, values, y, n_given or len(frame))
+        guessed = {c for c in found.reasons if declared.get(variables[c].name) != "number"}
+        reasons = {c: found.reasons[c] for c in guessed} | reasons
+        subjects = {variables[c].name: codes for c, codes in found.subjects.items() if c in guessed}
+    for column, variable in enumerate(variables) if declared else ():
+        recurs = ROWS_TO_JUDGE <= len(variable.categories) < len(frame) - variable.n_missing
+        if declared.get(variable.name) == "id" and recurs:
+            subjects[variable.name] = np.nan_to_num(values[:, column], nan=-1).astype(np.int64)
+    return variables, values, reasons, subjects
 
 
 def _without(
@@ -245,12 +277,7 @@ def _read_rows(
 
     Groups are looked for only beside a ``y``.
     """
-    variables, values, reasons = _read_variables(frame)
-    subjects = {}
-    if len(variables) > 1:
-        found = find_identifiers(frame, variables, values, y, n_given)
-        reasons = found.reasons | reasons
-        subjects = {variables[c].name: codes for c, codes in found.subjects.items()}
+    variables, values, reasons, subjects = read_variables(frame, y, n_given)
     variables, values, left_out = _without(reasons, variables, values, keep)
     if not len(y) or not variables:
         return variables, values, left_out, RowGroups()
@@ -279,7 +306,7 @@ def _describe(left_out: dict[Hashable, str], n_dropped: int) -> tuple[str, ...]:
     notices = []
     if left_out:
         lists = (
-            f"{name_some(name for name in left_out if left_out[name] == reason)} ({reason})"
+            f"{name_some((n for n in left_out if left_out[n] == reason), _MOST_NAMED)} ({reason})"
             for reason in dict.fromkeys(left_out.values())
         )
         notices.append(f"Left out of the models: {'; '.join(lists)}.")

@@ -1,7 +1,9 @@
 """Reading the target: classes with their own type, or numbers."""
 
+import re
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -9,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.runtime.notices import LimitError, name_some
+from rashowidgets.table import text
+from rashowidgets.table.codes import are_codes
 from rashowidgets.table.columns import read_column
 from rashowidgets.table.frames import as_column
-from rashowidgets.table.text import fold
-from rashowidgets.table.variable import refuse_infinite
+from rashowidgets.table.variable import distinct_texts, refuse_infinite
 
 MAX_CLASSES = 100
+_FEW_NUMBERS, _FEW_WORDS = 20, 3
 _USE_A_REGRESSOR = "To predict a quantity, use SwagRegressor or ProjectionRegressor."
 
 
@@ -28,11 +32,30 @@ class Labels:
         self._distinct = [label for label in self._cells if not _is_blank(label)]
 
     def look_continuous(self) -> bool:
-        if self._are_declared or not all(isinstance(x, Real | Decimal) for x in self._distinct):
+        if self._are_declared:
             return False
         n_rows = np.count_nonzero(self._codes >= 0)
-        too_many = len(self._distinct) > min(MAX_CLASSES, max(20, n_rows / 5))
-        return too_many or any(label % 1 for label in self._distinct)
+        too_many = len(self._distinct) > min(MAX_CLASSES, max(_FEW_NUMBERS, n_rows / 5))
+        if all(isinstance(label, Real | Decimal) for label in self._distinct):
+            return too_many or any(label % 1 for label in self._distinct)
+        texts = [text.tidy(str(label)) for label in self._distinct]
+        words = _words_among_numbers(texts)
+        if words is None or len(texts) - len(words) <= _FEW_NUMBERS or are_codes("", texts):
+            return False
+        return too_many or not all(map(str.isdigit, texts))
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """The commonest spelling of each text. Declared categories are all meant."""
+        at = [at for at, label in enumerate(self._cells) if isinstance(label, str)]
+        counts = np.bincount(self._codes[self._codes >= 0], minlength=len(self._cells))[at]
+        texts = [self._cells[position] for position in at]
+        return {} if self._are_declared else text.commonest_spellings(texts, counts)
+
+    def describe_merged(self) -> list[str]:
+        spellings = self._spellings.items()
+        merged = [f"{a!r} as {b!r}" for a, b in spellings if a != b and not _is_blank(a)]
+        return [f"In the target, read {', '.join(merged)}."] if merged else []
 
     def classes(self) -> np.ndarray:
         """The labels in order, provided that they make sense as classes."""
@@ -45,19 +68,21 @@ class Labels:
                 f"Unknown label type: y looks continuous ({count:,} distinct numbers). "
                 f"{_USE_A_REGRESSOR} If they are classes, pass y.astype('category')."
             )
-        if count > MAX_CLASSES:
+        labels = {self._spellings.get(label, label): None for label in self._distinct}
+        if (count := len(labels)) > MAX_CLASSES:
             raise LimitError(
                 f"y has {count:,} classes; the limit is {MAX_CLASSES}. Merge the rare ones. "
                 + _USE_A_REGRESSOR
             )
-        classes = sorted_classes(self._distinct)
-        if not self._are_declared:
-            _refuse_misspelled(classes)
-        return classes
+        return sorted_classes(labels)
 
     def encode(self, classes: np.ndarray) -> np.ndarray:
         """Each row's position in ``classes``, or NaN."""
         known = {label: code for code, label in enumerate(classes.tolist())}
+        loose = {text.fold(label): code for label, code in known.items() if isinstance(label, str)}
+        for label in self._distinct:
+            if label not in known and isinstance(label, str) and text.fold(label) in loose:
+                known[label] = loose[text.fold(label)]
         if unknown := [label for label in self._distinct if label not in known]:
             raise ValueError(
                 f"y holds {name_some(unknown)}, but the models know only {name_some(classes)}. "
@@ -89,19 +114,23 @@ def sorted_classes(labels: Iterable[Any]) -> np.ndarray:
     return pd.Series(distinct).to_numpy().copy()
 
 
-def _refuse_misspelled(classes: np.ndarray) -> None:
-    spellings: dict[str, str] = {}
-    for label in (label for label in classes.tolist() if isinstance(label, str)):
-        if (other := spellings.setdefault(fold(label), label)) != label:
-            raise ValueError(
-                f"y holds both {other!a} and {label!a}. Spell each class in one way, or pass "
-                "y.astype('category') if they are different classes."
-            )
+def _words_among_numbers(texts: list[str]) -> list[str] | None:
+    """The few texts that are no numbers, or None if they are not few."""
+    words = [cell for cell in texts if not text.spells_number(cell)]
+    return words if len(words) <= max(_FEW_WORDS, len(texts) // 4) else None
 
 
-def read_quantity(y: pd.Series) -> np.ndarray:
-    """A regression target as floats, NaN where missing."""
+def read_quantity(y: pd.Series, notices: list[str] | None = None) -> np.ndarray:
+    """A regression target as floats, NaN where missing. So is a word such as "TBD" among them."""
     cells = y.astype(object) if isinstance(y.dtype, pd.CategoricalDtype) else y
+    if cells.dtype.kind == "O":
+        codes, texts = distinct_texts(cells)
+        # "<0.5" says something of the number, so its row is not dropped, but refused.
+        words = [w for w in _words_among_numbers(texts) or () if w and not re.search(r"\d", w)]
+        if words and len(texts) - len(words) > _FEW_NUMBERS / 2:
+            cells = cells.mask(np.append(np.isin(texts, words), False)[codes])
+            if notices is not None:
+                notices.append(f"In the target, took {name_some(words)} for gaps.")
     variable, values = read_column("y", cells)
     if variable.is_categorical:
         raise ValueError(

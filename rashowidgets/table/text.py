@@ -8,14 +8,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from rashowidgets.runtime.notices import name_some
+from rashowidgets.table import codes, dates
 
-Notation = Literal["point", "comma", "iso", "day_first", "month_first"]
+Notation = Literal["point", "comma", "iso", "day_first", "month_first", "time", "tick"]
 Hints = Collection[Notation | None]
 
 _MISSING_WORDS = {
@@ -33,23 +34,46 @@ _NUMBERS = {
     )
     for notation, (decimal, grouping) in _MARKS.items()
 }
+_PLAIN = {n: str.maketrans(mark, ".", grouping + _SPACE) for n, (mark, grouping) in _MARKS.items()}
 _BARE = re.compile("[-+0-9.,]*")
 _DIGIT = re.compile(r"\d")
-_TIME = r"(?:[ T]\d{1,2}:\d\d.*)?"
-_ISO_DATE = re.compile(rf"\d{{4}}[-/]\d\d?[-/]\d\d?{_TIME}")
-_LOCAL_DATE = re.compile(rf"(\d\d?)[-/.](\d\d?)[-/.](?:\d{{4}}|\d\d){_TIME}")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_NAMED_DATE = re.compile(rf"(?i)(?:\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )\d{{4}}{_TIME}")
+_GENOTYPE = re.compile(r"(?i)([a-z])\1")
 _INVISIBLE = {0xA0: " ", 0x202F: " ", 0x200B: None, 0xFEFF: None}
+_HAS_INVISIBLE = re.compile(f"[{''.join(map(chr, _INVISIBLE))}]")
 _FEW_LEVELS = 10
 _GLANCE = 200
 _MOSTLY = 0.9
-
-LEADING_ZERO = re.compile("0[0-9]+")
+_TRUTHS = {
+    **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True),
+    **dict.fromkeys(("no", "n", "false", "f", "0", "0.0"), False),
+}
 
 
 class UnreadableCells(ValueError):
     """A column of numbers or dates holds something else too."""
+
+
+class Ambiguous(ValueError):
+    """A file or a column can be read in several ways.
+
+    ``readings`` says what each value of the ``setting`` would mean, and ``question`` names no code.
+    """
+
+    def __init__(self, question: str, setting: str, readings: dict[Any, str]) -> None:
+        super().__init__(question, setting, readings)
+        self.question, self.setting, self.readings = question, setting, readings
+
+    def __str__(self) -> str:
+        choices = " or ".join(f"{self.setting}={value!r}" for value in list(self.readings)[:4])
+        return f"{self.question} Read the file with {choices}."
+
+
+def ambiguous_number(subject: str, cell: str) -> Ambiguous:
+    return Ambiguous(
+        f"{subject} is ambiguous: the mark in {cell!r} may stand for decimals or thousands.",
+        "decimal",
+        {marks[0]: f"{to_number(cell, notation):.12g}" for notation, marks in _MARKS.items()},
+    )
 
 
 def find_notation(name: Hashable, texts: list[str], hints: Hints = ()) -> Notation | None:
@@ -57,18 +81,32 @@ def find_notation(name: Hashable, texts: list[str], hints: Hints = ()) -> Notati
 
     ``hints`` settle a column such as ``1,234`` that could be read in two ways.
     """
+    nones = [cell for cell in texts if cell.lower() == "none"]
     texts = [cell for cell in texts if not is_missing_word(cell)]
     glance = texts[:_GLANCE]
     if not texts or _share(_DIGIT.search, glance) < 0.5:
         return None
-    if any(_share(date.fullmatch, glance) >= _MOSTLY for date in (_ISO_DATE, _NAMED_DATE)):
-        return "iso"
-    if _share(_LOCAL_DATE.fullmatch, glance) >= _MOSTLY:
-        return _date_order(name, texts, hints)
+    if _share(dates.spells_date, glance) >= _MOSTLY:
+        is_code = dates.are_seasons(texts) or codes.may_name_codes(name)  # such as version 1.2.10
+        return None if is_code else date_order(name, texts, hints)
+    if all(dates.to_hours(cell) is not None for cell in texts):
+        return "time"
+    if codes.are_codes(name, texts):
+        return None
     if _share(spells_number, glance) < 0.5:
         _refuse_worded_unit(name, glance)
         return None
-    return _decimal_mark(name, texts, hints)
+    words = [cell for cell in texts if not spells_number(cell)]
+    if nones and all(map(str.isdecimal, texts)) and min(map(int, texts)) <= 1:
+        words = nones  # Among counts, "None" may be an answer.
+    if words:
+        # "4+" among a few levels is a category; "<0.5" among many measurements is a mistake.
+        numbers = set(texts).difference(words)
+        are_measured = len(numbers) > _FEW_LEVELS or sum("." in n or "," in n for n in numbers) > 2
+        if are_measured and len(words) <= max(3, len(numbers) // 10):
+            _refuse_unreadable(name, words, "numbers")
+        return None
+    return decimal_mark(name, texts, hints)
 
 
 def parse(name: Hashable, texts: list[str], notation: Notation) -> pd.Series:
@@ -77,29 +115,61 @@ def parse(name: Hashable, texts: list[str], notation: Notation) -> pd.Series:
     present = [texts[p] for p in positions]
     if notation in _MARKS:
         _refuse_unreadable(name, [c for c in present if not spells(c, notation)], "numbers")
-        decimal, grouping = _MARKS[notation]
-        plain = str.maketrans(decimal, ".", grouping + _SPACE)
-        parsed = pd.Series([float(_bare(c).translate(plain)) for c in present], positions, float)
+        parsed = pd.Series([to_number(cell, notation) for cell in present], positions, float)
+    elif notation == "time":
+        cells = pd.Series(present, positions, object)
+        parsed = cells.map(dates.to_hours).astype(float)
+        _refuse_unreadable(name, cells[parsed.isna()].tolist(), "times of day")
     else:
         cells = pd.Series(present, positions, object)
-        parsed = pd.to_datetime(
-            cells, format="mixed", dayfirst=notation == "day_first", errors="coerce", utc=True
-        )
+        parsed = dates.to_dates(cells, dayfirst=notation == "day_first")
         _refuse_unreadable(name, cells[parsed.isna()].tolist(), "dates")
     return parsed.reindex(range(len(texts)))
+
+
+def to_number(cell: str, notation: Notation) -> float:
+    return float(_bare(cell).translate(_PLAIN[notation]))
 
 
 def tidy(cell: str) -> str:
     """Remove the differences that nobody can see: padding, odd spaces, split accents."""
     if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell).translate(_INVISIBLE)
+        cell = unicodedata.normalize("NFC", cell)
+        cell = cell.translate(_INVISIBLE) if _HAS_INVISIBLE.search(cell) else cell
     return cell.strip(" \t\r\n\0")
 
 
 def fold(word: str) -> str:
-    """What "Rent", "rent." and "RENT" share. Short codes such as "Aa" keep their case."""
-    word = tidy(word)
-    return word if len(word) < 3 else unicodedata.normalize("NFKC", word).casefold().rstrip(".")
+    """What "Rent", "rent." and "RENT" share."""
+    word = unicodedata.normalize("NFKC", tidy(word)).casefold()
+    return word.rstrip(".") or word
+
+
+def commonest_spellings(texts: list[str], counts: np.ndarray) -> dict[str, str]:
+    """The spelling that stands for each of a column's distinct texts.
+
+    Where letter case is itself a code, as in AA, Aa and aa, short texts keep theirs.
+    """
+    folded = list(map(fold, texts))
+    short = {tidy(cell) for cell in texts if 0 < len(cell) < 3}
+    n_twins = len(short) - len({*map(fold, short)})
+    if n_twins > _FEW_LEVELS / 2 or (n_twins and all(map(_GENOTYPE.fullmatch, short))):
+        folded = [c if c in short else key for c, key in zip(texts, folded, strict=True)]
+    order = np.lexsort((np.array([cell == cell.strip() for cell in texts]), counts))
+    commonest = {folded[at]: texts[at] for at in order.tolist()}
+    return {cell: commonest[key] for cell, key in zip(texts, folded, strict=True)}
+
+
+def truth(cell: object) -> bool | None:
+    """Yes or no, in any of their forms."""
+    return _TRUTHS.get(fold(str(cell)))
+
+
+def may_be_value(cell: str) -> bool:
+    """Whether a text may be something other than words."""
+    if cell.lower() in ("true", "false") or is_missing_word(cell):
+        return True
+    return bool(_DIGIT.search(cell)) and (spells_number(cell) or dates.spells_date(cell))
 
 
 def is_missing_word(cell: str) -> bool:
@@ -111,7 +181,8 @@ def spells(cell: str, notation: Notation) -> bool:
 
 
 def spells_number(cell: str) -> bool:
-    return spells(cell, "point") or spells(cell, "comma")
+    bare = _bare(cell)
+    return any(number.fullmatch(bare) for number in _NUMBERS.values())
 
 
 def _share(test: Callable[[str], object], texts: list[str]) -> float:
@@ -127,17 +198,9 @@ def _bare(cell: str) -> str:
     return f"-{cell[1:-1]}" if is_accountants_negative else cell
 
 
-def _decimal_mark(name: Hashable, texts: list[str], hints: Hints) -> Notation | None:
+def decimal_mark(name: Hashable, texts: list[str], hints: Hints) -> Notation:
+    """The notation of texts that all spell numbers."""
     not_point, not_comma = ([cell for cell in texts if not spells(cell, n)] for n in _MARKS)
-    if words := [cell for cell in not_point if not spells(cell, "comma")]:
-        # "4+" among a few levels is a category; "<0.5" among many measurements is a mistake.
-        numbers = set(texts).difference(words)
-        are_measured = len(numbers) > _FEW_LEVELS or sum("." in n or "," in n for n in numbers) > 2
-        if are_measured and len(words) <= max(3, len(numbers) // 10):
-            _refuse_unreadable(name, words, "numbers")
-        return None
-    if all(map(str.isdigit, texts)) and any(map(LEADING_ZERO.fullmatch, texts)):
-        return None  # leading zeros mark codes, such as postal codes
     _refuse_mixed_units(name, texts)
     if not_point and not_comma:
         raise ValueError(
@@ -148,10 +211,7 @@ def _decimal_mark(name: Hashable, texts: list[str], hints: Hints) -> Notation | 
         return "point" if not_comma else "comma"
     doubtful = next((cell for cell in texts if "," in cell), None)
     if doubtful and "point" not in hints and "comma" not in hints:
-        raise ValueError(
-            f"Column {name!r} is ambiguous: the comma in {doubtful!r} may mark decimals or "
-            "thousands. Convert it to numbers, or read the file with decimal=',' or '.'."
-        )
+        raise ambiguous_number(f"Column {name!r}", doubtful)
     return "comma" if "comma" in hints else "point"
 
 
@@ -181,18 +241,29 @@ def _refuse_mixed_units(name: Hashable, texts: list[str]) -> None:
         )
 
 
-def _date_order(name: Hashable, texts: list[str], hints: Hints) -> Notation:
-    dates = filter(None, map(_LOCAL_DATE.search, texts))
-    day_first, month_first = np.max([(int(date[1]), int(date[2])) for date in dates], axis=0) > 12
+def date_order(name: Hashable, texts: list[str], hints: Hints) -> Notation:
+    local = list(filter(None, map(dates.LOCAL.fullmatch, texts)))
+    if not local:
+        return "iso"
+    day_first, month_first = np.max([(int(date[1]), int(date[2])) for date in local], axis=0) > 12
     if day_first != month_first:
         return "day_first" if day_first else "month_first"
     if not month_first and "month_first" in hints:
         return "month_first"
-    if not month_first and ("day_first" in hints or "." in texts[0][:3]):
+    if not month_first and ("day_first" in hints or "." in local[0][0][:3]):
         return "day_first"  # the order that goes with dots
-    raise ValueError(
-        f"Column {name!r} is ambiguous: in dates such as {texts[0]!r}, the day or the month may "
-        "come first. Write them as YYYY-MM-DD, or read the file with dayfirst=True or False."
+    if month_first:
+        raise ValueError(
+            f"Column {name!r} is ambiguous: some of its dates have the day first and some the "
+            "month. Write them as YYYY-MM-DD."
+        )
+    example = next((date[0] for date in local if int(date[1]) != int(date[2])), local[0][0])
+    readings = {first: dates.to_dates(pd.Series([example]), first)[0] for first in (True, False)}
+    raise Ambiguous(
+        f"Column {name!r} is ambiguous: in dates such as {example!r}, the day or the month may "
+        "come first.",
+        "dayfirst",
+        {first: str(date).partition(" ")[0] for first, date in readings.items()},
     )
 
 
@@ -200,5 +271,6 @@ def _refuse_unreadable(name: Hashable, unreadable: list[str], expected: str) -> 
     if unreadable:
         raise UnreadableCells(
             f"Column {name!r} holds {expected}, but also {name_some(unreadable, 3)}. Correct or "
-            "empty those cells, or use .astype('category') if the column holds categories."
+            "empty those cells, or set the column's type when you read the file, or use "
+            ".astype('category') if it holds categories."
         )

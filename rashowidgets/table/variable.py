@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from rashowidgets.runtime.notices import name_some
 from rashowidgets.table import text
 
 Kind = Literal["numeric", "boolean", "date", "categorical"]
 
 UNSEEN = -1.0
+_ROWS_TO_REFUSE, _FEW_CATEGORIES = 20, 20
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 _DAY = pd.Timedelta(days=1)
 _INFERRED_KINDS: dict[str, Kind] = {
@@ -29,6 +31,7 @@ class Variable:
 
     Encoded, a number is itself, a boolean is 0 or 1, a date is days since 1970, a duration is
     days, and a category is its position in ``categories``, or ``UNSEEN``. A missing cell is NaN.
+    A time of day is hours. Ordered categories have no place for an unseen one, so it is NaN too.
     """
 
     name: Hashable
@@ -36,6 +39,7 @@ class Variable:
     categories: tuple[Any, ...] = ()
     n_missing: int = 0
     notation: text.Notation | None = None
+    is_ordered: bool = False
 
     @property
     def is_categorical(self) -> bool:
@@ -44,6 +48,10 @@ class Variable:
     def encode(self, column: pd.Series) -> np.ndarray:
         if self.is_categorical:
             return self._category_codes(column)
+        if self.notation == "tick":
+            codes, texts = distinct_texts(column)
+            ticks = [not text.is_missing_word(c) and text.truth(c) is not False for c in texts]
+            return np.array([*ticks, False], dtype=float)[codes]
         if (
             self.kind != "date"
             and isinstance(column.dtype, np.dtype)
@@ -76,20 +84,36 @@ class Variable:
             return "another category" if value == UNSEEN else str(self.categories[int(value)])
         if self.kind == "date":
             return str(self.decode(np.array([value]))[0].round("s")).removesuffix(" 00:00:00")
+        if self.notation == "time":
+            minutes, seconds = divmod(round(value * 3600), 60)
+            return f"{minutes // 60:02}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
         return str(bool(value)) if self.kind == "boolean" else f"{value:.12g}"
 
     def _category_codes(self, column: pd.Series) -> np.ndarray:
         codes, distinct = pd.factorize(column)
         exact = {category: code for code, category in enumerate(self.categories)}
         loose = {_spelling(category): code for category, code in exact.items()} | {"": np.nan}
-        cells = (text.tidy(cell) if isinstance(cell, str) else cell for cell in distinct.tolist())
-        found = [exact[c] if c in exact else loose.get(_spelling(c), UNSEEN) for c in cells]
-        return np.array([*found, np.nan], dtype=float)[codes]
+        truths = {text.truth(category): code for category, code in exact.items()}
+        truths = {} if None in truths else truths
+        cells = [text.tidy(cell) if isinstance(cell, str) else cell for cell in distinct.tolist()]
+        found = [
+            exact[c] if c in exact else loose.get(_spelling(c), truths.get(text.truth(c), UNSEEN))
+            for c in cells
+        ]
+        is_telling = len(column) >= _ROWS_TO_REFUSE and len(exact) <= _FEW_CATEGORIES
+        if is_telling and found.count(UNSEEN) > 1 and not any(code >= 0 for code in found):
+            raise ValueError(
+                f"Column {self.name!r} holds {name_some(cells, 3)}, but none of the values that "
+                f"the models know: {name_some(self.categories, 5)}. Write it as in training."
+            )
+        values = np.array([*found, np.nan], dtype=float)
+        return (np.where(values == UNSEEN, np.nan, values) if self.is_ordered else values)[codes]
 
     def _parse(self, column: pd.Series) -> np.ndarray:
         codes, texts = distinct_texts(column)
-        if self.kind == "boolean":
-            texts = [{"true": "1", "false": "0"}.get(cell.lower(), cell) for cell in texts]
+        truths = [text.truth(cell) for cell in texts if not text.is_missing_word(cell)]
+        if self.kind == "boolean" or (self.kind == "numeric" and None not in truths):
+            texts = [{True: "1", False: "0", None: cell}[text.truth(cell)] for cell in texts]
         notation = self.notation or text.find_notation(self.name, texts)
         parsed = text.parse(
             self.name, texts, notation or ("iso" if self.kind == "date" else "point")

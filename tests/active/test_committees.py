@@ -85,7 +85,7 @@ class TestMemberSets(ModelSetContract):
 
 def test_top_and_unique_are_the_papers_committees():
     X, y = load_boston()
-    X = X.apply(lambda column: pd.qcut(column, 3, labels=["low", "medium", "high"]))
+    X = X.apply(lambda column: pd.qcut(column, 3, labels=["low", "medium", "high"]).astype(str))
     whole = RashomonTreeClassifier(0.01, 0.05, max_depth=3).fit(X[::5], y[::5]).models_
     top, unique = (
         in_memory(X, y=y.where(y.index % 5 == 0), committee=name, k=10).models

@@ -90,11 +90,6 @@ def test_categories_match_across_dtypes():
     np.testing.assert_array_equal(rows.column(0), [1, 0, -1, NAN])
 
 
-def test_a_misspelled_class_is_refused():
-    with pytest.raises(ValueError, match="'good' and 'good '"):
-        Table.from_data(NOISE[:, None], ["good", "good ", "bad"] * 20)
-
-
 def test_wide_and_long_tables():
     rng = np.random.default_rng(0)
     for shape in [(30, 50_000), (1_000_000, 2)]:

@@ -190,6 +190,8 @@ def _examine(
     if (header := (file := LabelFile(path)).header()) is None:
         return None
     lacking = table.lacks(header.columns)
+    if lacking and table.former:
+        lacking = min(lacking, table.former.lacks(header.columns), key=len)
     has_its_columns = 2 * len(lacking) < len(header.columns)
     if not has_its_columns and all(table.lacks([c or ""]) for c in (header.id, wanted.id)):
         return None

@@ -1,7 +1,7 @@
 """Which row of a table a stored row is: by its id or its values, never by its position."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -133,9 +133,15 @@ class RowKeys:
 
 
 class KeyedTable:
-    """A table, with the ways in which its rows can be told apart."""
+    """A table, with the ways in which its rows can be told apart.
 
-    def __init__(self, frame: pd.DataFrame) -> None:
+    ``read_former`` gives the same rows as earlier releases read them, if that differs.
+    """
+
+    def __init__(
+        self, frame: pd.DataFrame, read_former: Callable[[], pd.DataFrame | None] = lambda: None
+    ) -> None:
+        self._read_former = read_former
         self.frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
         if self.frame.columns.has_duplicates:
             name = self.frame.columns[self.frame.columns.duplicated()][0]
@@ -143,6 +149,10 @@ class KeyedTable:
         self.columns = list(self.frame.columns)
         self._keys: dict[tuple[tuple[str, ...], bool], RowKeys] = {}
         self._identifies: dict[str, bool] = {}
+
+    @cached_property
+    def former(self) -> "KeyedTable | None":
+        return None if (frame := self._read_former()) is None else KeyedTable(frame)
 
     def lacks(self, columns: Sequence[str]) -> list[str]:
         return [name for name in columns if name not in self.frame.columns]

@@ -65,6 +65,10 @@ class Matcher:
         """``links`` pair stored rows that are one. Rows outside ``rows`` hold ``taken`` places."""
         found = Matches(self._unchanged(rows))
         _follow(links, found.places)
+        lost = {uid: row for uid, row in rows.items() if uid not in found.places}
+        if lost and (former := self.table.former):
+            found.places |= Matcher(former, self.header, self.id)._unchanged(lost)
+            _follow(links, found.places)
         outdated: set[str] = set()  # Only the latest version of a row is looked for.
         for old, new in links:
             outdated.add(old)

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pandas as pd
-
 from rashowidgets.active.store.folder import OtherFile, choose_file
 from rashowidgets.active.store.keys import KeyedTable, RowKeys
 from rashowidgets.active.store.labelfile import MEMORY, LabelFile, LabelFileError
@@ -34,10 +32,9 @@ class Request:
 
 
 def open_store(
-    frame: pd.DataFrame, path: str | os.PathLike | None, request: Request
+    table: KeyedTable, path: str | os.PathLike | None, request: Request
 ) -> tuple[LabelStore, list[OtherFile], list[str]]:
     """The labels, the other files on this table, and notices."""
-    table = KeyedTable(frame)
     if request.id is not None:
         table.id_keys(request.id)
     columns = [name for name in table.columns if name not in request.ignored] or table.columns

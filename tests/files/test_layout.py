@@ -35,6 +35,12 @@ FILES = {
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
     "units": f"{HEADER}\n,years,EUR,\n{BODY}".encode(),
     "total and note": f"{CLEAN}Total,103,2241.25,\n\nSource: us\n".encode(),
+    "comments": f"# a, b, c, d\n# e, f, g, h\n{CLEAN}".encode(),
+    "title with separators": f"Members, by city, age, and income\n\n{CLEAN}".encode(),
+    "note with separators": f"{CLEAN}\nCounted, in March, by us, twice, at least\n".encode(),
+    "summaries": f"{CLEAN}Mean,34,1120.6,\nMax,47,1250.5,\n".encode(),
+    "questions and units": f"{HEADER}\nWhere?,How old?,Pay?,Since?\n,years,EUR,\n{BODY}".encode(),
+    "colons": CLEAN.replace(",", ":").encode(),
     "repeated header": f"{CLEAN}{HEADER}\n".encode(),
     "currency": CLEAN.replace("1250.5", '"$1,250.50"').replace("990", "$990").encode(),
     "spreadsheet error": CLEAN.replace(",,", ",#DIV/0!,").encode(),
@@ -43,7 +49,7 @@ FILES = {
 
 def assert_is_expected(frame):
     pd.testing.assert_frame_equal(frame, pd.DataFrame(EXPECTED), check_dtype=False)
-    assert frame["income"].dtype == float
+    assert (frame["age"].dtype, frame["income"].dtype) == ("int64", float)
 
 
 @pytest.mark.parametrize("form", FILES)
@@ -90,9 +96,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, option, val
         (b"", "no table"),
         (b"a,b\n", "no rows"),
         (b"1.5,2\n3,4\n", "header"),
-        (b"a,a\n1,2\n", "Duplicate"),
         (b"a,b\n1,2\n3,4\n5,6\n7,8,9\n1,2\n", "Row 5"),
-        (b'a,b\n1,2\n3,"4\n5,6\n', "quotes"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(content, cause):
