@@ -28,7 +28,9 @@ def test_names_stay_text_in_the_generated_notebook(served, tmp_path, monkeypatch
     path.write_text(f"x\t{AWKWARD}\n1\ta\n2\tb\n")
     assert cli.main(["explore", str(path), "--target", AWKWARD]) == 0
     calls = []
-    monkeypatch.setattr(rw, "explore", lambda table, target: calls.append(table[target].tolist()))
+    monkeypatch.setattr(
+        rw, "explore", lambda table, target, method: calls.append(table[target].tolist())
+    )
     notebook = nbformat.reads(*served.values(), as_version=4)
     nbformat.validate(notebook)
     exec(notebook.cells[0].source, {})
