@@ -15,6 +15,7 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint js/node_modules
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tools.reference --check
 	cd js && npm run typecheck && npm run lint
 
 reference: $(VENV)/.has-test $(VENV)/.has-lint

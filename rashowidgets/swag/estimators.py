@@ -159,7 +159,7 @@ class SwagRegressor(SearchRegressor, BaseSwag):
         How to search; see `SwagClassifier`.
     delta, theta, reference
         Which models make the final set; see `SwagClassifier`.
-    warm_start, random_state, n_jobs, time_limit
+    shrink_levels, warm_start, random_state, n_jobs, time_limit
         As for `SwagClassifier`.
 
     Examples
