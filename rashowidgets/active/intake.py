@@ -125,7 +125,9 @@ def read_labels(
     if not listed and isinstance(column.dtype, pd.CategoricalDtype):
         listed = [to_label(label) for label in column.cat.categories]
     elif not listed and len(known):
-        listed = [to_label(label) for label in Labels(known).classes()]
+        found = (labels := Labels(known)).classes()  # "Yes" among "yes" becomes "yes".
+        listed = [to_label(label) for label in found]
+        known = pd.Series(found[labels.encode(found).astype(np.int64)])
     spelled = {label: label for label in listed}
     if unknown := [label for label in known.unique().tolist() if label not in spelled]:
         raise ValueError(

@@ -27,7 +27,7 @@ _WHOLE = re.compile(r"[-+]?[0-9]{1,15}")
 _GLANCE_ROWS = 20
 
 
-class Cells(NamedTuple):
+class ParsedTable(NamedTuple):
     """A table as its parser gave it, and a function that gives its cells unread.
 
     ``numbers`` is the decimal mark if the file shows it, and ``categories`` are known to be such.
@@ -41,8 +41,10 @@ class Cells(NamedTuple):
     is_typed_by_hand: bool = True
 
 
-def convert(cells: Cells, reading: Reading, skip: Collection[str]) -> pd.DataFrame:
-    frame = cells.table.reset_index(drop=True) if cells.is_typed_by_hand else cells.table.copy()
+def convert(cells: ParsedTable, reading: Reading, skip: Collection[str]) -> pd.DataFrame:
+    frame = (
+        cells.table.reset_index(drop=True) if cells.is_typed_by_hand else cells.table.copy(False)
+    )
     given = reading.settings.get("types", {})
     if unknown := [name for name in given if name not in frame.columns]:
         raise ValueError(
@@ -68,7 +70,7 @@ def convert(cells: Cells, reading: Reading, skip: Collection[str]) -> pd.DataFra
 
 
 class _Converter:
-    def __init__(self, cells: Cells, reading: Reading) -> None:
+    def __init__(self, cells: ParsedTable, reading: Reading) -> None:
         self.cells, self.reading = cells, reading
         marks: dict[str | None, text.Notation] = {".": "point", ",": "comma"}
         self.hints = {

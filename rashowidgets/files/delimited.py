@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rashowidgets.files import dialect, layout
-from rashowidgets.files.convert import MISSING, Cells
+from rashowidgets.files.convert import MISSING, ParsedTable
 from rashowidgets.files.reading import Reading
 from rashowidgets.files.source import Original, part_of
 from rashowidgets.table import codes, text
@@ -28,7 +28,7 @@ _EMPTY = pa.scalar("", _TEXT)
 _SCANNED_BYTES = 2**17
 
 
-def read_delimited(content: bytes, reading: Reading) -> Cells:
+def read_delimited(content: bytes, reading: Reading) -> ParsedTable:
     content = dialect.to_utf8(content, reading)
     separator = reading.settings.get("separator") or dialect.find_separator(content)
     reading.separator = separator
@@ -76,7 +76,7 @@ def read_delimited(content: bytes, reading: Reading) -> Cells:
             table[names[at]] = cells
         elif body.has_quoted_zeros and codes.merge_as_numbers(texts):
             categories.append(names[at])
-    return Cells(table, original, numbers, categories)
+    return ParsedTable(table, original, numbers, categories)
 
 
 def _glance(content: bytes, separator: str, header: Any) -> tuple[layout.Rows, list[int]]:

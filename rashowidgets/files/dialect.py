@@ -94,8 +94,9 @@ def find_separator(content: bytes) -> str:
     sample = re.sub("(?m)^ +| +$|(?<= ) +", "", sample)
     for marks in (_USUAL + _UNUSUAL, _USUAL) if sample else ():
         dialect = Detector().detect(sample, delimiters=list(marks))
-        found = dialect.delimiter if dialect else ""
-        if found and (found in _USUAL or _parts_numbers(sample, found)):
+        found = (dialect.delimiter if dialect else None) or ""
+        is_common = found in header or 3 * sum(found in line for line in lines) > sample.count("\n")
+        if found and is_common and (found in _USUAL or _parts_numbers(sample, found)):
             return found
     # Inconclusive: the header's own separator, or for one column, one that splits nothing.
     return max(_USUAL, key=lambda mark: (header.count(mark), mark not in sample))

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from rashowidgets.files import dialect
-from rashowidgets.files.convert import Cells
+from rashowidgets.files.convert import ParsedTable
 from rashowidgets.files.delimited import read_delimited
 from rashowidgets.files.reading import Reading
 from rashowidgets.files.source import Original
@@ -40,7 +40,7 @@ _NOT_READ = (".numbers", ".rds", ".rdata", ".pdf", ".sas7bdat", ".docx")
 SUFFIXES = (*_FORMATS, *_DECOMPRESS, ".zip")
 
 
-def read_cells(content: bytes, reading: Reading) -> Cells:
+def read_cells(content: bytes, reading: Reading) -> ParsedTable:
     try:
         content, suffix = _unpacked(content, reading.name)
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as e:
@@ -56,7 +56,7 @@ def read_cells(content: bytes, reading: Reading) -> Cells:
         frame = as_frame(_READERS[reading.format](content, reading))
     except Exception as error:  # Each library has errors of its own.
         raise ValueError(f"{reading.name!r} cannot be read as {reading.format}: {error}") from None
-    return Cells(frame, lambda: Original(frame, {}), is_typed_by_hand=False)
+    return ParsedTable(frame, lambda: Original(frame, {}), is_typed_by_hand=False)
 
 
 def _unpacked(content: bytes, name: str) -> tuple[bytes, str]:

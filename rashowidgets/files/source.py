@@ -101,9 +101,10 @@ class AsInFile:
         if self._source is None or self._frame.index.dtype.kind != "i":
             return None
         reading, original = self._source.read()
-        rows = reading.table.index.get_indexer(self._frame.index)
         former = former_reading(reading, original.cells, original.is_empty)
-        if (rows < 0).any() or former.equals(reading.table):
+        if former.equals(reading.table):
+            return None
+        if ((rows := reading.table.index.get_indexer(self._frame.index)) < 0).any():
             return None
         shared = [name for name in self._frame.columns if name in reading.table.columns]
         now = reading.table[shared].iloc[rows].set_axis(self._frame.index)
@@ -116,7 +117,8 @@ class AsInFile:
             return Original(frame, {})
         reading, original = self._source.read()
         as_read = reading.table
-        rows = as_read.index.get_indexer(frame.index) if frame.index.dtype.kind == "i" else None
+        is_numbered = frame.index.dtype.kind == "i" and as_read.index.is_unique
+        rows = as_read.index.get_indexer(frame.index) if is_numbered else None
         if rows is None or (rows < 0).any():
             return Original(frame, {})
         shared = [name for name in frame.columns if name in as_read.columns]

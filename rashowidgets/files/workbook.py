@@ -15,7 +15,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from rashowidgets.files import layout, source
-from rashowidgets.files.convert import Cells
+from rashowidgets.files.convert import ParsedTable
 from rashowidgets.files.reading import Reading
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.table.text import Ambiguous
@@ -23,7 +23,7 @@ from rashowidgets.table.text import Ambiguous
 _FORMATTED_ROWS = 100
 
 
-def read_workbook(content: bytes, reading: Reading) -> Cells:
+def read_workbook(content: bytes, reading: Reading) -> ParsedTable:
     try:
         typed, merged = _read_sheet(content, reading)
     except CalamineError:
@@ -55,7 +55,7 @@ def read_workbook(content: bytes, reading: Reading) -> Cells:
             {name: formats[at] for name, at in named if at in formats},
         )
 
-    return Cells(table, original)
+    return ParsedTable(table, original)
 
 
 def _read_sheet(content: bytes, reading: Reading) -> tuple[pd.DataFrame, list]:

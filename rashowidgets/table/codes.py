@@ -11,9 +11,9 @@ _CODES = (
 _CODE_NAME = re.compile(rf"{_START}(?i:{_CODES})[\W_]?\d?$")
 # These may also name a count or a grade, so they speak only for cells that are text or have dots.
 _LIKELY_NAME = re.compile(
-    rf"{_START}(?i:{_CODES}|(?<!of[\W_])code|version|diagnosis|diag|dx|(tele)?phone)[\W_]?\d?$"
+    rf"{_START}(?i:{_CODES}|(?<!of[\W_])code|version|diagnosis|diag_?\d|(tele)?phone)[\W_]?\d?$"
 )
-_STEMS = re.compile("zip|plz|fips|zcta|naics|isbn|sku|icd|phone|code|version|diag|dx")
+_STEMS = re.compile("zip|plz|fips|zcta|naics|isbn|sku|icd|phone|code|version|diag")
 _CODE = re.compile(r"\+?[0-9A-Za-z][-0-9A-Za-z. ]*")
 _PADDED = re.compile(r"0[0-9]+(\.[0-9]+)?|0[xX][0-9a-fA-F]+")
 _DOTTED = re.compile(r"[0-9]+(\.[0-9]+)?")

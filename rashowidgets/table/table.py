@@ -234,7 +234,8 @@ def _encode_columns(frame: pd.DataFrame) -> tuple[list[Variable], np.ndarray, di
         if n_missing[column] == len(frame):
             reasons.setdefault(column, "all missing")
         elif n_missing[column] and columns.is_tick(variables[column], low[column]):
-            variables[column] = Variable(names[column], "boolean", notation="tick")
+            (mark,) = variables[column].decode(low[[column]])
+            variables[column] = Variable(names[column], "boolean", notation="tick", mark=mark)
             values[:, column] = ~np.isnan(values[:, column])
         elif not (n_missing[column] and variables[column].is_categorical):  # "x" or blank varies
             reasons[column] = "constant"

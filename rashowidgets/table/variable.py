@@ -40,6 +40,7 @@ class Variable:
     n_missing: int = 0
     notation: text.Notation | None = None
     is_ordered: bool = False
+    mark: Any = None  # of a tick column
 
     @property
     def is_categorical(self) -> bool:
@@ -69,7 +70,9 @@ class Variable:
         """The cells behind encoded values, as an array that pandas can hold."""
         if self.is_categorical:
             codes = np.nan_to_num(values, nan=UNSEEN).astype(np.int64)
-            return pd.Categorical.from_codes(codes, list(self.categories))
+            return pd.Categorical.from_codes(codes, list(self.categories), self.is_ordered)
+        if self.notation == "tick":
+            return pd.Series([np.nan, self.mark]).to_numpy()[(values == 1).astype(np.int64)]
         if self.kind == "date":
             return pd.to_datetime(np.round(values * 86_400_000), unit="ms")
         if self.kind == "boolean" and not np.isnan(values).any():

@@ -181,7 +181,12 @@ def test_distinct_codes_stay_distinct(name, cells):
     assert read(content)[name] == [cell.strip('"') or None for cell in cells]
 
 
-def test_padded_measurements_are_numbers():
+def test_a_comma_in_one_sentence_is_no_separator():
+    assert read("text\nWell, no\nGo on\nStop\nWait\n")["text"][0] == "Well, no"
+
+
+def test_measurements_that_resemble_codes_are_numbers():
+    assert read("dx,dy\n0.5,1\n1.25,2\n")["dx"] == [0.5, 1.25]
     assert read("t,x\n05.5,1\n12.0,2\n")["t"] == [5.5, 12]
 
 

@@ -80,6 +80,7 @@ def test_a_tick_column_is_yes_or_no(mark):
     table = table_of([mark, None, mark])
     assert (table.values[:, 0].tolist(), table.n_missing) == ([1, 0, 1], 0)
     assert table.schema.rows({"x": [None, mark, "no"]}).column(0).tolist() == [0, 1, 0]
+    assert table.rows().frame["x"].dropna().to_dict() == {0: mark, 2: mark}
 
 
 @pytest.mark.parametrize("trained", [["No", "Yes"], [False, True], [0, 1], ["N", "Y"]])
@@ -106,6 +107,11 @@ def test_one_class_in_two_spellings_is_one_class(odd, usual):
         table = Table.from_data(NOISE[:, None], y)
     assert table.labels.tolist() == [*y[:-2], usual, "no"]
     assert len(Table.from_data(NOISE[:, None], pd.Categorical(y)).schema.classes) == 3
+
+
+def test_labeling_starts_from_one_class_in_two_spellings():
+    learner = rw.ActiveLearner({"x": NOISE[:4]}, y=["yes", "Yes", "yes", "no"], path=":memory:")
+    assert learner.labels.tolist() == ["yes", "yes", "yes", "no"]
 
 
 def test_prices_with_a_word_among_them_are_never_classes():
