@@ -384,7 +384,7 @@ def test_a_stopped_measure_can_be_asked_for_again():
         ({"X": TEST[0].drop(columns="rm")}, "missing column 'rm'"),
         ({"X": X[:0], "y": Y[:0]}, "no rows"),
         ({"y": TEST[1][::-1]}, "ambiguous"),
-        ({"y": TEST[1].str.upper()}, "know only"),
+        ({"y": TEST[1] + " risk"}, "know only"),
         ({"y": [None] * 253}, "missing in every row"),
         ({"models": rw.RashomonTreeClassifier()}, "Fit the search"),
     ],
