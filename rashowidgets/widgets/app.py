@@ -298,7 +298,9 @@ class App(ipywidgets.Box):
             if self._saved_picture is not None:
                 self._saved_picture.close()
             super().close()
-            for part in (*self._figures, *self._off_page, *self.children, self.layout):
+            for figure in tuple(self._figures):
+                figure.release()
+            for part in (*self._off_page, *self.children, self.layout):
                 close_all(part)
 
     def __repr__(self) -> str:

@@ -72,6 +72,18 @@ def test_brushing_and_clicking_select(lab, figure, theme):
     lab.until("{model.size for model in explorer.selection} == {2, 3}")
 
 
+def test_a_dashboard_that_outlives_its_app_does_not_break_a_reload(lab, figure):
+    lab.run(
+        "lone = explorer.to_bqplot('errors')\n"
+        "lone.marks = [*lone.marks, bqplot.Lines(x=[0, 1], y=[0, 1], scales=lone.scales)]\n"
+        "explorer.close()\n"
+        "ipywidgets.Button(description='Still here')"
+    )
+    lab.page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+    lab.page.reload()
+    expect(lab.page.get_by_role("button", name="Still here")).to_be_visible(timeout=60_000)
+
+
 def test_names_stay_text(lab):
     output = lab.run(
         "import rashowidgets as rw\n"

@@ -98,14 +98,16 @@ class ChartFigure(bqplot.Figure):
             self._fit()
 
     def close(self) -> None:
-        """Close the figure and the parts that it made. The user's own marks stay open."""
+        """Close the figure and the parts that it made. The user's marks keep their scales."""
         with self._drawing:
             if self.comm is None:
                 return
             super().close()
             marks = [mark.widget for mark in self._marks.values()]
+            in_use = [s for mark in self.marks if mark not in marks for s in mark.scales.values()]
             for part in (*marks, *self._sides[0].widgets, *self._sides[1].widgets, *self._parts):
-                part.close()
+                if part not in in_use:
+                    part.close()
             self.on_pick, self._marks, self._shown = None, {}, {}
 
     def _show_axes(self, *axes: Axis) -> None:

@@ -6,8 +6,10 @@ from typing import Any
 
 import anywidget
 import bqplot
+import ipywidgets
 import numpy as np
 import traitlets
+from ipywidgets.widgets import widget
 
 from rashowidgets.plots import style
 from rashowidgets.plots.bqplot.figure import ChartFigure
@@ -78,7 +80,8 @@ class LiveFigure(ChartFigure):
     """The figure that ``to_bqplot`` returns. It knows a view, and nothing of what it selects."""
 
     def __init__(self, name: str, on_close: Callable[["LiveFigure"], None]) -> None:
-        self.name, self._on_close = name, on_close
+        self.name = name
+        self._on_close: Callable[[LiveFigure], None] | None = on_close
         self._view: ChartView | None = None
         self._brush: Brush | None = None
         super().__init__()
@@ -101,14 +104,29 @@ class LiveFigure(ChartFigure):
                 self._parts.append(self._brush)
         self._mirror()
 
+    def release(self) -> None:
+        """Stop following for good, and close unless one of the user's boxes holds the figure.
+
+        After a reload, JupyterLab shows no widget at all if an open one refers to a closed one.
+        """
+        self._unlink()
+        boxes = (
+            each for each in list(widget._instances.values()) if isinstance(each, ipywidgets.Box)
+        )
+        if not any(self in box.children for box in boxes):
+            self.close()
+
     def close(self) -> None:
-        if self.comm is not None:
-            self._let_go()
-            self._on_close(self)
-            del self._on_close
-            if self._brush is not None:
-                self._brush.report = None
+        self._unlink()
         super().close()
+
+    def _unlink(self) -> None:
+        self._let_go()
+        on_close, self._on_close = self._on_close, None
+        if on_close is not None:
+            on_close(self)
+        if self._brush is not None:
+            self._brush.report = None
 
     def _let_go(self) -> None:
         view, self._view = self._view, None
