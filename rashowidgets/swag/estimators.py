@@ -39,7 +39,7 @@ class SwagClassifier(SearchClassifier, BaseSwag):
         ``models_`` holds the models within this quantile of the size with the lowest median,
         as in the paper. By default it holds only models close to the best.
     cv : int, splitter or list of (train, test), optional
-        By default ten folds, repeated ten times on up to 300 rows and less often on more.
+        By default ten folds, repeated ten times on up to 100 rows and less often on more.
         Slow models on a long table get five folds, and then a sample of the rows, with a notice.
         "oob" is a forest's out-of-bag error on every row.
     scoring : str or callable, optional

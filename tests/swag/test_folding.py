@@ -24,8 +24,9 @@ def long_table(n_rows, share=0.5):
 @pytest.mark.parametrize(
     ("n_rows", "share", "options", "n_folds", "n_compared"),
     [
-        (300, 0.5, {}, 100, 300),
-        (1_000, 0.5, {"estimator": "rbf_svm"}, 30, 1_000),
+        (100, 0.5, {}, 100, 100),
+        (1_000, 0.5, {"estimator": "rbf_svm", "scoring": "accuracy"}, 100, 1_000),
+        (2_000, 0.5, {"scoring": "accuracy"}, 50, 2_000),
         (2_000, 0.5, {}, 10, 2_000),
         (2_000, 0.5, {"estimator": "rbf_svm"}, 5, 2_000),
         (20_000, 0.5, {"estimator": "rbf_svm"}, 5, 5_000),

@@ -14,7 +14,8 @@ from rashowidgets.table.folds import Fold, make_folds
 MAX_FOLD_CELLS = 200_000_000
 MOST_ROWS_OF_A_SHORT_TABLE = 1_000
 
-_ROWS_TIMES_REPEATS = 3_000
+# Repeats steady a count of mistakes far more than they do a squared error.
+_ROWS_TIMES_REPEATS, _ROWS_TIMES_REPEATS_IF_SQUARED = 10_000, 1_000
 _CLASSES_THAT_COUNT_AS_ONE = 5
 _MOST_ROWS_FOR_TEN_FOLDS = 100_000
 # The candidates of one size for which the repeats, five of the folds, and then rows are given up.
@@ -33,7 +34,9 @@ class Folding(NamedTuple):
     def usual(cls, problem: Problem) -> "Folding":
         n_rows = len(problem.table)
         work = n_rows * max(1, problem.n_classes // _CLASSES_THAT_COUNT_AS_ONE)
-        n_repeats = int(np.clip(_ROWS_TIMES_REPEATS // work, 1, 10))
+        is_squared = problem.scoring.name in ("brier", "squared")
+        budget = _ROWS_TIMES_REPEATS_IF_SQUARED if is_squared else _ROWS_TIMES_REPEATS
+        n_repeats = int(np.clip(budget // work, 1, 10))
         return cls(10 if n_rows <= _MOST_ROWS_FOR_TEN_FOLDS else 5, n_repeats, n_rows)
 
     def thinned(self, problem: Problem, affordable: float) -> "Folding":

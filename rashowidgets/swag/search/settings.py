@@ -25,6 +25,7 @@ _USUAL_POOL, _SMALLEST_POOL = 40, 12
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 25, 20_000
 # Of one core, and three times as many for scikit-learn's fits.
 _SECONDS_PER_SIZE, _SECONDS_PER_SIZE_IF_LARGE = 4, 2
+_SECONDS_PER_LATE_SIZE = 0.4
 _MANY_CLASSES = 10
 _ENOUGH_MODELS = 20
 _LARGEST_SHARE = 0.25
@@ -57,7 +58,7 @@ class Settings(NamedTuple):
         """Fewer past the usual size, unless the user has named a number."""
         if self.n_late_candidates is None or size <= len(self.keep) + USUAL_SIZE:
             return self.n_candidates
-        affordable = max(_FEWEST_CANDIDATES, _SECONDS_PER_SIZE_IF_LARGE / seconds_each)
+        affordable = max(_FEWEST_CANDIDATES, _SECONDS_PER_LATE_SIZE / seconds_each)
         return int(min(self.n_candidates, self.n_late_candidates, affordable))
 
     def without_ending(self) -> "Settings":

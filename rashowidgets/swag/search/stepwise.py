@@ -16,7 +16,7 @@ from rashowidgets.swag.search.proposals import extend, extend_best_first, find_l
 from rashowidgets.swag.search.settings import USUAL_SIZE, Settings
 
 _MOST_FOLD_ERRORS = 5_000_000
-_MOST_LATE_SECONDS = 30  # of one core, by the formulas
+_MOST_LATE_SECONDS = 15  # of one core, by the formulas
 
 
 @dataclass(eq=False, repr=False)
