@@ -57,7 +57,8 @@ class Large(LinearLearner):
             vectors = padded(self.family.n_outputs) // WIDTH
             step = n_rows * (10.0 + vectors * (10 + 2 * width.variables))
             step += 15 * WIDTH * vectors * width.terms
-            n_steps = 120 if is_lasso else 20
+            # The more variables, the nearer the classes come to separating, which takes steps.
+            n_steps = 120 if is_lasso else int(np.clip(3 * width.variables, 20, 80))
         else:
             step = n_rows * (3 + 0.5 * width.variables) + 15 * width.terms
             n_steps = 80 if is_lasso else 16
