@@ -25,20 +25,33 @@ class Measure:
     words: str
     costs: np.ndarray | None = None
 
-    def error(self, model: Model, rows: Rows, truth: np.ndarray) -> float:
+    def error(
+        self, model: Model, rows: Rows, truth: np.ndarray, weights: np.ndarray | None = None
+    ) -> float:
         """``truth`` holds the class codes or values of the rows."""
-        return float(self.errors([model], rows, truth)[0])
+        return float(self.errors([model], rows, truth, weights)[0])
 
-    def errors(self, models: Iterable[Model], rows: Rows, truth: np.ndarray) -> np.ndarray:
-        return self.by_part(models, rows, truth, [np.arange(len(truth))]).ravel()
+    def errors(
+        self,
+        models: Iterable[Model],
+        rows: Rows,
+        truth: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> np.ndarray:
+        return self.by_part(models, rows, truth, [np.arange(len(truth))], weights).ravel()
 
     def by_part(
-        self, models: Iterable[Model], rows: Rows, truth: np.ndarray, parts: Sequence[np.ndarray]
+        self,
+        models: Iterable[Model],
+        rows: Rows,
+        truth: np.ndarray,
+        parts: Sequence[np.ndarray],
+        weights: np.ndarray | None = None,
     ) -> np.ndarray:
         """Models x parts, each of which lists some rows. AUC is NaN where a class is absent."""
         folds = pack_folds([(part[:0], part) for part in parts], len(truth))
         truth = truth.astype(float if rows.schema.classes is None else int)
-        metric, errors = Metric(self.name, truth, folds, self.costs), []
+        metric, errors = Metric(self.name, truth, folds, self.costs, weights), []
         is_whole = np.array_equal(folds.test_rows, np.arange(len(truth)))
         tested = slice(None) if is_whole else folds.test_rows
         for model in models:
@@ -71,17 +84,21 @@ def plain_measure(schema: Schema) -> Measure:
 
 
 class NoVariable(Model):
-    """Predicts the mean of a table's target, or the shares of its classes."""
+    """Predicts the mean or rate of a table's target, or the shares of its classes."""
 
     def __init__(self, table: Table, costs: np.ndarray | None = None) -> None:
         super().__init__(table.schema, (), np.nan)
         self.table, self._costs = table, costs
 
     def scores(self, rows: Rows) -> np.ndarray:
-        y, classes = self.table.y, self.schema.classes
-        if classes is None:
-            return np.full(len(rows), y.mean())
-        return np.tile(np.bincount(y, minlength=len(classes)) / len(y), (len(rows), 1))
+        table, classes = self.table, self.schema.classes
+        if classes is not None:
+            shares = np.bincount(table.y, table.weights, len(classes)) / table.n_effective
+            return np.tile(shares, (len(rows), 1))
+        mean = np.average(table.y, weights=table.weights)
+        if table.offset is not None:
+            mean /= np.average(np.exp(table.offset), weights=table.weights)
+        return np.full(len(rows), mean) if rows.offset is None else mean * np.exp(rows.offset)
 
     def decide(self, rows: Rows) -> np.ndarray:
         if self._costs is None:

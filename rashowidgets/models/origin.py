@@ -33,7 +33,8 @@ class Origin:
     is_training_table : bool
         False where the models may have been fitted on other rows than ``table``'s.
     refit : callable or None
-        Takes other raw ``X``, ``y`` and ``groups``; returns the set that the same settings find.
+        Takes other raw ``X``, ``y``, ``groups`` and `Table.fit_params`; returns the set that the
+        same settings find.
     has_probabilities : bool or None
         False if the classifiers give only decisions, and None if each must be asked.
     mistake_costs : ndarray or None
@@ -57,6 +58,7 @@ def refit_with(estimator: Any) -> Callable[..., Any]:
     return partial(_refit, clone(estimator))
 
 
-def _refit(estimator: Any, X: Any, y: Any, groups: Any) -> Any:
-    fit_params = {"groups": groups} if has_fit_parameter(estimator, "groups") else {}
+def _refit(estimator: Any, X: Any, y: Any, groups: Any, **fit_params: Any) -> Any:
+    if has_fit_parameter(estimator, "groups"):
+        fit_params["groups"] = groups
     return clone(estimator).fit(X, y, **fit_params).models_

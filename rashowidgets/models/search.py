@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from rashowidgets.models.model_set import ModelSet
 from rashowidgets.models.validation import refits
@@ -15,6 +15,8 @@ from rashowidgets.models.validation.folds import lists_folds
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.table import Rows, Table
 from rashowidgets.table.table import Task
+
+_OF_ROWS = ("X", "y", "groups", "sample_weight", "offset")
 
 
 class Search(BaseEstimator):
@@ -28,7 +30,14 @@ class Search(BaseEstimator):
         return "classification" if is_classifier(self) else "regression"
 
     def _read_table(
-        self, X: Any, y: Any, groups: Any = None, keep: Iterable[Hashable] = ()
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        keep: Iterable[Hashable] = (),
+        *,
+        sample_weight: Any = None,
+        offset: Any = None,
     ) -> Table:
         """Check the data, and set the attributes that scikit-learn expects of a fit."""
         if y is None:
@@ -36,7 +45,9 @@ class Search(BaseEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         groups = self._subjects if groups is None else groups
-        table = Table.from_data(X, y, self._task, groups, keep)
+        table = Table.from_data(
+            X, y, self._task, groups, keep, sample_weight=sample_weight, offset=offset
+        )
         header = table.schema.header
         self.n_features_in_ = len(header)
         self.__dict__.pop("feature_names_in_", None)
@@ -73,6 +84,8 @@ class Search(BaseEstimator):
         groups: Any = None,
         cv: Any = None,
         time_limit: float | None = None,
+        sample_weight: Any = None,
+        offset: Any = None,
     ) -> pd.DataFrame:
         """Estimate the error on new data, by redoing the whole search inside outer folds.
 
@@ -84,6 +97,8 @@ class Search(BaseEstimator):
             The outer folds. By default five, or one pass of the search's own splitter.
         time_limit : float, optional
             Seconds after which to use the folds that are finished, with a notice.
+        sample_weight, offset : array-like, optional
+            Those of the rows of ``X``, as in ``fit``. The errors are weighted too.
 
         Returns
         -------
@@ -103,17 +118,20 @@ class Search(BaseEstimator):
         {'predict': True, 'models_[0]': True}
         """
         if self.__sklearn_is_fitted__() and self.models_.origin.refit is None:
-            others = [p for p in signature(self.fit).parameters if p not in ("X", "y", "groups")]
+            others = [p for p in signature(self.fit).parameters if p not in _OF_ROWS]
             if others:
                 raise ValueError(
                     f"This search cannot be redone on other rows: it rests on what fit was given "
                     f"in {name_some(others)}. Measure its models on held-out rows."
                 )
-        return refits.validate(self, self._table_to_redo(X, y, groups), cv, time_limit)
+        table = self._table_to_redo(X, y, groups, sample_weight, offset)
+        return refits.validate(self, table, cv, time_limit)
 
-    def _table_to_redo(self, X: Any, y: Any, groups: Any) -> Table:
+    def _table_to_redo(
+        self, X: Any, y: Any, groups: Any, sample_weight: Any = None, offset: Any = None
+    ) -> Table:
         """The given rows, or without any the training table."""
-        if X is None and y is None and groups is None:
+        if all(each is None for each in (X, y, groups, sample_weight, offset)):
             check_is_fitted(self)
             return self.models_.origin.table
         if X is None or y is None:
@@ -124,7 +142,13 @@ class Search(BaseEstimator):
                 "The search was fitted with groups. Pass groups here too, or rows of one group "
                 "would be treated as independent."
             )
-        table = Table.from_data(X, y, self._task, groups, self._kept_columns())
+        given = {"sample_weight": sample_weight, "offset": offset}
+        for name, values in given.items():
+            if values is not None and not has_fit_parameter(self, name):
+                raise ValueError(f"{type(self).__name__} takes no {name}.")
+            if values is None and trained is not None and name in trained.fit_params:
+                raise ValueError(f"The search was fitted with {name}. Pass {name} here too.")
+        table = Table.from_data(X, y, self._task, groups, self._kept_columns(), **given)
         is_listed = lists_folds(getattr(self, "cv", None))
         if trained is not None and is_listed and len(table.used) != len(trained.used):
             raise ValueError("cv lists rows of the training table; for other rows use a splitter.")

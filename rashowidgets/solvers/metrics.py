@@ -27,13 +27,14 @@ class Metric:
     """An error measure on given folds.
 
     For "cost", ``costs[true, predicted]`` prices each guess, and a model that has probabilities
-    guesses the class of least expected cost.
+    guesses the class of least expected cost. ``weights`` has one for each row of ``y``.
     """
 
     name: str
     y: np.ndarray
     folds: Folds
     costs: np.ndarray | None = None
+    weights: np.ndarray | None = None
 
     def fold_errors(self, predictions: np.ndarray, scale: Scale) -> np.ndarray:
         """Models x folds."""
@@ -42,8 +43,14 @@ class Metric:
         losses = self._losses(predictions, scale)
         if self.name == "balanced":
             return np.add.reduceat(losses * self._class_weights, self._starts, axis=1)
-        sums = np.add.reduceat(losses, self._starts, axis=1, dtype=np.float64)
-        means = sums / np.diff(self.folds.test_start)
+        if self.weights is None:
+            sums = np.add.reduceat(losses, self._starts, axis=1, dtype=np.float64)
+            means = sums / np.diff(self.folds.test_start)
+        else:
+            means = np.empty((len(losses), self.folds.n_folds))
+            _weighted_means(
+                np.ascontiguousarray(losses, float), self._weights, self.folds.test_start, means
+            )
         return np.sqrt(means) if self.name == "root_squared" else means
 
     @property
@@ -55,11 +62,17 @@ class Metric:
         return self.y[self.folds.test_rows]
 
     @cached_property
+    def _weights(self) -> np.ndarray:
+        rows = self.folds.test_rows
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows].astype(float)
+
+    @cached_property
     def _class_weights(self) -> np.ndarray:
         weights = []
-        for truth in np.split(self._truth, self._starts[1:]):
-            counts = np.bincount(truth)
-            weights.append(1 / (counts[truth] * np.count_nonzero(counts)))
+        for start, stop in pairwise(self.folds.test_start):
+            truth, own = self._truth[start:stop], self._weights[start:stop]
+            counts = np.bincount(truth, own)
+            weights.append(own / np.where(own > 0, counts[truth] * np.count_nonzero(counts), 1))
         return np.concatenate(weights)
 
     def _losses(self, predictions: np.ndarray, scale: Scale) -> np.ndarray:
@@ -108,6 +121,11 @@ class Metric:
         areas = np.empty((self.folds.n_folds, len(scores)))
         for fold, (start, stop) in enumerate(pairwise(self.folds.test_start)):
             is_positive = self._truth[start:stop] == positive
+            if self.weights is not None:
+                own = np.ascontiguousarray(scores[:, start:stop], float)
+                weights = self._weights[start:stop]
+                _weighted_areas(own, own.argsort(axis=1), is_positive, weights, areas[fold])
+                continue
             positives, negatives = (
                 np.sort(scores[:, start:stop].compress(side, axis=1)).astype(np.float64, order="C")
                 for side in (is_positive, ~is_positive)
@@ -146,3 +164,41 @@ def _share_of_ordered_pairs(positives: np.ndarray, negatives: np.ndarray, out: n
                 not_above += 1
             pairs += below + not_above
         out[model] = pairs / (2 * n_negatives * positives.shape[1])
+
+
+@kernel
+def _weighted_areas(
+    scores: np.ndarray,
+    order: np.ndarray,
+    is_positive: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """``order`` sorts each model's scores. A pair weighs the product of its rows' weights."""
+    n_rows = len(weights)
+    for model in range(len(out)):
+        pairs = positives = negatives = tied_positives = tied_negatives = 0.0
+        for rank in range(n_rows):
+            row = order[model, rank]
+            tied_positives += weights[row] * is_positive[row]
+            tied_negatives += weights[row] * (not is_positive[row])
+            if rank + 1 == n_rows or scores[model, order[model, rank + 1]] != scores[model, row]:
+                pairs += tied_positives * (negatives + tied_negatives / 2)
+                positives, negatives = positives + tied_positives, negatives + tied_negatives
+                tied_positives = tied_negatives = 0.0
+        out[model] = pairs / (positives * negatives)
+
+
+@kernel(fastmath={"reassoc"})
+def _weighted_means(
+    losses: np.ndarray, weights: np.ndarray, starts: np.ndarray, out: np.ndarray
+) -> None:
+    for fold in range(len(starts) - 1):
+        own = weights[starts[fold] : starts[fold + 1]]
+        for model in range(len(losses)):
+            held_out = losses[model, starts[fold] : starts[fold + 1]]
+            total = weight = 0.0
+            for row in range(len(own)):
+                total += held_out[row] * own[row]
+                weight += own[row]
+            out[model, fold] = total / weight

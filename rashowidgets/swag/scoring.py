@@ -58,10 +58,15 @@ class Scoring(Measure):
         return self.name in ("brier", "log_loss", "cost")
 
     def by_part(
-        self, models: Iterable[Any], rows: Rows, truth: np.ndarray, parts: Sequence[np.ndarray]
+        self,
+        models: Iterable[Any],
+        rows: Rows,
+        truth: np.ndarray,
+        parts: Sequence[np.ndarray],
+        weights: np.ndarray | None = None,
     ) -> np.ndarray:
         if self.measure is None:
-            return super().by_part(models, rows, truth, parts)
+            return super().by_part(models, rows, truth, parts, weights)
         classes = rows.schema.classes
         y = truth if classes is None else classes[truth.astype(int)]
         return np.array([_scored(self.measure, *_estimator_of(m, rows), y, parts) for m in models])

@@ -71,6 +71,15 @@ def _as_codes(
     return codes if is_copied.any() else None
 
 
+def row_hashes(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A number for each row that depends on its contents alone."""
+    hashes = _hash(y[:, None].astype(float), values.shape[1])
+    step = max(_MOST_BLOCK_CELLS // len(values), 1)
+    for first in range(0, values.shape[1], step):
+        hashes += _hash(values[:, first : first + step], first)
+    return hashes
+
+
 def _hash(block: np.ndarray, first_column: int) -> np.ndarray:
     salts = pd.util.hash_array(first_column + np.arange(1, block.shape[1] + 1))
     words = (block.view(np.uint64) ^ salts).T

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rashowidgets.table.schema import Schema
+from rashowidgets.table.weights import weighted_quantiles
 
 _MANY_LEVELS, _ROWS_PER_LEVEL = 20, 30
 
@@ -80,8 +81,14 @@ def find_thin_categories(schema: Schema, n_rows: int) -> np.ndarray:
     return (n_levels > _MANY_LEVELS) & (n_rows < _ROWS_PER_LEVEL * n_levels)
 
 
-def medians(values: np.ndarray) -> np.ndarray:
+def medians(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Each column's median over the cells that are present, or 0 if none is."""
+    if weights is not None:
+        found = np.zeros(values.shape[1])
+        for position, column in enumerate(values.T):
+            if (seen := ~np.isnan(column) & (weights > 0)).any():
+                found[position] = weighted_quantiles(column[seen], 0.5, weights[seen])
+        return found
     ordered = np.sort(values, axis=0)  # NaN sorts last
     present = len(values) - np.isnan(values).sum(axis=0)
     columns = np.arange(values.shape[1])

@@ -12,7 +12,9 @@ from sklearn import model_selection
 from sklearn.utils import check_random_state
 
 from rashowidgets.runtime.notices import name_some, notify, plural
+from rashowidgets.table.copies import row_hashes
 from rashowidgets.table.table import Table
+from rashowidgets.table.weights import are_counts
 
 Fold = tuple[np.ndarray, np.ndarray]
 
@@ -20,18 +22,24 @@ _PLACED_ONE_BY_ONE = 60
 
 
 def make_folds(
-    table: Table, cv: Any = None, random_state: Any = 0, n_splits: int = 10, n_repeats: int = 1
+    table: Table,
+    cv: Any = None,
+    random_state: Any = 0,
+    n_splits: int = 10,
+    n_repeats: int = 1,
+    by_content: bool = False,
 ) -> list[Fold]:
     """The (train, test) row positions in ``table`` of every fold.
 
     ``cv`` is None (``n_splits`` folds, ``n_repeats`` times), a number of folds, a scikit-learn
     splitter, or an iterable of (train, test) positions in the rows as the user gave them.
-    Folds made here are shuffled and stratified, and keep groups whole.
+    Folds made here are shuffled and stratified, keep groups whole, and have about equal
+    weight. With ``by_content`` they do not depend on the order of the rows.
     """
     if cv is None:
-        return _shuffled_folds(table, n_splits, n_repeats, random_state)
+        return _shuffled_folds(table, n_splits, n_repeats, random_state, by_content)
     if isinstance(cv, Integral) and int(cv) >= 2:
-        return _shuffled_folds(table, int(cv), 1, random_state)
+        return _shuffled_folds(table, int(cv), 1, random_state, by_content)
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise ValueError(
             f"cv must be a number of folds of at least 2, a splitter or a list of (train, test) "
@@ -61,7 +69,7 @@ def hold_out(table: Table, share: float, random_state: Any = 0) -> Fold:
     Classes are spread evenly, and groups kept whole.
     """
     shares = np.array([1 - share, share])
-    parts = _deal_groups(table, shares, check_random_state(random_state))
+    parts = _deal_groups(table, _units(table), shares, check_random_state(random_state))
     return np.flatnonzero(parts == 0), np.flatnonzero(parts == 1)
 
 
@@ -79,13 +87,14 @@ def _renumber(positions: Any, table: Table) -> np.ndarray:
     return (np.cumsum(table.used) - 1)[given[table.used[given]]]
 
 
-def _shuffled_folds(table: Table, n_splits: int, n_repeats: int, random_state: Any) -> list[Fold]:
+def _shuffled_folds(
+    table: Table, n_splits: int, n_repeats: int, random_state: Any, by_content: bool
+) -> list[Fold]:
     n_splits = _possible_splits(table, n_splits)
     rng = check_random_state(random_state)
-    if table.groups is not None:
-        dealt = (
-            _deal_groups(table, np.full(n_splits, 1 / n_splits), rng) for _ in range(n_repeats)
-        )
+    if table.groups is not None or table.weights is not None or by_content:
+        units, shares = _units(table, by_content), np.full(n_splits, 1 / n_splits)
+        dealt = (_deal_groups(table, units, shares, rng) for _ in range(n_repeats))
         tests = (parts == part for parts in dealt for part in range(n_splits))
         return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests if test.any()]
     is_stratified = table.schema.classes is not None and np.bincount(table.y).max() >= n_splits
@@ -96,17 +105,37 @@ def _shuffled_folds(table: Table, n_splits: int, n_repeats: int, random_state: A
         return [fold for cv in repeats for fold in cv.split(table.values, table.y)]
 
 
-def _deal_groups(table: Table, shares: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+def _units(table: Table, by_content: bool = False) -> np.ndarray:
+    """Each row's group, or else the row itself, numbered from 0."""
+    units = np.arange(len(table)) if table.groups is None else table.groups
+    if not by_content:
+        return units if table.groups is None else pd.factorize(units)[0]
+    order = np.argsort(row_hashes(table.values, table.y), kind="stable")
+    numbered = np.empty_like(order)
+    numbered[order] = pd.factorize(units[order])[0]
+    return numbered
+
+
+def _class_shares(table: Table, groups: np.ndarray) -> tuple[csr_array, np.ndarray]:
+    """Each group's share of each class, and the classes' totals."""
+    classes = np.zeros_like(groups) if table.schema.classes is None else table.y
+    weights = table.row_weights
+    if table.weights is not None and are_counts(weights):  # to round as repeated rows would
+        groups, classes = (np.repeat(each, weights.astype(int)) for each in (groups, classes))
+        weights = np.ones(len(groups))
+    totals = np.bincount(classes, weights)
+    return csr_array((weights / totals[classes], (groups, classes))), totals
+
+
+def _deal_groups(
+    table: Table, groups: np.ndarray, shares: np.ndarray, rng: np.random.RandomState
+) -> np.ndarray:
     """Each row's part, such that groups stay whole and the parts get these shares of each class.
 
     The weightiest groups go one by one where they are most needed. The rest fill what is lacking,
     class by class, in a few steps; scikit-learn's StratifiedGroupKFold takes a step per group.
     """
-    groups = np.arange(len(table)) if table.groups is None else pd.factorize(table.groups)[0]
-    classes = np.zeros_like(groups) if table.schema.classes is None else table.y
-    totals = np.bincount(classes)
-    # Each group's share of each class.
-    weights = csr_array((1 / totals[classes], (groups, classes)))
+    weights, totals = _class_shares(table, groups)
     sums = weights.sum(axis=1)
     parts, filled = np.full(len(sums), -1), np.zeros((len(shares), len(totals)))
 

@@ -12,6 +12,7 @@ from rashowidgets.runtime.notices import name_some
 from rashowidgets.table.frames import as_frame
 from rashowidgets.table.target import encode_like
 from rashowidgets.table.variable import Variable, refuse_infinite
+from rashowidgets.table.weights import read_offset, subset
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +50,8 @@ class Schema:
     def rows(self, X: Any, reader: str = "the model") -> "Rows":
         """Match new data to the variables: by name, or by position if either side has no names."""
         if isinstance(X, Rows):
-            return X if X.schema.variables is self.variables else self.rows(X.frame)
+            is_own = X.schema.variables is self.variables
+            return X if is_own else self.rows(X.frame).with_offset(X.offset)
         frame = as_frame(X)
         was_unnamed = self.header == tuple(range(len(self.header)))
         is_array = not hasattr(X, "columns") and isinstance(frame.columns, pd.RangeIndex)
@@ -82,14 +84,20 @@ class Schema:
 class Rows:
     """Raw rows whose columns are encoded when first asked for.
 
-    Every method that takes ``X`` takes this too, which saves encoding the rows again.
+    Every method that takes ``X`` takes this too, which saves encoding the rows again. A model of
+    counts adds ``offset``, if there is one, to its log rate.
     """
 
     def __init__(
-        self, schema: Schema, frame: pd.DataFrame, encoded: dict[int, np.ndarray] | None = None
+        self,
+        schema: Schema,
+        frame: pd.DataFrame,
+        encoded: dict[int, np.ndarray] | None = None,
+        offset: np.ndarray | None = None,
     ) -> None:
         self.schema = schema
         self.frame = frame
+        self.offset = offset
         self._encoded = encoded or {}
 
     def __len__(self) -> int:
@@ -126,13 +134,22 @@ class Rows:
 
     def take(self, positions: np.ndarray | Sequence[int] | slice) -> "Rows":
         encoded = {column: values[positions] for column, values in self._encoded.items()}
-        return Rows(self.schema, self.frame.iloc[positions], encoded)
+        return Rows(
+            self.schema, self.frame.iloc[positions], encoded, subset(self.offset, positions)
+        )
+
+    def with_offset(self, offset: Any) -> "Rows":
+        """These rows with the logarithms of their exposures. None leaves them as they are."""
+        if offset is None:
+            return self
+        return Rows(self.schema, self.frame, self._encoded, read_offset(offset, self.index))
 
     def replace(self, column: int, cells: Any) -> "Rows":
         """These rows with other raw cells in one variable: a single value, or one for each row."""
         frame = self.frame.copy(deep=False)
         frame[self.schema.names[column]] = cells.array if isinstance(cells, pd.Series) else cells
-        return Rows(self.schema, frame, {c: v for c, v in self._encoded.items() if c != column})
+        encoded = {c: v for c, v in self._encoded.items() if c != column}
+        return Rows(self.schema, frame, encoded, self.offset)
 
 
 def as_names(names: Iterable[Hashable] | Hashable) -> list[Hashable]:

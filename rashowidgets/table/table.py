@@ -16,6 +16,7 @@ from rashowidgets.table.groups import Grouping, RowGroups, join
 from rashowidgets.table.identifiers import ROWS_TO_JUDGE, find_counters, find_identifiers
 from rashowidgets.table.schema import Rows, Schema, as_names
 from rashowidgets.table.variable import Variable, refuse_infinite
+from rashowidgets.table.weights import read_offset, read_weights, subset
 
 Task = Literal["classification", "regression"]
 
@@ -40,11 +41,16 @@ class Table:
     index : pandas.Index
         The user's index of these rows.
     used : ndarray
-        For each row as given, whether it is here. Rows without a target are not.
+        For each row as given, whether it is here. Rows without a target or of weight 0 are not.
     left_out : dict
         Why each of the other columns is no variable.
     grouping : {"given", "subjects", "copies"} or None
         Where ``groups`` came from: the user, an ID that recurs (and any copies), or copies alone.
+    weights : ndarray or None
+        How many rows each counts as: positive, and None if all are 1. Survey weights have been
+        rescaled, so their sum is the effective number of rows.
+    offset : ndarray or None
+        For counts, the logarithm of each row's exposure.
     """
 
     schema: Schema
@@ -56,6 +62,8 @@ class Table:
     left_out: dict[Hashable, str]
     notices: tuple[str, ...]
     grouping: Grouping | None = None
+    weights: np.ndarray | None = None
+    offset: np.ndarray | None = None
 
     @classmethod
     def from_data(
@@ -66,6 +74,9 @@ class Table:
         groups: Any = None,
         keep: Iterable[Hashable] = (),
         classes: np.ndarray | None = None,
+        *,
+        sample_weight: Any = None,
+        offset: Any = None,
     ) -> "Table":
         """Read raw data, and show a `Notice` about whatever is left out.
 
@@ -80,17 +91,26 @@ class Table:
 
         used, encoded_y, name = np.ones(len(frame), dtype=bool), np.empty(0), None
         of_target: list[str] = []
-        if y is not None:
-            labels = as_column(y, frame.index, "y")
-            used, encoded_y, classes = _read_target(labels, task, classes, of_target)
+        labels = None if y is None else as_column(y, frame.index, "y")
+        if sample_weight is not None:
+            known = used if labels is None else _has_target(labels)
+            used = ~known | (np.asarray(read_weights(sample_weight, frame.index, known)) > 0)
+        n_weightless = int((~used).sum())
+        if labels is not None:
+            weighed = labels[used] if n_weightless else labels
+            used[used.copy()], encoded_y, classes = _read_target(weighed, task, classes, of_target)
             name = labels.name
+        weights = subset(read_weights(sample_weight, frame.index, used, of_target), used)
+        weights = None if weights is None or (weights == 1).all() else weights
+        offset = subset(read_offset(offset, frame.index, used), used)
         codes = None if groups is None else _read_groups(groups, frame.index, used)
         frame = frame if used.all() else frame[used]
         evidence = encoded_y if codes is None else np.empty(0)
         variables, values, left_out, found = _read_rows(frame, evidence, set(keep), len(used))
         codes, grouping, of_groups = found if codes is None else RowGroups(codes, "given")
 
-        notices = (*_describe(left_out, n_dropped=int((~used).sum())), *of_target, *of_groups)
+        n_dropped = int((~used).sum()) - n_weightless
+        notices = (*_describe(left_out, n_dropped), *of_target, *of_groups)
         if not variables:
             raise ValueError(
                 f"No column can be used in {plural(len(frame), 'sample')}. {notices[0]} Add a "
@@ -99,10 +119,27 @@ class Table:
         for notice in notices:
             notify(notice)
         schema = Schema(tuple(variables), tuple(frame.columns.tolist()), classes, name)
-        return cls(schema, values, encoded_y, codes, frame.index, used, left_out, notices, grouping)
+        table = cls(schema, values, encoded_y, codes, frame.index, used, left_out, notices)
+        return replace(table, grouping=grouping, weights=weights, offset=offset)
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def n_effective(self) -> float:
+        """How many rows of data the table is worth, in a penalty, a margin or a posterior."""
+        return len(self) if self.weights is None else float(self.weights.sum())
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        """``weights``, or else ones."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def fit_params(self) -> dict[str, np.ndarray]:
+        """The ``sample_weight`` and ``offset`` with which to fit on these rows again."""
+        given = {"sample_weight": self.weights, "offset": self.offset}
+        return {name: values for name, values in given.items() if values is not None}
 
     @property
     def n_missing(self) -> int:
@@ -139,7 +176,7 @@ class Table:
     def rows(self) -> Rows:
         """The training rows, in the form that models predict on."""
         frame = self.schema.decode(self.values).set_axis(self.index)
-        return Rows(self.schema, frame, dict(enumerate(self.values.T)))
+        return Rows(self.schema, frame, dict(enumerate(self.values.T)), self.offset)
 
     def take(self, positions: np.ndarray) -> "Table":
         """Some of the rows, under the same schema."""
@@ -149,6 +186,8 @@ class Table:
             values=np.asfortranarray(self.values[positions]),
             y=self.y[positions] if len(self.y) else self.y,
             groups=None if self.groups is None else self.groups[positions],
+            weights=subset(self.weights, positions),
+            offset=subset(self.offset, positions),
             index=index,
             used=np.ones(len(index), dtype=bool),
         )
@@ -168,12 +207,17 @@ def _check_shape(frame: pd.DataFrame) -> None:
         )
 
 
+def _has_target(y: pd.Series) -> np.ndarray:
+    known = ~target.is_missing_label(y)
+    if not known.any():
+        raise ValueError("y is missing (NaN) in every row. To create labels, use rw.label.")
+    return known
+
+
 def _read_target(
     y: pd.Series, task: Task, classes: np.ndarray | None, notices: list[str]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    used = ~target.is_missing_label(y)
-    if not used.any():
-        raise ValueError("y is missing (NaN) in every row. To create labels, use rw.label.")
+    used = _has_target(y)
     if task == "regression":
         values = target.read_quantity(y, notices)
         return ~np.isnan(values), values[~np.isnan(values)], None

@@ -17,6 +17,7 @@ from scipy.special import ndtr, stdtrit
 
 from rashowidgets.table import Table
 from rashowidgets.table.folds import Fold
+from rashowidgets.table.weights import subset
 
 _BLOCKS, _PROBE_BLOCKS, _PROBE_ROWS = 60, 20, 1_000
 # On noise the shared rows about double the variance, and the final model varies too.
@@ -24,10 +25,11 @@ _MOST_ADDED_VARIANCE = 1.5
 
 
 class Blocks(NamedTuple):
-    """Rows of a table, and the block of each. A group lies in one block."""
+    """Rows of a table, and the block and weight of each. A group lies in one block."""
 
     rows: np.ndarray
     codes: np.ndarray
+    weights: np.ndarray | None = None
 
     def parts(self) -> list[np.ndarray]:
         """Positions among the rows: of them all, and then without each block in turn."""
@@ -47,8 +49,9 @@ def make_blocks(table: Table, folds: list[Fold], seed: int) -> tuple[list[Blocks
         count = max(round(_BLOCKS * len(fresh) / n_tested), 1)
         of_unit[fresh] = of_unit.max() + 1 + np.arange(len(fresh)) % count
     probe = rng.choice(len(table), min(len(table), _PROBE_ROWS), replace=False)
-    tests = [Blocks(test, of_unit[units[test]]) for _, test in folds]
-    return tests, Blocks(probe, pd.factorize(units[probe])[0] % _PROBE_BLOCKS)
+    tests = [Blocks(test, of_unit[units[test]], subset(table.weights, test)) for _, test in folds]
+    codes = pd.factorize(units[probe])[0] % _PROBE_BLOCKS
+    return tests, Blocks(probe, codes, subset(table.weights, probe))
 
 
 def standard_error(
@@ -58,7 +61,8 @@ def standard_error(
     errors = np.array([each[0] for each in on_tests])
     influence, is_used = np.zeros((2, max(blocks.codes.max() for blocks in tests) + 1))
     for blocks, each in zip(tests, on_tests, strict=True):
-        present, counts = np.unique_counts(blocks.codes)
+        present, codes = np.unique_inverse(blocks.codes)
+        counts = np.bincount(codes, blocks.weights)
         shares = counts / counts.sum()
         within = np.nan_to_num(each[0] - each[1:]) if len(present) > 1 else 0
         influence[present] += (1 - shares) * within + shares * (each[0] - errors.mean())

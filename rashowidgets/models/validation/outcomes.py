@@ -14,6 +14,7 @@ from rashowidgets.runtime.job import Job, Stopped
 from rashowidgets.runtime.notices import notify
 from rashowidgets.table import Rows, Table
 from rashowidgets.table.folds import Fold
+from rashowidgets.table.weights import subset
 
 LABEL = "Searching in outer folds"
 BASELINE = "no variable"  # the key of the model that the others are compared with
@@ -44,10 +45,11 @@ class OuterFold(NamedTuple):
     def measure(self, models: Mapping[Any, Model], table: Table, measure: Measure) -> Outcomes:
         found = list(models.values())
         tested, probed = (_labeled(found, table, blocks.rows) for blocks in (self.test, self.probe))
-        on_test = measure.by_part(found, *tested, self.test.parts())
-        on_probe = measure.by_part(found, *probed, self.probe.parts())
-        has_classes = table.schema.classes is not None
-        rates = ERROR_RATE.errors(found, *tested) if has_classes else np.full(len(found), np.nan)
+        on_test = measure.by_part(found, *tested, self.test.parts(), self.test.weights)
+        on_probe = measure.by_part(found, *probed, self.probe.parts(), self.probe.weights)
+        rates = np.full(len(found), np.nan)
+        if table.schema.classes is not None:
+            rates = ERROR_RATE.errors(found, *tested, self.test.weights)
         outcomes = map(Outcome, (model.columns for model in found), on_test, on_probe, rates)
         return dict(zip(models, outcomes, strict=True))
 
@@ -101,7 +103,8 @@ def _labeled(models: list[Model], table: Table, positions: np.ndarray) -> tuple[
     columns = sorted({column for model in models for column in model.columns})
     values = table.values.T[np.ix_(np.array(columns), positions)]
     frame = table.schema.decode(values.T, columns)
-    return Rows(table.schema, frame, dict(zip(columns, values, strict=True))), table.y[positions]
+    encoded = dict(zip(columns, values, strict=True))
+    return Rows(table.schema, frame, encoded, subset(table.offset, positions)), table.y[positions]
 
 
 def _figures(

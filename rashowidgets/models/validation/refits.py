@@ -55,7 +55,7 @@ def _fit(search: Any, table: Table) -> Any:
             f"An outer fold has only class {name_some(table.labels[:1])} to train on. Add rows or "
             "groups of another class, or give other folds in cv."
         )
-    fit_params = {}
+    fit_params: dict[str, Any] = table.fit_params
     if table.grouping == "given" and has_fit_parameter(search, "groups"):
         fit_params["groups"] = table.groups
     elif table.grouping == "subjects":  # Copies are found again, but the ID is no variable.
@@ -72,7 +72,9 @@ class _Predictor(Model):
 
     def decide(self, rows: Rows) -> np.ndarray:
         predicted, classes = self._fitted.predict(rows.frame), self.schema.classes
-        return predicted if classes is None else pd.Index(classes).get_indexer(predicted)
+        if classes is not None:
+            return pd.Index(classes).get_indexer(predicted)
+        return predicted if rows.offset is None else predicted * np.exp(rows.offset)
 
     def scores(self, rows: Rows) -> np.ndarray:
         if (classes := self.schema.classes) is None:
