@@ -26,6 +26,7 @@ def says_yes(cells: Any, low: float, high: float) -> Any:
 class Split:
     """Whether a variable's encoded value lies in ``(low, high]``, or, with NaN bounds, is missing.
 
+    With ``levels``, it asks instead whether a category's code is among them.
     A missing cell says no to every other split, and an unseen category to all.
     """
 
@@ -35,8 +36,11 @@ class Split:
     high: float
     rule: str
     negation: str
+    levels: tuple[int, ...] = ()
 
     def answers(self, cells: np.ndarray) -> np.ndarray:
+        if self.levels:
+            return np.isin(cells, self.levels)
         return says_yes(cells, self.low, self.high)
 
     @classmethod
@@ -49,7 +53,20 @@ class Split:
         name, text = variable.name, variable.format(code)
         is_either_or = len(variable.categories) == 2 and not variable.n_missing
         other = variable.format(1 - code) if is_either_or else f"not {text}"
+        other += _or_missing(variable)
         return cls(name, column, code - 1, code, f"{name} is {text}", f"{name} is {other}")
+
+    @classmethod
+    def group(cls, variable: Variable, column: int, codes: Iterable[int]) -> "Split":
+        """Whether a category is one of several. Its bounds enclose them, and so order splits."""
+        name, levels = variable.name, tuple(sorted(codes))
+        if len(levels) == 1:
+            return cls.category(variable, column, levels[0])
+        text = "{" + ", ".join(map(variable.format, levels)) + "}"
+        negation = f"{name} is not in {text}{_or_missing(variable)}"
+        return cls(
+            name, column, levels[0] - 1, levels[-1], f"{name} is in {text}", negation, levels
+        )
 
     @classmethod
     def flag(cls, variable: Variable, column: int) -> "Split":
