@@ -93,6 +93,14 @@ def plain_splits(table: Table, n_cuts: int) -> Splits:
     return Splits(_splits_of(table, lambda c: _quantiles(table.values[:, c], n_cuts), "thresholds"))
 
 
+def threshold_splits(
+    table: Table, cuts_of: Callable[[int], list[float]], cuts: Mapping[Hashable, Sequence[Any]]
+) -> list[Split]:
+    """Every split of a table, with thresholds at the user's ``cuts``, or else at ``cuts_of``."""
+    own = _read_cuts(table, cuts)
+    return _splits_of(table, lambda c: own[c] if c in own else cuts_of(c), "thresholds", own)
+
+
 def _splits_of(
     table: Table, cuts_of: Callable[[int], list[float]], binning: str, own: Container[int] = ()
 ) -> list[Split]:
@@ -169,7 +177,7 @@ def _gaps(cells: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     return ordered[ends], ordered[ends + 1]
 
 
-def _round_between(below: float, above: float) -> float:
+def round_between(below: float, above: float) -> float:
     """The roundest number in the middle half of a gap."""
     middle, reach = below / 2 + above / 2, above / 4 - below / 4
     coarsest = -math.ceil(math.log10(max(abs(below), abs(above))))
@@ -182,7 +190,7 @@ def _round_between(below: float, above: float) -> float:
 
 def _quantiles(cells: np.ndarray, n_cuts: int) -> list[float]:
     below, above = _gaps(cells, n_cuts)
-    return list(map(_round_between, below.tolist(), above.tolist()))
+    return list(map(round_between, below.tolist(), above.tolist()))
 
 
 def _spare(table: Table, splits: list[Split]) -> list[bool]:
@@ -238,7 +246,7 @@ def _weigh(
         column, (below, above) = to_cut[line], gaps[line]
         variable = table.schema.variables[column]
         for need, gain, gap in _thresholds(gains, line, bins[line], len(below), n_cuts):
-            cut = _round_between(float(below[gap]), float(above[gap]))
+            cut = round_between(float(below[gap]), float(above[gap]))
             if variable.kind == "date" and below[gap] <= math.floor(cut):
                 cut = math.floor(cut)
             options.append(_Option(need, gain, Split.between(variable, column, -math.inf, cut)))
