@@ -1,7 +1,7 @@
 """The trees of a graph that have certain costs: what a `TreeSet` computes with."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -11,8 +11,9 @@ import numpy as np
 from rashowidgets.models.tree import Shape, Training, Tree
 from rashowidgets.splits.bits import as_flags, as_words, branch_rows
 from rashowidgets.table import Rows
-from rashowidgets.trees.costs import NEVER, Costs
+from rashowidgets.trees.costs import LEAVES, NEVER, Costs
 from rashowidgets.trees.graph.and_or import SPLIT, Graph, TooLarge
+from rashowidgets.trees.graph.listed import graph_of
 from rashowidgets.trees.graph.patterns import first_patterns
 from rashowidgets.trees.graph.predictions import Routed
 from rashowidgets.trees.graph.ranking import Ranking
@@ -74,6 +75,13 @@ class TreeSubset:
     def keep(self, positions: np.ndarray | slice) -> "TreeSubset":
         """The trees that have some of these costs."""
         return replace(self, wanted=self.costs[positions])
+
+    def holding(self, trees: Iterable[Tree]) -> "TreeSubset":
+        """Those of some trees of the same search that have one of these costs."""
+        known = {(self.pricing.objective(c), c & LEAVES): c for c in self.costs.tolist()}
+        keys = {tree.shape: (tree.objective, tree.size) for tree in trees}
+        costs = {shape: known[key] for shape, key in keys.items() if key in known}
+        return self.on(graph_of(costs)) if costs else self.keep(slice(0))
 
     @property
     def _bound(self) -> int:

@@ -100,6 +100,16 @@ class TreeSet(ModelSet):
         inside = between(self._trees.tolerances, None, tolerance)
         return TreeSet(self.origin, self._trees.keep(inside))
 
+    def as_far_as(self, others: Iterable[Any]) -> "TreeSet":
+        """Other trees of the same search, as a graph, without those past this set's epsilon.
+
+        :meta private:
+        """
+        if isinstance(others, TreeSet):
+            inside = np.isin(others._trees.costs, self._trees.costs)
+            return TreeSet(self.origin, others._trees.keep(inside))
+        return TreeSet(self.origin, self._trees.holding(others))
+
     def filter(
         self,
         uses: Iterable[Hashable] = (),

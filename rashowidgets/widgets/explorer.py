@@ -317,8 +317,8 @@ class Explorer(App):
             if link.is_brushed:
                 chips.chip("brush", "brushed area", link.clear_brush, tint="accent")
             if link.subset is not None:
-                lift = partial(link.narrow, link.models)
-                chips.chip("subset", "set from Python", lift, tint="accent")
+                label = f"{link.subset.count:,} from {link.source}"
+                chips.chip("subset", label, link.lift, tint="accent")
             chips.button("reset", "Reset", self.reset, hidden=not self.link.is_narrowed)
 
 

@@ -12,6 +12,7 @@ from rashowidgets.models import Model, ModelSet
 from rashowidgets.table.schema import as_names
 
 BOUNDS = ("min_size", "max_size", "min_error", "max_error")
+_MOST_TIES = 5000
 
 
 def _trait(kind: type) -> Any:
@@ -77,6 +78,12 @@ class Selection(traitlets.HasTraits):
         return self.subset is not None or (self.models, self.filters) != self._start
 
     @property
+    def is_model_outside(self) -> bool:
+        """Whether the model in focus is not one of ``current``, as a stand-in may be."""
+        model = self.model
+        return model is not None and model is not self._ranked[0] and lacks(self.current, model)
+
+    @property
     def is_brushed(self) -> bool:
         """Whether size or error is bounded by more than a threshold."""
         return bool(self.filters.keys() & BOUNDS[:3])
@@ -94,9 +101,14 @@ class Selection(traitlets.HasTraits):
         sets = (self.models, self.subset) if models is None else (models, None)
         self._apply(*sets, self.filters | filters)
 
-    def restrict(self, subset: ModelSet) -> None:
-        """Select exactly these models. Later filters narrow them."""
+    def restrict(self, subset: ModelSet, source: str = "Python") -> None:
+        """Select exactly these models, which came from ``source``. Later filters narrow them."""
+        self.source = source
         self._apply(self.models, subset, {})
+
+    def lift(self) -> None:
+        """Undo :meth:`restrict`, and keep the filters."""
+        self._apply(self.models, None, dict(self.filters))
 
     def toggle(self, variable: Hashable, role: str = "uses") -> None:
         """Require (``"uses"``) or ban (``"avoids"``) a variable, or free it if it already is."""
@@ -149,10 +161,14 @@ class Selection(traitlets.HasTraits):
         alike = (rank for rank, names in tied.items() if set(names) == own)
         return next((rank for rank in alike if self.current[rank] == self.model), None)
 
+    def _pool(self, models: ModelSet, subset: ModelSet | None) -> ModelSet:
+        """What the filters apply to."""
+        return models if subset is None else subset
+
     def _apply(self, models: ModelSet, subset: ModelSet | None, filters: dict[str, Any]) -> None:
         filters |= {key: tuple(as_names(filters.get(key))) for key in ("uses", "avoids")}
         filters = {key: value for key, value in filters.items() if _is_set(value)}
-        current = (models if subset is None else subset).filter(**filters)
+        current = self._pool(models, subset).filter(**filters)
         model = current[0] if current else None
         self.models: ModelSet = models
         self.subset: ModelSet | None = subset
@@ -164,6 +180,15 @@ class Selection(traitlets.HasTraits):
             self.current = copy(current) if current is self.current else current
             self.test_errors = None
             self.model = model
+
+
+def lacks(models: ModelSet, model: Model) -> bool:
+    """Whether a model is surely not in a set. Too many exact ties leave it in doubt."""
+    bounds: dict[str, Any] = dict(zip(BOUNDS, [model.size] * 2 + [model.error] * 2, strict=True))
+    ties = models.filter(uses=model.variables, **bounds)
+    if type(model).__eq__ is object.__eq__:  # the same variables and error are all there is to tell
+        return not ties
+    return ties.count <= _MOST_TIES and model not in list(ties)
 
 
 def _is_set(value: Any) -> bool:

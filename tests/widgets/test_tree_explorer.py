@@ -17,6 +17,7 @@ from rashowidgets.plots.errors import capitalized
 from rashowidgets.plots.trees.drawing import lay_out
 from rashowidgets.plots.trees.sets import pattern_groups
 from rashowidgets.runtime.notices import LimitError, percent
+from rashowidgets.widgets.audit import AuditPanel
 from rashowidgets.widgets.launcher.form import SearchForm
 from rashowidgets.widgets.layout import walk
 from rashowidgets.widgets.panels import TablePanel
@@ -149,7 +150,44 @@ def test_depth_and_smallest_leaf(explorer, listed):
 def test_a_list_set_from_python(explorer, search):
     explorer.selection = search.models_[:25]
     assert sum(explorer.wait().find(GroupsPanel).groups["count"]) <= 25
-    assert "set from Python" in explorer.find(IcicleView).empty
+    assert sum(s.share for s in explorer.find(IcicleView).segments if len(s.prefix) == 1) > 0.999
+
+
+def test_picked_trees_keep_their_overview_filters_and_epsilon(explorer, search, listed):
+    ranks = range(0, len(listed), 7)
+    picked = [listed[rank] for rank in ranks]
+    explorer.selection = search.models_.take(ranks)
+    assert set(explorer.selection) == set(picked)
+    votes = np.mean([tree.predict(X) == tree.schema.classes[1] for tree in picked], axis=0)
+    assert explorer.selection.votes(X).iloc[:, 1].to_numpy() == pytest.approx(votes)
+    first = explorer.selection.next_splits().set_index("split")["count"].to_dict()
+    assert first == Counter(tree.shape[0] for tree in picked)
+    explorer.epsilon = 0.02
+    close = {tree for tree in picked if tree.objective <= listed[0].objective + 0.02 + 1e-12}
+    assert set(explorer.selection) == close != set(picked)
+    explorer.epsilon = 0.03
+    explorer.filter(min_leaf=10)
+    assert set(explorer.selection) == set(search.models_.filter(min_leaf=10)) & set(picked)
+
+
+def test_the_audit_draws_both_rivals_and_hands_over_its_selection(explorer, search):
+    explorer.toggle_audit()
+    audit = explorer.wait().find(AuditPanel)
+    rivals, row = audit.dispute.models, X[TEST].iloc[[audit.row]]
+    assert audit.dispute.trees.trees == rivals
+    for tree, figure in zip(rivals, audit.dispute.trees.figures, strict=True):
+        (leaf,) = [n for n in figure["nodes"] if n["color"] is not None and not n["faded"]]
+        assert tree.schema.classes[leaf["color"]] == tree.predict(row)[0]
+
+    explorer.model = search.models_[search.models_.count - 1]
+    assert audit.outside.title == ""
+    audit.tolerance = 0.02
+    assert "outside" in audit.wait().outside.title
+    audit.chips.operate("select")
+    assert explorer.wait().selection.count == search.models_.within(0.02).count
+    assert explorer.find(IcicleView).segments
+    explorer.epsilon = 0.025
+    assert explorer.selection.count == search.models_.within(0.02).count
 
 
 def test_pinned_trees_and_their_disagreements(explorer, listed):

@@ -141,7 +141,7 @@ class AuditPanel(AuditApp):
         self.chips.button(
             "select",
             "Select these",
-            lambda: self.link.restrict(self.selection),
+            lambda: self.link.restrict(self.selection, "the audit"),
             hidden=not is_brushed and self._tolerance is None,
             hint="Make these models the selection of the whole explorer",
         )

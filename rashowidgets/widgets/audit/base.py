@@ -16,7 +16,7 @@ from rashowidgets.plots.audit.variables import used_variables
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import plural
 from rashowidgets.widgets.app import App
-from rashowidgets.widgets.audit.errors import ListedErrorsView
+from rashowidgets.widgets.audit.errors import ListedErrorsView, outside_text
 from rashowidgets.widgets.audit.groups import DisparityPanel, RatesPanel
 from rashowidgets.widgets.audit.rows import DisputePanel, RowsPanel
 from rashowidgets.widgets.audit.variables import (
@@ -25,7 +25,7 @@ from rashowidgets.widgets.audit.variables import (
     DependencePanel,
     ReliancePanel,
 )
-from rashowidgets.widgets.layout import Panel, set_visible
+from rashowidgets.widgets.layout import Panel, Text, set_visible
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.tabs import Tabs
 from rashowidgets.widgets.views.chart import ChartView
@@ -57,7 +57,7 @@ class AuditApp(App):
         self._row: int | None = None
         self._changes: dict[Hashable, Any] = {}
         self._variable: Hashable = None
-        self.toolbar, self.chips = Controls(), Controls()
+        self.toolbar, self.chips, self.outside = Controls(), Controls(), Text()
         self.rows = RowsPanel(self._set("row"))
         self.dispute = DisputePanel(self.edit, self._set("model"))
         self.reliance = ReliancePanel(self._set("variable"))
@@ -80,7 +80,7 @@ class AuditApp(App):
         }
         for panel in (self.cloud, self.disparity, self.rates):
             set_visible(panel, with_errors)
-        self.tabs = Tabs(pages, beside=[self.toolbar, self.chips])
+        self.tabs = Tabs(pages, beside=[self.toolbar, self.outside, self.chips])
         self.panels = [self.tabs]
         self._by_size: ListedErrorsView | None = None
         self.offer_chart("errors", self._make_by_size)
@@ -352,6 +352,7 @@ class AuditApp(App):
         self.chips.chip("brush", label, clear, tint="accent", hidden=not is_brushed)
 
     def _draw_models(self) -> None:
+        self.outside.say(outside_text(self._level, self._shown, self.tolerance, self.link.model))
         self._show_by_size()
         self.dependence.show(self._shown, self._variable, self.link.model)
         if self._with_errors:

@@ -6,9 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from rashowidgets.models import Model, Origin
+from rashowidgets.multiplicity import AuditReport
 from rashowidgets.plots import errors as plot
 from rashowidgets.plots.audit.clouds import describe
 from rashowidgets.plots.marks import Points
+from rashowidgets.runtime.arrays import inclusive
+from rashowidgets.widgets.selection import lacks
 from rashowidgets.widgets.views.chart import ChartView
 
 
@@ -50,3 +53,17 @@ class ListedErrorsView(ChartView):
             marks.append(Points.ring(x[models.index(chosen)], chosen.error, "Chosen"))
         note = f"Showing {len(models):,} of {total:,} models." * (len(models) < total)
         self.show(replace(plot.error_chart(origin, marks), note=note))
+
+
+def outside_text(
+    level: AuditReport, shown: AuditReport, tolerance: float, model: Model | None
+) -> str:
+    """A word if the chosen model is not within the tolerance, or not under the brush."""
+    if model is None:
+        return ""
+    merits = level.listing.merits
+    merit = getattr(model, level.models.origin.ranked_by, model.error)
+    if merit > inclusive(merits[0] + tolerance):
+        return "The chosen model is outside this tolerance."
+    is_outside = shown is not level and lacks(shown.models, model)
+    return "The chosen model is outside the brushed area." * is_outside

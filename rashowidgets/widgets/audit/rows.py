@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import Model
+from rashowidgets.models.tree import Tree
 from rashowidgets.multiplicity import AuditReport
 from rashowidgets.multiplicity.decisions.dispute import Dispute
 from rashowidgets.multiplicity.decisions.rows import verdict_frame
@@ -16,10 +17,11 @@ from rashowidgets.plots.audit.rows import dispute_chart, rival_names
 from rashowidgets.plots.audit.variables import used_variables
 from rashowidgets.runtime.notices import amount, name_some, percent
 from rashowidgets.table.variable import UNSEEN
-from rashowidgets.widgets.layout import Panel, Text
+from rashowidgets.widgets.layout import Panel, Text, panel_flex, set_visible
 from rashowidgets.widgets.views.chart import ChartView
 from rashowidgets.widgets.views.controls import Controls
 from rashowidgets.widgets.views.table import MAX_ROWS, TableView
+from rashowidgets.widgets.views.tree import TreeView
 
 _HINTS = {
     "Disagree": "The share of the models that contradict the reference on this row",
@@ -68,8 +70,10 @@ class DisputePanel(Panel):
         self.verdicts.on("pick", lambda id: on_model(self.models[id]))
         self.pushes = ChartView(name="dispute", height=165).on("pick", lambda id: self._offer(id))
         self.contrast, self.editor = Text(), Controls()
-        views = self.verdicts, self.contrast, self.pushes, self.editor
+        self.trees = TreeView()
+        views = self.verdicts, self.contrast, self.editor, self.pushes, self.trees
         super().__init__("One row", *views, width=360)
+        self.add_class("rw-rivals")
 
     def show(
         self,
@@ -95,6 +99,7 @@ class DisputePanel(Panel):
         hints = {"Error": f"Its {report.evidence.error_name} on the audited rows"}
         self.verdicts.show(frame, formats=formats, hints=hints)
         self.pushes.show(dispute_chart(report, dispute) if len(dispute.pushes) else None)
+        self._draw_trees(names)
 
         variables = [*dispute.pushes.index, *changes, *used_variables(report)]
         self._variables = {str(name): name for name in variables}
@@ -102,6 +107,18 @@ class DisputePanel(Panel):
         self._position = row
         if variables:
             self._offer(before if before in variables else variables[0])
+
+    def _draw_trees(self, names: tuple[str, str]) -> None:
+        """Two trees explain themselves better than any bars: each with the row's path."""
+        trees = [model for model in self.models if isinstance(model, Tree)]
+        are_trees = len(trees) == len(self.models)
+        for view in (self.pushes, self.contrast):
+            set_visible(view, not are_trees)
+        set_visible(self.trees, are_trees)
+        self.layout.flex = "3000 1 360px" if are_trees else panel_flex(self.width)["flex"]
+        self.trees.show(
+            trees if are_trees else [], titles=names[: len(trees)] * are_trees, row=self._row
+        )
 
     def _offer(self, name: Hashable) -> None:
         """Show the field that suits a variable, holding the row's present value."""

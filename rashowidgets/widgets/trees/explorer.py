@@ -11,6 +11,7 @@ from rashowidgets.trees import RashomonTreeClassifier, Tree, TreeSet
 from rashowidgets.widgets.explorer import SearchExplorer
 from rashowidgets.widgets.trees.epsilon import EpsilonPanel
 from rashowidgets.widgets.trees.pins import PinsPanel
+from rashowidgets.widgets.trees.selection import TreeSelection
 
 
 class TreeExplorer(SearchExplorer):
@@ -48,7 +49,7 @@ class TreeExplorer(SearchExplorer):
         self._choices = "" if isinstance(search, TreeSet) else search.choices_
         if not self.trees:
             raise ValueError("The set is empty. Loosen the filter that made it.")
-        super().__init__(search, test)
+        super().__init__(search, test, TreeSelection(self.trees))
 
     def summary(self) -> tuple[str, str]:
         headline, detail = super().summary()

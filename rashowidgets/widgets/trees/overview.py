@@ -46,5 +46,5 @@ class OverviewPanel(LinkedPanel):
         if not self.link.current:
             return NOTHING_SELECTED
         if not isinstance(self.link.current, TreeSet):
-            return "A list of trees that was set from Python has no overview. Press Reset."
+            return "These trees come from another search, and have no overview. Press Reset."
         return "This tree has no more splits." if prefix and prefix[-1][1] == A_LEAF else ""
