@@ -36,7 +36,7 @@ def ambiguity(report: AuditMeasures) -> str:
     # Nothing says that estimators which the user fitted are good.
     models = plural(total, "good model" if report.models.origin.is_training_table else "model")
     by = "" if report.margin is None else f" by more than {amount(report.margin)}"
-    reference = "the best" if report.reference == report.listing.models[0] else "the reference"
+    reference = "the best" if report.reference == report.listing.models[0] else "the main model"
     if not count and is_exact:
         rows = plural(len(onsets), "row")
         if total == 1 and reference == "the best":
@@ -151,7 +151,7 @@ def gaps(report: AuditMeasures) -> str:
         choice = "No model beats giving every row the same answer, so a small gap is no merit."
     return (
         f"The gap in {MEASURES[gap.name]} between the groups{of} runs from {low} "
-        f"to {high}{' points' * is_rate} (the reference: {own}). {choice} {small_group(report)}"
+        f"to {high}{' points' * is_rate} (the main model: {own}). {choice} {small_group(report)}"
     ).strip()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.plots import style
-from rashowidgets.runtime.notices import amount
+from rashowidgets.runtime.words import number, value_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,13 +21,9 @@ def cell_text(value: object, spec: str = "") -> str | list[str]:
     """A cell as text, formatted by ``spec``; a tuple or a list as the names that it holds."""
     if isinstance(value, tuple | list):
         return [str(item) for item in value]
-    if pd.isna(value) is True:
-        return ""
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if not spec and isinstance(value, float | np.floating):
-        return amount(float(value))
-    return format(value, spec) if spec else str(value)
+    if not spec or pd.isna(value) is True or isinstance(value, bool | np.bool_):
+        return value_text(value, missing="")
+    return number(value, spec)
 
 
 def first_rows(

@@ -29,7 +29,7 @@ GLOSSARY = {
     # How good they are
     "validated": "Measured on rows that the search had not seen, so it is what to expect.",
     "test rows": "Rows that were kept from the search, to measure its models on.",
-    "brier score": "The mean squared gap between a predicted chance and what happened. 0 is perfect.",
+    "brier score": "The mean squared gap between predicted chances and outcomes. 0 is perfect.",
     "log loss": "How surprised a model is by what happened, on average. Lower is better.",
     "aic": "Misfit plus a penalty for each variable. Lower is better, and it can be negative.",
     "bic": "Misfit plus a larger penalty than AIC's. Lower is better, and it can be negative.",

@@ -31,7 +31,7 @@ METHOD = Method(
         "Network": "rashowidgets.widgets.pages.trees:network_page",
         "First splits": "rashowidgets.widgets.pages.trees:first_splits_page",
         "Size and error": "rashowidgets.widgets.pages.trees:size_page",
-        "Patterns": "rashowidgets.widgets.pages.trees:patterns_page",
+        "Same answers": "rashowidgets.widgets.pages.trees:patterns_page",
         "List": "rashowidgets.widgets.pages.trees:list_page",
         "Pinned": "rashowidgets.widgets.pages.trees:pinned_page",
         "Test rows": "rashowidgets.widgets.pages.trees:held_out_page",

@@ -5,6 +5,8 @@ from html import escape
 
 import ipywidgets
 
+from rashowidgets.runtime.words import meaning
+
 
 def walk(widget: ipywidgets.Widget, visible: bool = False) -> Iterator[ipywidgets.Widget]:
     """A widget and everything inside it, outermost first; only what shows if ``visible``."""
@@ -49,11 +51,17 @@ class Text(ipywidgets.HTML):
 
     def say(self, title: str = "", hint: str = "") -> None:
         self.title, self.hint = title, hint
-        spans = {"rw-title": title, "rw-hint": hint}
+        self.value = self.markup(hint)
+
+    def markup(self, hint: str) -> str:
+        """The title with this hint, as HTML."""
+        spans = ("rw-title", self.title, meaning(self.title)), ("rw-hint", hint, "")
         # The ignore classes keep MathJax away from dollar signs in the user's names.
-        self.value = " ".join(
-            f'<span class="{kind} mathjax_ignore tex2jax_ignore">{escape(text)}</span>'
-            for kind, text in spans.items()
+        return " ".join(
+            f'<span class="{kind} mathjax_ignore tex2jax_ignore"'
+            + f' title="{escape(tip)}"' * bool(tip)
+            + f">{escape(text)}</span>"
+            for kind, text, tip in spans
             if text
         )
 

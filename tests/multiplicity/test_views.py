@@ -209,7 +209,7 @@ def test_the_panel_and_its_explorer_follow_each_other(opened, trees):
     assert explorer.selection.count == panel.wait().selection.count == expected.count_within(0.004)
 
     explorer.filter(max_size=0)
-    assert panel.wait().header.headline == "No model is selected"
+    assert panel.wait().header.headline == "No model matches"
     explorer.reset()
     assert panel.wait().selection.count == trees.count
     assert not panel.header.problem

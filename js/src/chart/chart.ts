@@ -184,7 +184,11 @@ export const chart: Component<State> = (root, host) => {
     const named = [...backdrop, ...spec.marks].filter((mark) => mark.label && mark.kind !== "rule");
     fill(
       legend,
-      ...named.map((mark) => legendEntry(mark.label, mark.color, swatch(mark), mark.opacity)),
+      ...named.map((mark) =>
+        assign(legendEntry(mark.label, mark.color, swatch(mark), mark.opacity), {
+          title: mark.meaning || null,
+        }),
+      ),
     );
   };
 };

@@ -8,6 +8,8 @@ import { textWidth } from "../lib/text";
 export interface Mark {
   kind: keyof typeof DRAW;
   label: string;
+  /** The label's entry in the glossary, if any. */
+  meaning: string;
   color: Color;
   opacity: number;
   tips: string[] | null;

@@ -7,6 +7,8 @@ import { shorten, textWidth } from "./text";
 /** Mirrors `rashowidgets.plots.chart.Axis`. */
 export interface Axis {
   title: string;
+  /** Shown on hovering over the title. */
+  meaning?: string;
   domain: [number, number];
   log?: boolean;
   integer?: boolean;
@@ -36,7 +38,14 @@ export function formatValue(value: number, axis?: Axis): string {
   const span = axis && !axis.log ? Math.abs(axis.domain[1] - axis.domain[0]) : Math.abs(value);
   const digits = 3 + Math.min(6, Math.max(0, Math.round(Math.log10(Math.abs(value) / span)) || 0));
   const whole = Math.abs(value) >= 10 ** (digits - 1) && Math.abs(value) < 1e12;
-  return format(whole ? ",.0f" : `,.${digits}~g`)(value);
+  const isPlain = Math.abs(value) >= 1e-9 && Math.abs(value) < 1e12;
+  return format(whole ? ",.0f" : `,.${digits}~${isPlain ? "r" : "g"}`)(value);
+}
+
+/** "10¹²". */
+function power(value: number): string {
+  const digits = [...String(Math.round(Math.log10(value)))];
+  return `10${digits.map((digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[Number(digit)]).join("")}`;
 }
 
 function ticks(axis: Axis, scale: Scale, count: number): [number, string][] {
@@ -44,8 +53,8 @@ function ticks(axis: Axis, scale: Scale, count: number): [number, string][] {
   const decades = axis.log ? Math.log10(axis.domain[1] / axis.domain[0]) : 0;
   if (decades > 1.5) {
     const powers = scale.ticks(count).filter((value) => /^1e/.test(value.toExponential()));
-    const label = format(axis.percent ? "~%" : axis.domain[1] < 1e7 ? ",~g" : ".0e");
-    return powers.map((value) => [value, value === 1e6 ? "1,000,000" : label(value)]);
+    const label = format(axis.percent ? "~%" : ",~r");
+    return powers.map((value) => [value, value < 1e7 ? label(value) : power(value)]);
   }
   const linear = scaleLinear(axis.domain, [0, 1]);
   const label = linear.tickFormat(count, axis.percent ? "%" : undefined);
@@ -86,14 +95,19 @@ export function frame(width: number, height: number, across: Axis, up: Axis, ins
     taken = middle + half;
     element.append(svg("text", { x: middle, y: bottom + 15, "text-anchor": "middle" }, text));
   }
-  const title = (text: string, length: number, transform: string) =>
-    svg("text", { class: "rw-axis-title", transform }, shorten(text, length, 11.5));
+  const title = ({ title: text, meaning }: Axis, length: number, transform: string) =>
+    svg(
+      "text",
+      { class: "rw-axis-title", transform },
+      shorten(text, length, 11.5),
+      meaning && svg("title", {}, `${text}. ${meaning}`),
+    );
   // A title that is wider than the plot reaches under the labels on the left.
   const center = Math.min((left + right) / 2, width - textWidth(across.title, 11.5) / 2);
   element.append(
     svg("line", { class: "rw-baseline", x1: left, x2: right, y1: bottom, y2: bottom }),
-    title(across.title, width, `translate(${Math.max(center, width / 2)},${height - 5})`),
-    title(up.title, bottom, `translate(11,${(top + bottom) / 2}) rotate(-90)`),
+    title(across, width, `translate(${Math.max(center, width / 2)},${height - 5})`),
+    title(up, bottom, `translate(11,${(top + bottom) / 2}) rotate(-90)`),
   );
   return { x, y, left, right, top, bottom, element };
 }

@@ -1,3 +1,11 @@
+/** Ctrl+S belongs to the notebook, which hears no key from inside a view: repeat it outside. */
+function passOnSave(event: KeyboardEvent): boolean {
+  if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "s") return false;
+  const outside = (event.target as Element).closest(".rw-view")?.parentElement;
+  if (outside?.dispatchEvent(new KeyboardEvent("keydown", event)) === false) event.preventDefault();
+  return true;
+}
+
 /**
  * Make an element focusable and keep its keys from JupyterLab, where `x` would cut the cell.
  * The handler returns true for a key that it used.
@@ -12,7 +20,7 @@ export function guardKeys(
   (element as HTMLElement).addEventListener("keydown", (event) => {
     if (event.key === "Tab") return;
     event.stopPropagation();
-    if (handler(event)) event.preventDefault();
+    if (!passOnSave(event) && handler(event)) event.preventDefault();
   });
 }
 

@@ -12,6 +12,7 @@ from rashowidgets.multiplicity import AuditReport
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Mark, Points
 from rashowidgets.plots.style import Color, caption
+from rashowidgets.runtime.words import number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,14 +41,17 @@ def dots(
         tips = [describe(model) for model in models]
         for axis, values in zip(axes, (x.tolist(), y.tolist()), strict=True):
             spec = ".1%" if axis.percent else ".4g"
-            tips = [f"{tip}\n{axis.title}: {v:{spec}}" for tip, v in zip(tips, values, strict=True)]
+            tips = [
+                f"{tip}\n{axis.title}: {number(v, spec)}"
+                for tip, v in zip(tips, values, strict=True)
+            ]
     size, opacity = (3.5, 0.8) if len(models) <= 100 else (2.5, 0.55)
     return Points(x, y, size, color=color, opacity=opacity, ids=range(len(models)), tips=tips)
 
 
 def in_focus(report: AuditReport, chosen: Model | None) -> list[tuple[Model, str, Color]]:
     """The models that charts single out, each with its label and color."""
-    focus: list[tuple[Model, str, Color]] = [(report.reference, "Reference", "ink")]
+    focus: list[tuple[Model, str, Color]] = [(report.reference, "Main model", "ink")]
     if chosen is not None and chosen != report.reference:
         focus.append((chosen, "Chosen", "chosen"))
     return focus

@@ -12,6 +12,7 @@ from rashowidgets.multiplicity.decisions.dispute import Dispute
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Band, Bars, Line, Mark, Rule
 from rashowidgets.plots.style import Color
+from rashowidgets.runtime.words import number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +46,7 @@ def disagreement(report: AuditReport, ax: Axes | None = None) -> Axes:
 
 
 def rival_names(report: AuditReport) -> tuple[str, str]:
-    return ("Reference", "Rival") if report.margin is None else ("Lowest", "Highest")
+    return ("Main model", "Rival") if report.margin is None else ("Lowest", "Highest")
 
 
 def dispute_chart(report: AuditReport, dispute: Dispute) -> Chart:
@@ -57,7 +58,7 @@ def dispute_chart(report: AuditReport, dispute: Dispute) -> Chart:
         if pushes[slot].isna().any():  # it has no probability to be pushed
             continue
         tips = [
-            f"{cell}\n{name}: {f'{push:{spec}}' if push else 'no effect'}"
+            f"{cell}\n{name}: {number(push, spec) if push else 'no effect'}"
             for cell, push in zip(cells, pushes[slot], strict=True)
         ]
         lines = np.arange(len(pushes)) + 0.38 * (slot - (count - 1) / 2)
@@ -67,10 +68,10 @@ def dispute_chart(report: AuditReport, dispute: Dispute) -> Chart:
     if dispute.verdicts["score"].isna().all():
         score = f"decision for {dispute.label}"
     reach = 1.08 * np.abs(pushes.drop(columns="value").fillna(0).to_numpy()).max(initial=0) or 0.1
-    across = Axis(f"Push on the {score}", (-reach, reach), percent=dispute.label is not None)
+    across = Axis(f"Effect on the {score}", (-reach, reach), percent=dispute.label is not None)
     spare = max(0, 4 - len(cells)) / 2  # keeps one or two bars from filling the chart
     up = Axis(categories=cells, domain=(-0.5 - spare, len(cells) - 0.5 + spare))
-    return Chart(across, up, marks, "What pushes each model on this row")
+    return Chart(across, up, marks, "What moves each model on this row")
 
 
 def rivals(

@@ -12,6 +12,7 @@ from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Line, Mark, Rule
 from rashowidgets.plots.style import Color
 from rashowidgets.runtime.notices import percent
+from rashowidgets.runtime.words import number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +34,7 @@ def _curve(frame: pd.DataFrame, column: str, label: str, color: Color) -> list[M
     """Solid as far as it is exact, and dashed where it is a lower bound."""
     n_exact = int(frame[f"{column}_exact"].sum())
     tips = [
-        f"Tolerance {tolerance:.3g}\n{label}: {'at least ' * (not is_exact)}"
+        f"Tolerance {number(tolerance)}\n{label}: {'at least ' * (not is_exact)}"
         + (percent(value) if column == "ambiguity" else f"{value:,}")
         for tolerance, value, is_exact in frame[
             ["tolerance", column, f"{column}_exact"]
@@ -66,7 +67,7 @@ def ambiguity_chart(report: AuditReport, tolerance: float | None = None) -> Char
 def size_chart(report: AuditReport, tolerance: float | None = None) -> Chart:
     frame = steps(report)
     marks = _curve(frame, "count", "Models", "accent")
-    marks += _curve(frame, "patterns", "Patterns", "good")
+    marks += _curve(frame, "patterns", "Distinct answers", "good")
     up = Axis("Count", log=frame["count"].max() > 50, integer=True)
     return _chart(report, up, marks, tolerance)
 

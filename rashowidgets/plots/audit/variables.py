@@ -18,6 +18,7 @@ from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Band, Bars, Line, Mark, Points, Ranges, Rule
 from rashowidgets.plots.style import Color
 from rashowidgets.runtime.notices import amount, percent
+from rashowidgets.runtime.words import number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -68,7 +69,7 @@ def usage_chart(report: AuditReport, most: int = 12) -> Chart:
 def _reliance_tip(name: Hashable, row: pd.Series, is_share: bool) -> str:
     figures = row[["low", "high", "reference", "standard_error"]]
     low, high, own, noise = map(percent if is_share else amount, figures)
-    extent = f"From {low} to {high}; the reference {own}", f"Standard error up to {noise}"
+    extent = f"From {low} to {high}; the main model {own}", f"Standard error up to {noise}"
     return "\n".join([str(name), *extent, *_usage_lines(name, row)])
 
 
@@ -76,7 +77,7 @@ def _usage_lines(name: Hashable, row: pd.Series) -> list[str]:
     lines = [f"In {percent(row['share'])} of the models"]
     if not pd.isna(row["sign_holds"]):
         term = "" if row["term"] == name else f" of {row['term']}"
-        extent = f"{row['coefficient_low']:.3g} to {row['coefficient_high']:.3g}"
+        extent = f"{number(row['coefficient_low'])} to {number(row['coefficient_high'])}"
         lines.append(
             f"Coefficient{term} {extent}: its sign {'holds' if row['sign_holds'] else 'flips'}"
         )

@@ -98,7 +98,7 @@ class AuditPanel(AuditApp):
             else:
                 for key in ("load", "refine", "variable", "row"):
                     self.run(lambda: None, label="", key=key)  # replaces the work under way
-                self.say("No model is selected", "Remove a filter, or press Reset.")
+                self.say("No model matches", "Remove a filter, or press Reset.")
                 self._reveal(False)
 
     @property

@@ -15,6 +15,7 @@ from rashowidgets.plots.audit import tolerance as curves
 from rashowidgets.plots.audit.variables import used_variables
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import plural
+from rashowidgets.runtime.words import number
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.audit.errors import ListedErrorsView, outside_text
 from rashowidgets.widgets.audit.groups import DisparityPanel, RatesPanel
@@ -254,7 +255,7 @@ class AuditApp(App):
         counts = dict(zip(steps["tolerance"].tolist(), steps["count"].tolist(), strict=True))
         counts.setdefault(now, whole.count_within(now))
         ranked = [*sorted(counts), now]  # again last, in case another reads alike
-        options = {f"{t:.3g}: {plural(counts[t], 'model')}": t for t in ranked}
+        options = {f"{number(t)}: {plural(counts[t], 'model')}": t for t in ranked}
         hint = f"How far above the best a model's {whole.models.origin.ranked_by} may be"
         self.toolbar.slider("tolerance", "Tolerance", options, self._slide, value=now, hint=hint)
 

@@ -116,7 +116,7 @@ class RatesPanel(Panel):
         frame.columns = pd.Index([_TITLES[name] for name in frame])
         rates = frame.columns[1:] if report.margin is None else ["In dispute"]
         frame.insert(0, "Group", frame.index.map(str))
-        who = "reference" if chosen in (None, report.reference) else "chosen model"
+        who = "main model" if chosen in (None, report.reference) else "chosen model"
         hint, evidence = f"The rates of the {who}.", report.evidence
         if evidence.classes is not None and evidence.positive is not None:
             hint += f" Positive is “{evidence.classes[evidence.positive]}”."

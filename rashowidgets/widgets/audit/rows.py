@@ -16,6 +16,7 @@ from rashowidgets.plots.audit.clouds import describe
 from rashowidgets.plots.audit.rows import dispute_chart, rival_names
 from rashowidgets.plots.audit.variables import used_variables
 from rashowidgets.runtime.notices import amount, name_some, percent
+from rashowidgets.runtime.words import GLOSSARY, value_text
 from rashowidgets.table.variable import UNSEEN
 from rashowidgets.widgets.layout import Panel, Text, panel_flex, set_visible
 from rashowidgets.widgets.views.chart import ChartView
@@ -23,9 +24,10 @@ from rashowidgets.widgets.views.controls import Controls
 from rashowidgets.widgets.views.table import MAX_ROWS, TableView
 from rashowidgets.widgets.views.tree import TreeView
 
+_TITLES = {"reference": "Main model", "low": "Low", "high": "High"}
 _HINTS = {
-    "Disagree": "The share of the models that contradict the reference on this row",
-    "Reference": "What the reference model predicts",
+    "Disagree": "The share of the models that contradict the main model on this row",
+    "Main model": f"What it predicts. {GLOSSARY['main model']}",
 }
 
 
@@ -42,7 +44,7 @@ class RowsPanel(Panel):
         order = np.argsort(-frame["disagreement"].to_numpy(), kind="stable")[:MAX_ROWS]
         names = ["reference"] if report.margin is None else ["low", "high"]
         shown = frame.iloc[order][[*names, "observed"]].set_axis(order)
-        shown.columns = pd.Index([*map(str.title, names), "Actual"])
+        shown.columns = pd.Index([*(_TITLES[name] for name in names), "Actual"])
         shown.insert(0, "Disagree", frame["disagreement"].to_numpy()[order])
         shown.insert(0, "Row", frame.index[order].to_flat_index())
         scope = "" if report.conflict.shares.is_exact else f"Among {report.listing.scope}."
@@ -144,7 +146,7 @@ class DisputePanel(Panel):
                     now = options["(as it is)"] = self._row.frame[name].iloc[0]
                 editor.choice("category", "were", options, change, value=now)
             for edited, cell in self._changes.items():
-                text = f"{edited} = {'missing' if cell is None else cell}"
+                text = f"{edited} = {cell if isinstance(cell, float) else value_text(cell)}"
                 editor.chip(f"undo {edited!r}", text, partial(self._undo, edited), tint="chosen")
 
     def _change(self, name: Hashable, cell: Any) -> None:
@@ -176,4 +178,4 @@ def _outcome_text(report: AuditReport, dispute: Dispute, shares: np.ndarray, dis
         return f"The {models} predict from {amount(shares[0])} to {amount(shares[-1])}."
     if not dissent:
         return f"All the {models} predict {dispute.verdicts['prediction'][0]}."
-    return f"{percent(dissent)} of the {models} contradict the reference."
+    return f"{percent(dissent)} of the {models} contradict the main model."

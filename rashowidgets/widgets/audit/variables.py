@@ -29,7 +29,7 @@ class ReliancePanel(Panel):
         count = len(charts.used_variables(report))
         cut = f"Top {MAX_RANGES} of {count:,}." if count > MAX_RANGES else ""
         title, hint = (
-            ("Importance", "The dot is the reference.") if with_importance else ("Use", "")
+            ("Importance", "The dot is the main model.") if with_importance else ("Use", "")
         )
         self.heading.say(title, f"{hint} {cut}".strip())
         chart = charts.reliance_chart if with_importance else charts.usage_chart

@@ -1,14 +1,19 @@
 """An app as one HTML file that needs no kernel and no network."""
 
 import json
+import re
 from base64 import b64encode
 from html import escape
 from typing import Any
 
 import ipywidgets
 
-from rashowidgets.widgets.layout import is_hidden
+from rashowidgets.widgets.layout import Text, is_hidden
 from rashowidgets.widgets.views.view import View, asset, theme
+
+_VERBS = "Click|Shift-click|Drag|Brush|Press|Choose|Remove a filter|Add, remove"
+_INSTRUCTION = re.compile(rf"(?:^|(?<=\. ))(?:{_VERBS})\b.*?\.(?: |$)", re.MULTILINE)
+_PROSE = ("detail", "empty", "note")  # the traits in which views give instructions
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -42,10 +47,7 @@ def report_html(app: ipywidgets.Widget, title: str) -> str:
     bundles = sorted({view.bundle for view in views})
     state = {
         "bundles": {name: asset(f"{name}.js") for name in bundles},
-        "views": [
-            view.get_state([*view.state_keys, "state_keys"]) | {"bundle": view.bundle}
-            for view in views
-        ],
+        "views": list(map(_state, views)),
     }
     licenses = asset("THIRD-PARTY-LICENSES.txt")
     return _PAGE.format(
@@ -58,8 +60,25 @@ def report_html(app: ipywidgets.Widget, title: str) -> str:
     )
 
 
+def without_instructions(text: str) -> str:
+    """Drop the sentences that ask for an action, since no Python answers in a report.
+
+    Examples
+    --------
+    >>> without_instructions("Width is rows. Click to keep a part. Not all have a dot.")
+    'Width is rows. Not all have a dot.'
+    """
+    return _INSTRUCTION.sub("", text).strip(" ")
+
+
 def _base64(content: Any) -> dict[str, str]:
     return {"$base64": b64encode(content).decode()}
+
+
+def _state(view: View) -> dict[str, Any]:
+    state = view.get_state([*view.state_keys, "state_keys"]) | {"bundle": view.bundle}
+    prose = {key: state[key] for key in _PROSE if isinstance(state.get(key), str)}
+    return state | {key: without_instructions(text) for key, text in prose.items()}
 
 
 def _markup(widget: ipywidgets.Widget, views: list[View]) -> str:
@@ -70,6 +89,8 @@ def _markup(widget: ipywidgets.Widget, views: list[View]) -> str:
     if isinstance(widget, View):
         views.append(widget)
         return f'<div {look} data-view="{len(views) - 1}"></div>'
+    if isinstance(widget, Text):
+        return f"<div {look}>{widget.markup(without_instructions(widget.hint))}</div>"
     if isinstance(widget, ipywidgets.HTML):
         return f"<div {look}>{widget.value}</div>"
     if isinstance(widget, ipywidgets.Box):

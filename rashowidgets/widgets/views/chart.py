@@ -10,6 +10,7 @@ import traitlets
 
 from rashowidgets.plots.chart import Chart
 from rashowidgets.plots.marks import Mark, Points
+from rashowidgets.runtime.words import meaning
 from rashowidgets.widgets.views.view import View, state
 
 if TYPE_CHECKING:
@@ -89,10 +90,11 @@ def _ids(chart: Chart | None) -> dict[int, list[Any]]:
 
 def _fields(mark: Mark) -> dict[str, Any]:
     kind = type(mark).__name__.lower()
-    return vars(mark) | {"kind": kind, "ids": None, "pickable": mark.ids is not None}
+    added = {"kind": kind, "pickable": mark.ids is not None, "meaning": meaning(mark.label)}
+    return vars(mark) | added | {"ids": None}
 
 
 def _spec(chart: Chart) -> dict[str, Any]:
-    x, y = chart.axes()
+    x, y = (vars(axis) | {"meaning": meaning(axis.title)} for axis in chart.axes())
     marks = list(map(_fields, _foreground(chart)))
     return {"x": x, "y": y, "marks": marks, "description": chart.description}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
+from rashowidgets.runtime.words import meaning
 from rashowidgets.widgets.views.view import View, state
 
 Handler = Callable[..., Any] | None
@@ -103,6 +104,8 @@ class Controls(View):
 
     def _add(self, name: str, kind: str, label: str, handler: Handler, **look: Any) -> Self:
         self._callbacks[name] = handler
+        if kind != "chip" and not look.get("hint"):  # a chip holds the user's own words
+            look["hint"] = meaning(label)
         self.fields = self.fields | {name: {"kind": kind, "label": label, **look}}
         return self
 

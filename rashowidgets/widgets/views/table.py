@@ -10,6 +10,7 @@ import pandas as pd
 import traitlets
 
 from rashowidgets.plots.table import ROWS, cell_text, first_rows, table
+from rashowidgets.runtime.words import GLOSSARY
 from rashowidgets.widgets.views.view import View, state
 
 if TYPE_CHECKING:
@@ -108,7 +109,7 @@ class TableView(View):
             bars = (values / (self.frame[name].abs().max() or 1)).tolist()
         return {
             "title": str(name),
-            "hint": self._hints.get(name, ""),
+            "hint": self._hints.get(name) or GLOSSARY.get(str(name).lower(), ""),
             "numeric": pd.api.types.is_numeric_dtype(values),
             "cells": [cell_text(value, self._formats.get(name, "")) for value in values],
             "ranks": _ranks(values).tolist(),
