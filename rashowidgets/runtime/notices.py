@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_muted = ContextVar("muted", default=False)
+_withheld: ContextVar[list[str] | None] = ContextVar("withheld", default=None)
 
 
 class Notice(UserWarning):
@@ -19,7 +19,8 @@ class LimitError(ValueError):
 
 def notify(message: str) -> None:
     """Show a notice, attributed to the line of the user's code that caused it."""
-    if _muted.get():
+    if (withheld := _withheld.get()) is not None:
+        withheld.append(message)
         return
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("rashowidgets"):
@@ -28,13 +29,14 @@ def notify(message: str) -> None:
 
 
 @contextmanager
-def muted() -> Iterator[None]:
-    """Show no notices from this thread: for repeats of a search, and apps that list them."""
-    token = _muted.set(True)
+def muted() -> Iterator[list[str]]:
+    """List this thread's notices instead of showing them: for repeats of a search, and apps."""
+    withheld: list[str] = []
+    token = _withheld.set(withheld)
     try:
-        yield
+        yield withheld
     finally:
-        _muted.reset(token)
+        _withheld.reset(token)
 
 
 def name_some(values: Iterable[object], most: int = 8) -> str:

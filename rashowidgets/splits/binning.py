@@ -310,8 +310,9 @@ def _select(table: Table, options: list[_Option], easy: int, most: int) -> Split
     ]
     if dropped and (unused or spare):
         what = plural(len(unused), "variable") if unused else plural(len(spare), "split")
+        names = name_some(unused, 1_000) or name_some(spare, 4)
         notify(
             f"The trees choose from the {n_kept} most useful splits, which leaves out {what}: "
-            f"{name_some(unused or spare, 4)}. Raise max_splits for more, and a slower search."
+            f"{names}. Raise max_splits for more, and a slower search."
         )
     return Splits(kept)

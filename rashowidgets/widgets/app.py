@@ -90,9 +90,10 @@ class App(ipywidgets.Box):
         """
         for part in walk(widget):
             if isinstance(part, App):
-                part._outer = self
+                part._outer, said = self, part.header
+                part.say(said.headline, said.detail, warnings=said.warnings, notes=said.notes)
             elif isinstance(part, View) and not isinstance(part, Header):
-                part.acting = self.acting
+                part.acting, part.worded = self.acting, self._worded
                 part.observe(self._touch)
 
     @contextmanager
@@ -126,7 +127,8 @@ class App(ipywidgets.Box):
         """
         with self.header.hold_sync():
             self.header.headline, self.header.detail = headline, detail
-            self.header.warnings, self.header.notes = tuple(warnings), tuple(notes)
+            self.header.warnings = tuple(map(self._worded, warnings))
+            self.header.notes = tuple(map(self._worded, notes))
 
     def fail(self, problem: str | BaseException = "") -> None:
         """Show what went wrong beneath the headline, or clear it.
@@ -136,7 +138,9 @@ class App(ipywidgets.Box):
         problem : str or exception
             What to show. An empty text clears it.
         """
-        self.header.problem = problem if isinstance(problem, str) else explain(problem)
+        self.header.problem = self._worded(
+            problem if isinstance(problem, str) else explain(problem)
+        )
 
     def run(
         self,
@@ -311,6 +315,10 @@ class App(ipywidgets.Box):
         """The app that figures and reports are of."""
         return self
 
+    def _worded(self, message: str) -> str:
+        """An app with a form names its controls, where a message names Python's arguments."""
+        return message if self._outer is None else self._outer._worded(message)
+
     def _ipython_display_(self) -> None:
         from IPython import get_ipython
         from IPython.display import display
@@ -354,7 +362,8 @@ class App(ipywidgets.Box):
 
     def _figure(self, widgets: Iterable[ipywidgets.Widget]) -> Figure:
         header = self._subject.header
-        return app_figure(widgets, header.headline, "\n".join([header.detail, *header.warnings]))
+        lines = header.detail, *header.warnings
+        return app_figure(widgets, header.headline, "\n".join(filter(None, lines)))
 
     def _attempt(self, step: Callable[..., Any], *arguments: Any) -> None:
         try:

@@ -37,8 +37,9 @@ const PATIENCE_MS = 1500;
 const [HOST_BARS, LEAST_ROOM, USUAL_ROOM, MOST_ROOM] = [116, 160, 240, 520];
 const FEW_LETTERS = 75; // of all class buttons, beyond which they are smaller
 const TOO_SOON = "That came before the next row was shown, so it was not counted.";
-const DISCONNECTED = "Not saved: the kernel is gone. Run the cell again; earlier labels are kept.";
-const UNANSWERED = "Not saved yet: the kernel has not answered. If it died, run the cell again.";
+const STARTER = "rwCommand" in document.body.dataset ? "command" : "cell";
+const DISCONNECTED = `Not saved: Python is gone. Run the ${STARTER} again; earlier labels are kept.`;
+const UNANSWERED = `Not saved yet: Python has not answered. If it ended, run the ${STARTER} again.`;
 
 export const card: Component<State> = (root, host) => {
   const [title, reason] = [html("b"), html("span", { class: "rw-hint" })];

@@ -78,6 +78,8 @@ class View(anywidget.AnyWidget):
         self._handlers: dict[str, list[Callable[..., Any]]] = {}
         #: Entered around each action. An app puts its lock here.
         self.acting: Callable[[], AbstractContextManager[Any]] = nullcontext
+        #: Puts a failure in the words of the app's controls.
+        self.worded: Callable[[str], str] = str
         super().__init__(
             _esm=asset(f"{self.bundle}.js"),
             _css=theme() + asset(f"{self.bundle}.css"),
@@ -123,7 +125,7 @@ class View(anywidget.AnyWidget):
 
     def close(self) -> None:
         self._handlers = {}
-        self.acting = nullcontext
+        self.acting, self.worded = nullcontext, str
         if self.comm is not None:
             self.layout.close()
         super().close()
@@ -136,4 +138,4 @@ class View(anywidget.AnyWidget):
                     self.failure = ""
                     self.act(message["action"], **message["payload"], **content)
         except Exception as error:
-            self.failure = explain(error)
+            self.failure = self.worded(explain(error))
