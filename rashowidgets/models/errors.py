@@ -48,7 +48,11 @@ class Measure:
         parts: Sequence[np.ndarray],
         weights: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Models x parts, each of which lists some rows. AUC is NaN where a class is absent."""
+        """Models x parts, each of which lists some rows. AUC is NaN where a class is absent.
+
+        ``weights`` are by default those that the rows carry.
+        """
+        weights = rows.weights if weights is None else weights
         folds = pack_folds([(part[:0], part) for part in parts], len(truth))
         truth = truth.astype(float if rows.schema.classes is None else int)
         metric, errors = Metric(self.name, truth, folds, self.costs, weights), []

@@ -102,20 +102,37 @@ class Model(ABC):
         frame = self.coefficients
         return [] if frame is None else list(frame.itertuples(index=False, name=None))
 
-    def predict(self, X: Any) -> np.ndarray:
+    @property
+    def takes_offset(self) -> bool:
+        """Whether it models counts, which grow with a row's exposure."""
+        return getattr(getattr(self, "family", None), "name", None) == "poisson"
+
+    def exposed_rows(self, X: Any, offset: Any) -> Rows:
+        """New rows with the offset that a user gave for them, if any.
+
+        :meta private:
+        """
+        if offset is not None and not self.takes_offset:
+            raise ValueError("offset is for counts, and this is not a Poisson model. Leave it out.")
+        return self.schema.rows(X).with_offset(offset)
+
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
         """Predict each row.
 
         Parameters
         ----------
         X : DataFrame or array-like
             Raw rows, with at least the model's own variables.
+        offset : array-like, optional
+            For a Poisson model, the logarithm of each row's exposure. With it the prediction is
+            a count; without it, the rate for one unit of exposure.
 
         Returns
         -------
         ndarray
             Labels, or values for regression.
         """
-        decided = self.decide(self.schema.rows(X))
+        decided = self.decide(self.exposed_rows(X, offset))
         return decided if self.schema.classes is None else self.schema.classes[decided]
 
     def predict_proba(self, X: Any) -> np.ndarray:

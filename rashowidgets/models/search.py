@@ -61,13 +61,16 @@ class Search(BaseEstimator):
         check_is_fitted(self)
         return self.models_.schema.rows(X, reader=type(self).__name__)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
         """The class of the largest probability, or the mean of ``models_`` for regression.
 
         Parameters
         ----------
         X : DataFrame or array-like
             Raw rows, with the variables that the models use.
+        offset : array-like, optional
+            For a Poisson model, the logarithm of each row's exposure. With it the prediction is
+            a count; without it, the rate for one unit of exposure.
 
         Returns
         -------
@@ -75,7 +78,7 @@ class Search(BaseEstimator):
             A label or a value for each row.
         """
         rows = self._rows(X)
-        return self.models_.predict(rows)
+        return self.models_.predict(rows, offset)
 
     def validate(
         self,

@@ -1,7 +1,7 @@
 """Summaries of any set of models, as the frames that views and figures draw."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from rashowidgets.models.errors import default_measure
 from rashowidgets.models.model import Model
 from rashowidgets.models.model_set import ModelSet
 from rashowidgets.table import Rows, Schema
+from rashowidgets.table.weights import read_offset, read_weights
 
 
 class Part(NamedTuple):
@@ -72,11 +73,42 @@ def stand_ins(models: ModelSet, model: Model) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["variable", "stand_in", "error", "rank"])
 
 
+def read_held_out(test: Any, models: ModelSet) -> tuple[Any, Any]:
+    """``test=(X, y)`` or ``(X, y, {"sample_weight": ..., "offset": ...})`` as a pair.
+
+    Weights and offsets go with its rows.
+    """
+    is_tuple = isinstance(test, tuple | list) and len(test) in (2, 3)
+    given = test[2] if is_tuple and len(test) == 3 else {}
+    if not (is_tuple and isinstance(given, Mapping) and set(given) <= {"sample_weight", "offset"}):
+        raise ValueError(
+            "test must be a pair of held-out data: test=(X_test, y_test). Weights or offsets go "
+            'in a third item: {"sample_weight": ..., "offset": ...}.'
+        )
+    X, y = test[:2]
+    if any(values is not None for values in given.values()):
+        X = models.schema.rows(X).take(slice(None))
+        known = ~np.isnan(models.schema.encode_target(y, X.index))
+        if (weights := given.get("sample_weight")) is not None:
+            X.weights = read_weights(weights, X.index, known)
+        if (offset := given.get("offset")) is not None:
+            X.offset = read_offset(offset, X.index, known)
+    if not isinstance(X, Rows) or X.offset is None:
+        if models.origin.table.offset is not None:
+            raise ValueError(
+                "The models were fitted with an offset, so held-out counts need theirs: pass "
+                'offset=, or test=(X, y, {"offset": np.log(exposure)}).'
+            )
+    elif models.count and not models[0].takes_offset:
+        raise ValueError("offset is for counts, and these are not Poisson models. Leave it out.")
+    return X, y
+
+
 def labeled_rows(schema: Schema, X: Any, y: Any) -> tuple[Rows, np.ndarray]:
     """The held-out rows that have a target, and their class codes or values as floats."""
     rows = schema.rows(X)
     truth = schema.encode_target(y, rows.index)
-    known = np.flatnonzero(~np.isnan(truth))
+    known = np.flatnonzero(~np.isnan(truth) & (rows.weights is None or rows.weights > 0))
     if not len(known):
         raise ValueError("y is missing in every held-out row.")
     return rows.take(known), truth[known]
@@ -85,7 +117,7 @@ def labeled_rows(schema: Schema, X: Any, y: Any) -> tuple[Rows, np.ndarray]:
 def held_out_errors(models: ModelSet, X: Any, y: Any) -> np.ndarray:
     """Each model's squared error on the rows with a target; without probabilities, error rate."""
     measure = default_measure(models.schema, models.has_probabilities)
-    return measure.errors(models, *labeled_rows(models.schema, X, y))
+    return measure.errors(models, *labeled_rows(models.schema, *read_held_out((X, y), models)))
 
 
 def held_out_error_name(models: ModelSet) -> str:

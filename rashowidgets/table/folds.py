@@ -14,7 +14,6 @@ from sklearn.utils import check_random_state
 from rashowidgets.runtime.notices import name_some, notify, plural
 from rashowidgets.table.copies import row_hashes
 from rashowidgets.table.table import Table
-from rashowidgets.table.weights import are_counts
 
 Fold = tuple[np.ndarray, np.ndarray]
 
@@ -120,8 +119,8 @@ def _class_shares(table: Table, groups: np.ndarray) -> tuple[csr_array, np.ndarr
     """Each group's share of each class, and the classes' totals."""
     classes = np.zeros_like(groups) if table.schema.classes is None else table.y
     weights = table.row_weights
-    if table.weights is not None and are_counts(weights):  # to round as repeated rows would
-        groups, classes = (np.repeat(each, weights.astype(int)) for each in (groups, classes))
+    if (counts := table.counts) is not None:  # to round as repeated rows would
+        groups, classes = groups.repeat(counts), classes.repeat(counts)
         weights = np.ones(len(groups))
     totals = np.bincount(classes, weights)
     return csr_array((weights / totals[classes], (groups, classes))), totals

@@ -50,8 +50,11 @@ class Schema:
     def rows(self, X: Any, reader: str = "the model") -> "Rows":
         """Match new data to the variables: by name, or by position if either side has no names."""
         if isinstance(X, Rows):
-            is_own = X.schema.variables is self.variables
-            return X if is_own else self.rows(X.frame).with_offset(X.offset)
+            if X.schema.variables is self.variables:
+                return X
+            rows = self.rows(X.frame)
+            rows.offset, rows.weights = X.offset, X.weights
+            return rows
         frame = as_frame(X)
         was_unnamed = self.header == tuple(range(len(self.header)))
         is_array = not hasattr(X, "columns") and isinstance(frame.columns, pd.RangeIndex)
@@ -85,7 +88,8 @@ class Rows:
     """Raw rows whose columns are encoded when first asked for.
 
     Every method that takes ``X`` takes this too, which saves encoding the rows again. A model of
-    counts adds ``offset``, if there is one, to its log rate.
+    counts adds ``offset``, if there is one, to its log rate. Errors on the rows are weighted by
+    ``weights``, if there are any.
     """
 
     def __init__(
@@ -94,10 +98,11 @@ class Rows:
         frame: pd.DataFrame,
         encoded: dict[int, np.ndarray] | None = None,
         offset: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
     ) -> None:
         self.schema = schema
         self.frame = frame
-        self.offset = offset
+        self.offset, self.weights = offset, weights
         self._encoded = encoded or {}
 
     def __len__(self) -> int:
@@ -134,22 +139,22 @@ class Rows:
 
     def take(self, positions: np.ndarray | Sequence[int] | slice) -> "Rows":
         encoded = {column: values[positions] for column, values in self._encoded.items()}
-        return Rows(
-            self.schema, self.frame.iloc[positions], encoded, subset(self.offset, positions)
-        )
+        offset, weights = subset(self.offset, positions), subset(self.weights, positions)
+        return Rows(self.schema, self.frame.iloc[positions], encoded, offset, weights)
 
     def with_offset(self, offset: Any) -> "Rows":
         """These rows with the logarithms of their exposures. None leaves them as they are."""
         if offset is None:
             return self
-        return Rows(self.schema, self.frame, self._encoded, read_offset(offset, self.index))
+        offset = read_offset(offset, self.index)
+        return Rows(self.schema, self.frame, self._encoded, offset, self.weights)
 
     def replace(self, column: int, cells: Any) -> "Rows":
         """These rows with other raw cells in one variable: a single value, or one for each row."""
         frame = self.frame.copy(deep=False)
         frame[self.schema.names[column]] = cells.array if isinstance(cells, pd.Series) else cells
         encoded = {c: v for c, v in self._encoded.items() if c != column}
-        return Rows(self.schema, frame, encoded, self.offset)
+        return Rows(self.schema, frame, encoded, self.offset, self.weights)
 
 
 def as_names(names: Iterable[Hashable] | Hashable) -> list[Hashable]:

@@ -16,7 +16,7 @@ from rashowidgets.table.groups import Grouping, RowGroups, join
 from rashowidgets.table.identifiers import ROWS_TO_JUDGE, find_counters, find_identifiers
 from rashowidgets.table.schema import Rows, Schema, as_names
 from rashowidgets.table.variable import Variable, refuse_infinite
-from rashowidgets.table.weights import read_offset, read_weights, subset
+from rashowidgets.table.weights import are_counts, read_offset, read_weights, subset
 
 Task = Literal["classification", "regression"]
 
@@ -131,6 +131,17 @@ class Table:
         return len(self) if self.weights is None else float(self.weights.sum())
 
     @property
+    def counts(self) -> np.ndarray | None:
+        """How often each row is repeated, if that is what the weights say."""
+        weights = self.weights
+        return weights.astype(np.int64) if weights is not None and are_counts(weights) else None
+
+    @property
+    def n_repeated(self) -> int:
+        """The length that the table would have with its counted rows repeated."""
+        return max(len(self), round(self.n_effective))
+
+    @property
     def row_weights(self) -> np.ndarray:
         """``weights``, or else ones."""
         return np.ones(len(self)) if self.weights is None else self.weights
@@ -176,7 +187,7 @@ class Table:
     def rows(self) -> Rows:
         """The training rows, in the form that models predict on."""
         frame = self.schema.decode(self.values).set_axis(self.index)
-        return Rows(self.schema, frame, dict(enumerate(self.values.T)), self.offset)
+        return Rows(self.schema, frame, dict(enumerate(self.values.T)), self.offset, self.weights)
 
     def take(self, positions: np.ndarray) -> "Table":
         """Some of the rows, under the same schema."""

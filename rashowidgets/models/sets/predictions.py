@@ -113,7 +113,7 @@ class SetPredictions(RankedModels):
         self._require_models()
         return self._mean_scores(self.schema.rows(X))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
         """The class of the largest mean probability, or the mean for regression.
 
         Under class weights or costs it is the class of least expected cost. Models without
@@ -123,6 +123,9 @@ class SetPredictions(RankedModels):
         ----------
         X : DataFrame or array-like
             Raw rows, with the variables that the models use.
+        offset : array-like, optional
+            For a Poisson model, the logarithm of each row's exposure. With it the prediction is
+            a count; without it, the rate for one unit of exposure.
 
         Returns
         -------
@@ -130,6 +133,8 @@ class SetPredictions(RankedModels):
             A label or a value for each row.
         """
         self._require_models()
+        if offset is not None:
+            X = next(iter(self)).exposed_rows(X, offset)
         classes, costs = self.schema.classes, self.origin.mistake_costs
         if classes is None:
             return self._mean_scores(self.schema.rows(X))
