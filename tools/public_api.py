@@ -27,6 +27,7 @@ _LOADERS = [f"datasets.{name}" for name in dir(rw.datasets) if name.startswith("
 TOPICS = {
     "data": Topic("Data", "your-data.md", ["read_table", "Notice", *_LOADERS]),
     "models": Topic("Models and their sets", "model-sets.md", ["ModelSet", "Model"]),
+    "export": Topic("Saving a model", "shipping.md", ["save", "load"]),
     "swag": Topic(
         "SWAG",
         "swag.md",

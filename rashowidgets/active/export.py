@@ -5,7 +5,6 @@ import re
 from contextlib import closing, suppress
 from datetime import datetime, time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -15,6 +14,7 @@ from rashowidgets.active.store.labelfile import LabelFile, LabelFileError
 from rashowidgets.files.source import Original, guard, guard_label, would_run
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import LimitError
+from rashowidgets.runtime.writing import replacing
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_LETTERS = 1_048_575, 16_384, 32_767
 _SHEET_DIGITS = 15  # A longer whole number, such as an id, would be rounded.
@@ -46,14 +46,11 @@ def write_table(frame: pd.DataFrame, original: Original, added: pd.DataFrame, pa
         cells = cells.reset_index(allow_duplicates=True)
     table = pd.concat([cells, added.set_axis(cells.index)], axis=1)
     table = table.set_axis([str(name) for name in table], axis=1)
-    # A full disk must neither destroy an earlier export nor leave half a table that looks whole.
-    with TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
-        draft = Path(folder) / path.name
+    with replacing(path) as draft:
         if is_sheet:
             _write_xlsx(table, {original.names[n]: f for n, f in original.formats.items()}, draft)
         else:
             _write_csv(table, cells.shape[1], original, draft)
-        draft.replace(path)
 
 
 def _write_csv(table: pd.DataFrame, n_own: int, original: Original, path: Path) -> None:

@@ -57,8 +57,6 @@ class LinearModel(Model):
         """Rows x outputs, before the link.
 
         :meta private:
-
-        :meta private:
         """
         slots, slopes = self._slopes
         numbers = rows.values(self.columns[slot] for slot in slots)
@@ -133,19 +131,23 @@ class LinearModel(Model):
 
     @cached_property
     def _category_effects(self) -> dict[int, np.ndarray]:
+        """Looking them up spares the one-hot terms, of which a variable can have a thousand."""
+        return self.level_effects(self.coef)
+
+    def level_effects(self, coef: np.ndarray) -> dict[int, np.ndarray]:
         """By slot, outputs x categories; at -2 a missing cell, and at -1 an unseen category.
 
-        Looking them up spares the one-hot terms, of which a variable can have a thousand.
+        :meta private:
         """
         variables = (self.schema.variables[column] for column in self.columns)
         effects = {
-            slot: np.zeros((len(self.coef), len(variable.categories) + 2))
+            slot: np.zeros((len(coef), len(variable.categories) + 2))
             for slot, variable in enumerate(variables)
             if variable.is_categorical
         }
         for position, (slot, level, _) in enumerate(self.design.terms):
             if level is not None:
-                effects[slot][:, _MISSING if isnan(level) else level] = self.coef[:, position]
+                effects[slot][:, _MISSING if isnan(level) else level] = coef[:, position]
         return effects
 
     @property

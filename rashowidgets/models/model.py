@@ -2,18 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from rashowidgets.models.interfaces.estimator import FittedEstimator
+from rashowidgets.models.interfaces.shipping import Shipping
 from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.table import Rows, Schema
 
 
-class Model(ABC):
+class Model(FittedEstimator, Shipping, ABC):
     """A fitted model that predicts on the raw table and needs only its own variables.
+
+    It works wherever scikit-learn expects a fitted estimator.
 
     Attributes
     ----------
@@ -33,10 +37,24 @@ class Model(ABC):
 
     is_class_weighted = False  # whether `decide` favors a class in a way that `scores` do not show
 
+    origin: Any = None  # the `Origin` of its search, from which a card is written
+
     def __init__(self, schema: Schema, columns: Iterable[int], error: float) -> None:
         self.schema = schema
         self.columns = tuple(map(int, columns))
         self.error = float(error)
+
+    def found_in(self, origin: Any) -> Self:
+        """This model, which remembers the first search that handed it out.
+
+        :meta private:
+        """
+        self.origin = self.origin or origin
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled model takes no training rows with it."""
+        return {name: value for name, value in vars(self).items() if name != "origin"}
 
     @abstractmethod
     def scores(self, rows: Rows) -> np.ndarray:

@@ -93,7 +93,7 @@ class ModelSet(SetPredictions, SetCounts):
             if is_mask and len(key) != self.count:
                 raise IndexError(f"The mask has {len(key):,} entries, for {self.count:,} models.")
             return self.take([self._rank(k) for k in (np.flatnonzero(key) if is_mask else key)])
-        return self._model(self._rank(key))
+        return self._member(self._rank(key))
 
     def _rank(self, key: Any) -> int:
         rank = operator.index(key)
@@ -302,7 +302,7 @@ class ListedModelSet(ModelSet):
         keys = self._frame.index[ranks].tolist()
         if absent := [key for key in keys if key not in self._built]:
             self._built.update(zip(absent, self._build(absent), strict=True))
-        return [self._built[key] for key in keys]
+        return [self._built[key].found_in(self.origin) for key in keys]
 
     def take(self, ranks: Iterable[int]) -> "ListedModelSet":
         ranks = np.sort(ranks if isinstance(ranks, np.ndarray) else np.fromiter(ranks, np.int64))

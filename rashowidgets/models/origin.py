@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -53,12 +52,18 @@ class Origin:
     mistake_costs: np.ndarray | None = None
 
 
-def refit_with(estimator: Any) -> Callable[..., Any]:
+@dataclass(frozen=True, eq=False)
+class Rerun:
+    """Reruns an unfitted ``search``."""
+
+    search: Any
+
+    def __call__(self, X: Any, y: Any, groups: Any, **fit_params: Any) -> Any:
+        if has_fit_parameter(self.search, "groups"):
+            fit_params["groups"] = groups
+        return clone(self.search).fit(X, y, **fit_params).models_
+
+
+def refit_with(estimator: Any) -> Rerun:
     """An `Origin.refit` that reruns a search with the settings that it has now."""
-    return partial(_refit, clone(estimator))
-
-
-def _refit(estimator: Any, X: Any, y: Any, groups: Any, **fit_params: Any) -> Any:
-    if has_fit_parameter(estimator, "groups"):
-        fit_params["groups"] = groups
-    return clone(estimator).fit(X, y, **fit_params).models_
+    return Rerun(clone(estimator))

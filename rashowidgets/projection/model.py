@@ -132,14 +132,32 @@ class ProjectedModel(LinearModel):
             cells[(cells == UNSEEN) | (np.isnan(cells) & (not had_gaps))] = level
         return self.design.expand(values, self.fill)
 
-    @cached_property
-    def _category_effects(self) -> dict[int, np.ndarray]:
-        """As in `_expand`."""
-        effects = super()._category_effects
+    def level_effects(self, coef: np.ndarray) -> dict[int, np.ndarray]:
+        """As in `_expand`.
+
+        :meta private:
+        """
+        effects = super().level_effects(coef)
         for slot, level in self._commonest.items():
             n_unknown = 1 if self.schema.variables[self.columns[slot]].n_missing else 2
             effects[slot][:, -n_unknown:] = effects[slot][:, [-2 if np.isnan(level) else level]]
         return effects
+
+    @cached_property
+    def largest_difference(self) -> float:
+        """How far the one equation that is exported lies from this model, on the training rows.
+
+        The model averages the predictions of its draws, and the equation has their mean
+        coefficients. For a gaussian outcome the two are the same.
+        """
+        if self.family.is_gaussian:
+            return 0.0
+        assert self.origin is not None
+        rows = self.origin.table.rows().with_offset(np.zeros(len(self.origin.table)))
+        return float(np.abs(self.scores(rows) - super().scores(rows)).max())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"largest_difference": self.largest_difference}
 
     @cached_property
     def _scatter(self) -> np.ndarray:

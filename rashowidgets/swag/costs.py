@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import Model
-from rashowidgets.swag.products import factors_of
 from rashowidgets.table import Rows, Schema
+from rashowidgets.table.schema import factors_of
 
 
 class Prices(NamedTuple):

@@ -1,39 +1,18 @@
 """Products of two variables as variables of their own."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rashowidgets.runtime.notices import LimitError, name_some
-from rashowidgets.table import Rows, Schema, Table
+from rashowidgets.table import Table
+from rashowidgets.table.schema import ProductSchema, multiply
 from rashowidgets.table.variable import Variable
 
 MAX_PRODUCTS = 200_000
 MAX_PRODUCT_CELLS = 200_000_000
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ProductSchema(Schema):
-    """The last variables are products; ``factors`` has the two columns behind each."""
-
-    factors: np.ndarray
-
-    def rows(self, X: Any, reader: str = "the model") -> Rows:
-        """New rows, with every product whose factors they have."""
-        rows = super().rows(X, reader)
-        if isinstance(X, Rows):
-            return rows
-        present = np.array([name in rows.frame.columns for name in self.names])
-        first = len(self.names) - len(self.factors)
-        wanted = np.flatnonzero(present[self.factors].all(axis=1) & ~present[first:])
-        needed, pairs = np.unique(self.factors[wanted], return_inverse=True)
-        products = _multiply(rows.values(needed.tolist()), pairs.reshape(-1, 2))
-        added = pd.DataFrame(products, rows.index, [self.names[first + k] for k in wanted])
-        encoded = dict(zip((first + wanted).tolist(), products.T, strict=True))
-        return Rows(self, pd.concat([rows.frame, added], axis=1), encoded)
 
 
 def with_products(table: Table, which: bool | Iterable[Hashable]) -> Table:
@@ -42,7 +21,7 @@ def with_products(table: Table, which: bool | Iterable[Hashable]) -> Table:
         return table
     schema = table.schema
     pairs = _pairs(table, which)
-    products = _multiply(table.values, pairs)
+    products = multiply(table.values, pairs)
     if np.isinf(products).any():
         raise ValueError("Some products overflow. Rescale the largest columns.")
     varies = np.fmin.reduce(products, axis=0) < np.fmax.reduce(products, axis=0)
@@ -56,14 +35,6 @@ def with_products(table: Table, which: bool | Iterable[Hashable]) -> Table:
     schema = ProductSchema(variables, schema.header, schema.classes, schema.target, factors=pairs)
     values = np.asfortranarray(np.hstack([table.values, products]))
     return replace(table, schema=schema, values=values)
-
-
-def factors_of(schema: Schema) -> np.ndarray:
-    """For each variable, the two columns that it needs; a plain variable names itself twice."""
-    factors = np.arange(len(schema.variables)).repeat(2).reshape(-1, 2)
-    if isinstance(schema, ProductSchema):
-        factors[len(factors) - len(schema.factors) :] = schema.factors
-    return factors
 
 
 def _pairs(table: Table, which: Any) -> np.ndarray:
@@ -81,7 +52,3 @@ def _pairs(table: Table, which: Any) -> np.ndarray:
             f"products and {MAX_PRODUCT_CELLS:,} cells. Name fewer: products=['a', 'b', 'c']."
         )
     return np.array(columns, dtype=np.int64)[np.column_stack(np.triu_indices(len(columns), k=1))]
-
-
-def _multiply(values: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    return np.asfortranarray(values[:, pairs[:, 0]] * values[:, pairs[:, 1]])

@@ -157,6 +157,39 @@ class Rows:
         return Rows(self.schema, frame, encoded, self.offset, self.weights)
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ProductSchema(Schema):
+    """The last variables are products; ``factors`` has the two columns behind each."""
+
+    factors: np.ndarray
+
+    def rows(self, X: Any, reader: str = "the model") -> Rows:
+        """New rows, with every product whose factors they have."""
+        rows = super().rows(X, reader)
+        if isinstance(X, Rows):
+            return rows
+        present = np.array([name in rows.frame.columns for name in self.names])
+        first = len(self.names) - len(self.factors)
+        wanted = np.flatnonzero(present[self.factors].all(axis=1) & ~present[first:])
+        needed, pairs = np.unique(self.factors[wanted], return_inverse=True)
+        products = multiply(rows.values(needed.tolist()), pairs.reshape(-1, 2))
+        added = pd.DataFrame(products, rows.index, [self.names[first + k] for k in wanted])
+        encoded = dict(zip((first + wanted).tolist(), products.T, strict=True))
+        return Rows(self, pd.concat([rows.frame, added], axis=1), encoded)
+
+
+def factors_of(schema: Schema) -> np.ndarray:
+    """For each variable, the two columns that it needs; a plain variable names itself twice."""
+    factors = np.arange(len(schema.variables)).repeat(2).reshape(-1, 2)
+    if isinstance(schema, ProductSchema):
+        factors[len(factors) - len(schema.factors) :] = schema.factors
+    return factors
+
+
+def multiply(values: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    return np.asfortranarray(values[:, pairs[:, 0]] * values[:, pairs[:, 1]])
+
+
 def as_names(names: Iterable[Hashable] | Hashable) -> list[Hashable]:
     """A list of names, from several or from one."""
     if names is None:

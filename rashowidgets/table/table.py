@@ -122,6 +122,12 @@ class Table:
         table = cls(schema, values, encoded_y, codes, frame.index, used, left_out, notices)
         return replace(table, grouping=grouping, weights=weights, offset=offset)
 
+    @classmethod
+    def without_rows(cls, schema: Schema) -> "Table":
+        """For models that were loaded from a file."""
+        values, y = np.empty((0, len(schema.variables))), np.empty(0, np.int64)
+        return cls(schema, values, y, None, pd.RangeIndex(0), np.empty(0, bool), {}, ())
+
     def __len__(self) -> int:
         return len(self.values)
 

@@ -19,7 +19,7 @@ from rashowidgets.table import codes, dates
 Notation = Literal["point", "comma", "iso", "day_first", "month_first", "time", "tick"]
 Hints = Collection[Notation | None]
 
-_MISSING_WORDS = {
+MISSING_WORDS = {
     *("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "#n/a", "#div/0!", "#value!"),
     *("n/a", "n.a.", "na", "<na>", "nan", "nat", "none", "null", "missing", "unknown"),
 }
@@ -43,7 +43,7 @@ _HAS_INVISIBLE = re.compile(f"[{''.join(map(chr, _INVISIBLE))}]")
 _FEW_LEVELS = 10
 _GLANCE = 200
 _MOSTLY = 0.9
-_TRUTHS = {
+TRUTHS = {
     **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True),
     **dict.fromkeys(("no", "n", "false", "f", "0", "0.0"), False),
 }
@@ -162,7 +162,7 @@ def commonest_spellings(texts: list[str], counts: np.ndarray) -> dict[str, str]:
 
 def truth(cell: object) -> bool | None:
     """Yes or no, in any of their forms."""
-    return _TRUTHS.get(fold(str(cell)))
+    return TRUTHS.get(fold(str(cell)))
 
 
 def may_be_value(cell: str) -> bool:
@@ -173,7 +173,7 @@ def may_be_value(cell: str) -> bool:
 
 
 def is_missing_word(cell: str) -> bool:
-    return cell.lower() in _MISSING_WORDS
+    return cell.lower() in MISSING_WORDS
 
 
 def spells(cell: str, notation: Notation) -> bool:

@@ -95,14 +95,10 @@ class Variable:
     def _category_codes(self, column: pd.Series) -> np.ndarray:
         codes, distinct = pd.factorize(column)
         exact = {category: code for code, category in enumerate(self.categories)}
-        loose = {_spelling(category): code for category, code in exact.items()} | {"": np.nan}
-        truths = {text.truth(category): code for category, code in exact.items()}
-        truths = {} if None in truths else truths
+        loose = {spelling(category): code for category, code in exact.items()} | {"": np.nan}
+        loose = truth_codes(self.categories) | loose
         cells = [text.tidy(cell) if isinstance(cell, str) else cell for cell in distinct.tolist()]
-        found = [
-            exact[c] if c in exact else loose.get(_spelling(c), truths.get(text.truth(c), UNSEEN))
-            for c in cells
-        ]
+        found = [exact[c] if c in exact else loose.get(spelling(c), UNSEEN) for c in cells]
         is_telling = len(column) >= _ROWS_TO_REFUSE and len(exact) <= _FEW_CATEGORIES
         if is_telling and found.count(UNSEEN) > 1 and not any(code >= 0 for code in found):
             raise ValueError(
@@ -158,8 +154,16 @@ def _as_floats(column: pd.Series) -> np.ndarray:
     return column.to_numpy(dtype=float, na_value=np.nan)
 
 
-def _spelling(cell: Any) -> str:
+def spelling(cell: Any) -> str:
     """What stays the same when a category is read again with another dtype."""
     spelled = text.fold(str(cell))
     whole = spelled.removesuffix(".0")
     return (whole.lstrip("0") or "0") if whole.isdecimal() else spelled
+
+
+def truth_codes(categories: tuple[Any, ...]) -> dict[str, int]:
+    """If every category is a yes or a no, the code behind each way to write them."""
+    codes = {text.truth(category): code for code, category in enumerate(categories)}
+    if None in codes:
+        return {}
+    return {word: codes[answer] for word, answer in text.TRUTHS.items() if answer in codes}

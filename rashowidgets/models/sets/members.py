@@ -29,6 +29,10 @@ class RankedModels(ABC):
     def _model(self, rank: int) -> Model:
         """The model at a rank from 0 to ``count - 1``."""
 
+    def _member(self, rank: int) -> Model:
+        """`_model`, for the user's hands."""
+        return self._model(rank).found_in(self.origin)
+
     @abstractmethod
     def to_frame(self) -> pd.DataFrame:
         """List the models.
@@ -52,7 +56,7 @@ class RankedModels(ABC):
 
     def __iter__(self) -> Iterator[Model]:
         check_listable(self.count)
-        return map(self._model, range(self.count))
+        return (self._member(rank) for rank in range(self.count))
 
     def _merits(self) -> pd.Series:
         """What orders the models, and what a tolerance applies to."""

@@ -1,5 +1,6 @@
 """Validating any search, through nothing but its ``fit`` and its predictions."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,25 @@ from rashowidgets.runtime.notices import muted, name_some
 from rashowidgets.table import Rows, Schema, Table
 from rashowidgets.table.folds import make_folds
 
+Judged = Callable[[Any], dict[str, Any]]
 
-def validate(search: Any, table: Table, cv: Any, time_limit: float | None) -> pd.DataFrame:
-    """The folds take turns, so each search has the cores, memory and time that a fit has."""
+
+def _predict_and_best(fitted: Any) -> dict[str, Any]:
+    return {"predict": fitted, "models_[0]": fitted.models_[0]}
+
+
+def validate(
+    search: Any,
+    table: Table,
+    cv: Any,
+    time_limit: float | None,
+    pick: Judged = _predict_and_best,
+    on_fold: Callable[[dict[str, Model], np.ndarray], None] = lambda models, tested: None,
+) -> pd.DataFrame:
+    """The folds take turns, so each search has the cores, memory and time that a fit has.
+
+    ``pick`` names what to judge of a fitted search. ``on_fold`` is given that, and the test rows.
+    """
     seed, own_cv = read_seed(getattr(search, "random_state", 0)), getattr(search, "cv", None)
     own_folds = make_folds(table, own_cv) if lists_folds(own_cv) or is_splitter(own_cv) else []
     outer, inner = nest(table, cv, InnerFolds(own_cv, own_folds, lists_folds(own_cv)), seed)
@@ -32,14 +49,15 @@ def validate(search: Any, table: Table, cv: Any, time_limit: float | None) -> pd
             again.set_params(cv=inner.among(fold.train, len(table)))
         with Job(quiet=True) as job, muted():
             job.check()
-            models = _fit(again, training).models_
+            models = fit_on(again, training).models_
             job.check()  # A search that is stopped may return what it has.
             measure = measure or default_measure(table.schema, models.has_probabilities)
-            judged = {
-                outcomes.BASELINE: NoVariable(training, models.origin.mistake_costs),
-                "predict": _Predictor(table.schema, again, models.schema),
-                "models_[0]": _Predictor(table.schema, models[0], models.schema),
+            judged: dict[str, Model] = {
+                name: _Predictor(table.schema, picked, models.schema)
+                for name, picked in pick(again).items()
             }
+            on_fold(judged, fold.test.rows)
+            judged = {outcomes.BASELINE: NoVariable(training, models.origin.mistake_costs)} | judged
             found = fold.measure(judged, table, measure)
         current_job().advance()
         return found
@@ -49,7 +67,7 @@ def validate(search: Any, table: Table, cv: Any, time_limit: float | None) -> pd
     return outcomes.summarize("model", found, folds, table, measure)
 
 
-def _fit(search: Any, table: Table) -> Any:
+def fit_on(search: Any, table: Table) -> Any:
     if table.schema.classes is not None and not np.ptp(table.y):
         raise ValueError(
             f"An outer fold has only class {name_some(table.labels[:1])} to train on. Add rows or "

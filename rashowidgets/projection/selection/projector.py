@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rashowidgets.models import Origin
 from rashowidgets.projection.model import ProjectedModel
 from rashowidgets.projection.references.reference import Projection, Reference
 from rashowidgets.projection.selection.forward import ForwardSearch
@@ -44,6 +45,8 @@ class Projector:
     gain : float
         The reference's elpd less that of no variable; NaN unless that is over a standard error.
     """
+
+    origin: Origin | None = None  # set once the search has ended
 
     def __init__(self, table: Table, reference: Reference, validation: Validation) -> None:
         self.table, self.reference, self.validation = table, reference, validation
@@ -107,7 +110,7 @@ class Projector:
         if not projection.is_exact:
             projection = self.reference.project(sorted(columns))
         ordered = projection.coefficients[np.searchsorted(projection.terms, terms)]
-        return ProjectedModel(
+        model = ProjectedModel(
             self.table.schema,
             columns,
             self.reference.terms,
@@ -115,6 +118,8 @@ class Projector:
             error=self._error(scores),
             lost_power=lost_power,
         )
+        model.origin = self.origin
+        return model
 
     def models(self, subsets: Sequence[Sequence[int]], keys: list[int]) -> list[ProjectedModel]:
         return [self.model(subsets[key]) for key in keys]

@@ -72,12 +72,16 @@ class Machine:
             job.check()
             part = points[:, start : start + step]
             decisions = support.decisions(part, self.gamma) if support else self.slopes @ part
-            margins = decisions = decisions + self.intercepts[:, None]
-            if n_classes > 2:
-                margins = empty_margins((), n_classes, part.shape[1])
-                _cast_votes(decisions, margins)
-            blocks.append(margins)
+            decisions = decisions + self.intercepts[:, None]
+            blocks.append(count_votes(decisions, n_classes) if n_classes > 2 else decisions)
         return np.hstack(blocks)
+
+
+def count_votes(decisions: np.ndarray, n_classes: int) -> np.ndarray:
+    """Classes x rows, from the decision values of pairs x rows."""
+    votes = empty_margins((), n_classes, decisions.shape[1])
+    _cast_votes(decisions, votes)
+    return votes
 
 
 def empty_margins(shape: tuple[int, ...], n_classes: int, rows: int) -> np.ndarray:

@@ -25,7 +25,7 @@ class CalibratedModel(Model):
     ) -> None:
         super().__init__(machine.schema, machine.columns, machine.error)
         self.machine, self.sigmoids = machine, sigmoids
-        self._keeps_decisions, self._is_shown = keeps_decisions, is_shown
+        self.keeps_decisions, self._is_shown = keeps_decisions, is_shown
 
     @property
     def has_probabilities(self) -> bool:
@@ -47,10 +47,10 @@ class CalibratedModel(Model):
         return self.chances(rows) if self._is_shown else self.machine.scores(rows)
 
     def decide(self, rows: Rows) -> np.ndarray:
-        return self.machine.decide(rows) if self._keeps_decisions else super().decide(rows)
+        return self.machine.decide(rows) if self.keeps_decisions else super().decide(rows)
 
     def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
-        quicker = self.machine if self._keeps_decisions else self._logistic
+        quicker = self.machine if self.keeps_decisions else self._logistic
         if quicker is None:
             return super().decide_swapped(rows, swapped)
         return quicker.decide_swapped(rows, swapped)

@@ -66,10 +66,10 @@ class SvmModel(Model):
     @property
     def plane(self) -> LinearModel | None:
         """The machine as a linear model, if it is linear and has two classes."""
-        return self._planes[0] if self.machine.n_classes == 2 and self._planes else None
+        return self.planes[0] if self.machine.n_classes == 2 and self.planes else None
 
     @cached_property
-    def _planes(self) -> list[LinearModel]:
+    def planes(self) -> list[LinearModel]:
         """For the linear kernel, the machine of each pair of classes in the data's units."""
         machine, inverse = self.machine, self.machine.inverse_scale
         if machine.slopes is None:
@@ -83,18 +83,18 @@ class SvmModel(Model):
     @property
     def coefficients(self) -> pd.DataFrame | None:
         """For the linear kernel; with three or more classes, those of each pair of classes."""
-        if not self._planes:
+        if not self.planes:
             return None
-        columns = self._planes[0].coefficients.columns
+        columns = self.planes[0].coefficients.columns
         return pd.DataFrame(self.coefficient_rows(), columns=columns)
 
     def coefficient_rows(self) -> list[tuple]:
         classes = self.schema.classes
-        if len(self._planes) < 2 or classes is None:
-            return [row for plane in self._planes for row in plane.coefficient_rows()]
+        if len(self.planes) < 2 or classes is None:
+            return [row for plane in self.planes for row in plane.coefficient_rows()]
         return [
             (variable, term, f"{second} vs {first}", *values)
-            for (first, second), plane in zip(combinations(classes, 2), self._planes, strict=True)
+            for (first, second), plane in zip(combinations(classes, 2), self.planes, strict=True)
             for variable, term, _, *values in plane.coefficient_rows()
         ]
 

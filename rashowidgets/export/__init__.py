@@ -1,0 +1,1 @@
+"""A model as SQL, as Python, as a table of its equation, or as a file."""

@@ -1,0 +1,1 @@
+"""What every `Model` offers to the world outside this package."""
