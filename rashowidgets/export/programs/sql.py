@@ -56,23 +56,22 @@ def to_sql(model: Model, table: str, dialect: str, keep: Any, schema: str | None
     sql, kept = Sql(), as_names(keep)
     program = Program(model, sql)
     _check_names([variable.name for variable in program.inputs.values()], kept, program.results)
-    first = {f"kept{at}": _column(name) for at, name in enumerate(kept)}
-    stages: list[Stage] = [first, {}, {}]
+    raw, words, values = {f"kept{at}": _column(name) for at, name in enumerate(kept)}, {}, {}
     for name, variable in program.inputs.items():
-        stages[0][f"{name}_cell"] = _column(variable.name)
-        stages[0][f"{name}_text"] = (
-            f"TRIM(CAST({_column(variable.name)} AS TEXT), {sql.literal(_PADDING)})"
-        )
-        stages[1][f"{name}_word"] = f"RTRIM(LOWER({name}_text), '.')"
-        stages[2][name] = _Reader(name, variable, sql, dialect).read()
+        raw[f"{name}_cell"] = cell = _column(variable.name)
+        raw[f"{name}_text"] = f"TRIM(CAST({cell} AS TEXT), {_visibly(_PADDING)})"
+        words[f"{name}_word"] = f"RTRIM(LOWER({name}_text), '.')"
+        values[name] = _Reader(name, variable, sql, dialect).read()
     source = ".".join(_identifier(part) for part in (schema, table) if part is not None)
-    query = f"SELECT {_listed(stages[0]) or '1 AS one'} FROM {source} AS raw"
-    # An offset keeps the database from pasting each stage's expressions into all their uses.
-    for at, stage in enumerate(filter(None, [*stages[1:], *program.stages])):
-        query = f"SELECT *, {_listed(stage)} FROM ({query} OFFSET 0) AS stage{at}"
+    selects = [f"SELECT {_listed(raw) or '1 AS one'} FROM {source} AS raw"]
+    for stage in filter(None, [words, values, *program.stages]):
+        selects.append(f"SELECT *, {_listed(stage)} FROM model_step{len(selects)}")
+    # An offset keeps the database from pasting each step's expressions into all their uses.
+    steps = ", ".join(f"model_step{at} AS ({s} OFFSET 0)" for at, s in enumerate(selects, 1))
     results = {_identifier(name): f"kept{at}" for at, name in enumerate(kept)} | program.results
-    query = f"SELECT {_listed(results)} FROM ({query} OFFSET 0) AS model"
-    (written,) = sqlglot.transpile(query, read="duckdb", write=dialect, pretty=True)
+    inner = f"WITH {steps} SELECT * FROM model_step{len(selects)}"
+    query = f"SELECT {_listed(results)} FROM ({inner}) AS model"
+    (written,) = sqlglot.transpile(query, "duckdb", dialect, pretty=True, max_text_width=240)
     return "\n".join([written, *map(sql.comment, program.remarks)])
 
 
@@ -127,7 +126,7 @@ class _Reader:
             decimal, grouping = ",." if notation == "comma" else ".,"
             swaps = dict.fromkeys(_NO_PART_OF_A_NUMBER + grouping, "")
             swaps |= {decimal: ".", "(": "-", "\N{MINUS SIGN}": "-"}
-            pairs = (", ".join(map(self.sql.literal, pair)) for pair in swaps.items())
+            pairs = (f"{_visibly(old)}, '{new}'" for old, new in swaps.items() if old != new)
             digits = reduce(lambda inner, pair: f"REPLACE({inner}, {pair})", pairs, digits)
         typed = f"CAST({digits} AS DOUBLE)"
         if not self.is_sqlite:  # their texts of numbers are exact, and any type casts to text
@@ -174,6 +173,12 @@ def _check_names(inputs: Sequence[Hashable], kept: Sequence[Hashable], results: 
                 f"A database cannot tell the columns {name_some([other, name])} apart. Rename one "
                 "and fit again."
             )
+
+
+def _visibly(characters: str) -> str:
+    """An editor could lose the characters that do not show."""
+    shown = (Sql().literal(c) if c.isprintable() else f"CHR({ord(c)})" for c in characters)
+    return " || ".join(shown)
 
 
 def _listed(stage: Stage) -> str:
