@@ -10,6 +10,18 @@ interface State {
   busy: { label: string; share: number | null } | null;
   problem: string;
   savable: boolean;
+  /** The meanings of the words of the glossary in the headline and the detail. */
+  terms: Record<string, string>;
+}
+
+/** A text in which the first use of each term is explained on hover. */
+function explained(text: string, terms: State["terms"]) {
+  const left = new Set(Object.keys(terms));
+  if (!left.size) return [text];
+  const longestFirst = [...left].sort((a, b) => b.length - a.length);
+  return text
+    .split(new RegExp(`\\b(${longestFirst.join("|")})\\b`))
+    .map((part) => (left.delete(part) ? html("abbr", { title: terms[part] }, part) : part));
 }
 
 export const header: Component<State> = (root, host) => {
@@ -26,18 +38,24 @@ export const header: Component<State> = (root, host) => {
   const cancel = button("Cancel", () => host.send("cancel"), { class: "rw-button rw-quiet" });
   const busy = html("div", { class: "rw-row rw-busy" }, bar, stage, cancel);
   const problem = html("p", { class: "rw-failure", role: "alert" });
-  const top = html("div", { class: "rw-top" }, save, headline, detail);
+  const more = button("More", () => unfold(), { class: "rw-button rw-quiet rw-more" });
+  const top = html("div", { class: "rw-top" }, save, more, headline, detail);
+  function unfold() {
+    more.textContent = top.classList.toggle("rw-unfolded") ? "Less" : "More";
+    top.style.minHeight = "";
+  }
   root.append(top, warnings, notes, busy, problem);
   guardKeys(root, undefined, false);
   host.receive(({ name }, bytes) => bytes && download(name as string, bytes));
 
   return (changed) => {
     const state = host.state;
-    if (changed("headline")) headline.textContent = state.headline;
-    detail.textContent = state.detail;
+    if (changed("headline")) fill(headline, ...explained(state.headline, state.terms));
+    if (changed("detail", "terms")) fill(detail, ...explained(state.detail, state.terms));
     // It never shrinks, so that the views do not jump each time a sentence gets shorter.
     if (changed("width") || !state.headline) top.style.minHeight = "";
     save.hidden = !host.live || !state.savable;
+    more.hidden = !top.matches(".rw-unfolded") && detail.scrollHeight <= detail.clientHeight + 2;
     top.style.minHeight = `${top.offsetHeight}px`;
     if (changed("warnings")) {
       fill(warnings, ...state.warnings.map((text) => html("p", { class: "rw-warning" }, text)));

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+import traitlets
+
+from rashowidgets.runtime import words
 from rashowidgets.widgets.views.view import View, state
 
 
@@ -18,3 +21,8 @@ class Header(View):
     busy: dict[str, Any] | None = state()
     problem = state("")
     savable = state(True)
+    terms: dict[str, str] = state({})
+
+    @traitlets.observe("headline", "detail")
+    def _look_up(self, _: Any) -> None:
+        self.terms = words.terms(f"{self.headline} {self.detail}")
