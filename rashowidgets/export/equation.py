@@ -115,8 +115,8 @@ def _standard_errors(model: LinearModel, table: Table) -> np.ndarray:
     and unequal noise. A coefficient that the rows do not determine has NaN.
     """
     rows, weights = table.rows(), table.row_weights
-    terms = Design(model.schema, model.columns, drop_first=True)
-    terms = terms.expand(rows.values(model.columns), model.fill)
+    design = Design(model.schema, model.columns, drop_first=True)
+    terms = design.expand(rows.values(model.columns), model.fill)
     center, scale = terms.mean(axis=0), np.where(np.ptp(terms, axis=0) > 0, terms.std(axis=0), 1)
     x = np.column_stack([np.ones(len(table)), (terms - center) / scale])
     to_units = np.diag(np.append(1, 1 / scale))

@@ -42,6 +42,7 @@ class NotExportable(TypeError):
     """The model is no equation, score or tree."""
 
     def __init__(self, reason: str) -> None:
+        self.reason = reason
         super().__init__(
             f"This model cannot be exported or saved this way: {reason}. Linear, lasso, linear "
             "SVM, projected, additive, score and tree models can. Any model can be pickled, for "

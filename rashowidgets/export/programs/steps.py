@@ -57,7 +57,7 @@ class Program:
         formula, difference = single_formula(model)
         self._schema, self._language, self._literal = model.schema, language, language.literal
         self._classes = [] if model.schema.classes is None else model.schema.classes.tolist()
-        self.remarks = [] if difference is None else [_describe_difference(difference)]
+        self.remarks = [] if difference is None else [describe_difference(difference)]
         self.inputs: dict[str, Variable] = {}
         self.stages: list[Stage] = []
         self._names: dict[int, str] = {}
@@ -235,7 +235,7 @@ class Program:
         return self._language.first(cases, values[-1])
 
 
-def _describe_difference(difference: float) -> str:
+def describe_difference(difference: float) -> str:
     return (
         "The model averages over posterior draws, and this is the one equation of their mean. "
         f"On the training rows, its largest difference from the model was {amount(difference)}."

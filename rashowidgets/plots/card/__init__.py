@@ -1,0 +1,1 @@
+"""The model card: one page on one model."""
