@@ -107,7 +107,7 @@ class RestoredEquation(Restored):
         super().__init__(schema, columns, error)
         self.formula = formula
         self._n_classes = 0 if schema.classes is None else len(schema.classes)
-        self._family = family_of(formula.link, self._n_classes)
+        self.family = family_of(formula.link, self._n_classes)
 
     @property
     def has_probabilities(self) -> bool:
@@ -136,7 +136,7 @@ class RestoredEquation(Restored):
         if self.formula.largest_difference is not None:
             return self._mean_over_draws(rows)
         if self.formula.sigmoids is None:
-            return self._family.scores(self._outputs(rows))
+            return self.family.scores(self._outputs(rows))
         chances = apply_sigmoids(np.array(self.formula.sigmoids), self._outputs(rows))
         return chances.T if len(chances) > 1 else np.column_stack([1 - chances[0], chances[0]])
 
@@ -145,7 +145,7 @@ class RestoredEquation(Restored):
         rows.values(self.columns)  # encoded once, for all the blocks
         for start in range(0, len(rows), step):
             block = slice(start, start + step)
-            mean[block] = self._family.mean(self._outputs(rows.take(block))).mean(axis=0)
+            mean[block] = self.family.mean(self._outputs(rows.take(block))).mean(axis=0)
         return np.column_stack([1 - mean, mean]) if self._n_classes else mean
 
     def scores(self, rows: Rows) -> np.ndarray:
@@ -155,7 +155,7 @@ class RestoredEquation(Restored):
 
     def decide(self, rows: Rows) -> np.ndarray:
         if self.formula.decides_by_margin:
-            return self._family.decide(self._outputs(rows)).astype(np.int64)
+            return self.family.decide(self._outputs(rows)).astype(np.int64)
         if self.formula.costs is not None:
             return (self.scores(rows) @ np.array(self.formula.costs)).argmin(axis=1)
         return super().decide(rows)

@@ -74,7 +74,7 @@ class Shipping:
     def save_card(
         self,
         path: str | os.PathLike[str],
-        test: tuple[Any, Any] | None = None,
+        test: tuple | None = None,
         cutoff: float | None = None,
         models: Any = None,
     ) -> Path:
@@ -88,8 +88,8 @@ class Shipping:
         path : str or path
             Where to write the HTML file.
         test : tuple, optional
-            Held-out ``(X, y)`` to measure on, and their weights as a third part if they have any.
-            Without them the search is redone in five folds.
+            Held-out ``(X, y)`` to measure on, as for :func:`rashowidgets.explore`. Without them
+            the search is redone in five folds.
         cutoff : float, optional
             For two classes, the probability from which a row counts as the second.
         models : ModelSet, optional

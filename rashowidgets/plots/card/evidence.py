@@ -12,6 +12,7 @@ from rashowidgets.models import ListedModelSet, Model, ModelSet, Origin
 from rashowidgets.models.errors import NoVariable, default_measure
 from rashowidgets.models.losses import squared_errors
 from rashowidgets.models.origin import Rerun
+from rashowidgets.models.summaries import labeled_rows, read_held_out
 from rashowidgets.models.validation import refits
 from rashowidgets.multiplicity import AuditReport, audit
 from rashowidgets.multiplicity.overlap import holds_training_rows
@@ -46,35 +47,34 @@ def gather(model: Model, test: Any, cutoff: float | None, models: ModelSet | Non
             "A card needs the error on new data, and the search behind this model cannot be "
             "redone: it was loaded, or fitted elsewhere. Pass test=(X, y) with held-out rows."
         )
-    if test is not None and not (isinstance(test, tuple | list) and len(test) in (2, 3)):
-        raise ValueError("test must be a pair of held-out data: test=(X_test, y_test).")
-    if test is not None and origin is not None and holds_training_rows(origin, *test[:2]):
-        raise ValueError("test holds training rows. Pass held-out rows, or leave it out.")
+    if test is not None:
+        test = read_held_out(test, _alone(model, origin))
+        if origin is not None and holds_training_rows(origin, *test):
+            raise ValueError("test holds training rows. Pass held-out rows, or leave it out.")
     with muted():
-        if models is None and origin is not None and rerun is not None:
-            models = refits.fit_on(clone(rerun.search), origin.table)._good_models()
+        if origin is None or rerun is None:
+            return _held_out(model, test, cutoff, models)
+        models = models or refits.fit_on(clone(rerun.search), origin.table)._good_models()
         if test is not None:
             return _held_out(model, test, cutoff, models)
-        assert origin is not None and rerun is not None and models is not None
         return _cross_validated(model, origin.table, rerun.search, cutoff, models)
 
 
 def _held_out(model: Model, test: Any, cutoff: float | None, models: Any) -> CardEvidence:
-    X, y, weights = (*test, None)[:3]
-    unseen = _audit_alone(model, X, y, cutoff=cutoff, sample_weight=weights)
-    evidence, measure = unseen.evidence, default_measure(model.schema, model.has_probabilities)
-    rows, truth = evidence.rows.take(evidence.labeled), evidence.truth[evidence.labeled]
-    own_weights = evidence.row_weights[evidence.labeled]
-    error, error_se = mean_and_se(squared_errors(model.scores(rows), truth), own_weights)
-    # The measure sets the scale, which for decisions alone is the error rate.
-    scale = measure.error(model, rows, truth, own_weights) / error if error else 1.0
+    rows, truth = labeled_rows(model.schema, *test)
+    measure = default_measure(model.schema, model.has_probabilities)
+    error = measure.error(model, rows, truth)
+    mean, se = mean_and_se(squared_errors(model.scores(rows), truth), rows.weights)
+    error_se = float(se * error / mean) if mean else 0.0  # on the measure's own scale
     baseline = None
     if model.origin is not None and model.origin.is_training_table:
-        baseline = measure.error(NoVariable(model.origin.table), rows, truth, own_weights)
-    rivals = _audit_rivals(model, models, X, y, cutoff=cutoff, sample_weight=weights)
+        baseline = measure.error(NoVariable(model.origin.table), rows, truth)
+    y = truth if model.schema.classes is None else model.schema.classes[truth.astype(np.intp)]
+    settings = {"cutoff": cutoff, "sample_weight": rows.weights, "offset": rows.offset}
+    unseen = audit(_alone(model), rows.frame, y, **settings)
+    rivals = _audit_rivals(model, models, rows.frame, y, **settings)
     method = f"Measured on {plural(len(truth), 'held-out row')}."
-    figures = float(scale * error), float(scale * error_se), baseline
-    return CardEvidence(method, measure.words, *figures, unseen, rivals)
+    return CardEvidence(method, measure.words, error, error_se, baseline, unseen, rivals)
 
 
 def _cross_validated(
@@ -98,8 +98,8 @@ def _cross_validated(
     stored = _OutOfFold(model, np.concatenate(scores), np.concatenate(decided))
     weights = None if table.weights is None else table.weights[order]
     placeholders = pd.DataFrame({"row": np.arange(len(order))})
-    unseen = _audit_alone(
-        stored, placeholders, table.labels[order], cutoff=cutoff, sample_weight=weights
+    unseen = audit(
+        _alone(stored), placeholders, table.labels[order], cutoff=cutoff, sample_weight=weights
     )
     frame = rows.frame.reset_index(drop=True)
     rivals = _audit_rivals(model, models, frame, table.labels, cutoff=cutoff, **table.fit_params)
@@ -131,11 +131,10 @@ class _OutOfFold(Model):
         return self._decided[rows.index]
 
 
-def _audit_alone(model: Model, X: Any, y: Any, **settings: Any) -> AuditReport:
-    origin = Origin(Table.without_rows(model.schema), "error", has_probabilities=None)
+def _alone(model: Model, origin: Origin | None = None) -> ModelSet:
+    origin = origin or Origin(Table.without_rows(model.schema), "error", has_probabilities=None)
     frame = pd.DataFrame({"variables": [model.variables], "size": model.size, "error": 0.0})
-    alone = ListedModelSet(origin, frame, list, {0: copy(model)})
-    return audit(alone, X, y, **settings)
+    return ListedModelSet(origin, frame, list, {0: copy(model)})
 
 
 def _audit_rivals(model: Model, models: Any, X: Any, y: Any, **settings: Any) -> AuditReport | None:

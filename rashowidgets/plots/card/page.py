@@ -181,7 +181,8 @@ def _data(model: Model, training: Table | None) -> Iterator[str]:
         yield tag("p", "The training rows did not come with the model.")
         return
     if schema.classes is None:
-        outcome = f"The target runs from {value_text(training.y.min())} to {value_text(training.y.max())}."
+        low, high = value_text(training.y.min()), value_text(training.y.max())
+        outcome = f"The target runs from {low} to {high}."
     else:
         counts = zip(
             schema.classes, np.bincount(training.y, minlength=len(schema.classes)), strict=True

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import ipywidgets
+
 from rashowidgets.models import Model
+from rashowidgets.widgets.layout import Panel
 from rashowidgets.widgets.views.controls import Controls
 
 _DATABASES = {"SQLite": "sqlite", "DuckDB": "duckdb", "PostgreSQL": "postgres"}
@@ -12,7 +15,7 @@ _TABLE = "your_table"
 
 
 class ExportButtons(Controls):
-    """``run`` is an app's. ``chosen()`` gives the model, and ``card()`` the settings of its card."""
+    """``run`` is an app's. ``chosen()`` gives the model, and ``card()`` its card's settings."""
 
     def __init__(
         self,
@@ -31,6 +34,12 @@ class ExportButtons(Controls):
         ):
             self.button(name, label, partial(self._export, name), hint=hint)
         self.choice("dialect", "for", _DATABASES, hint="The database that will run the query")
+
+    def place_in(self, panel: Panel) -> None:
+        """On the line of the panel's title."""
+        heading, *others = panel.children
+        line = ipywidgets.Box([heading, self], _dom_classes=["rw-export-line"])
+        panel.children = (line, *others)
 
     def _export(self, suffix: str) -> None:
         if (model := self._chosen()) is None:
