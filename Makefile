@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint reference bundles
+.PHONY: demo test lint docs reference bundles
 
 demo: $(VENV)/.has-lab
 	$(BIN)/rashowidgets demo $(ARGS)
@@ -17,6 +17,9 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint js/node_modules
 	$(BIN)/lint-imports
 	$(BIN)/python -m tools.reference --check
 	cd js && npm run typecheck && npm run lint
+
+docs: $(VENV)/.has-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs docs/_build
 
 reference: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/python -m tools.reference

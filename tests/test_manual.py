@@ -13,7 +13,7 @@ from rashowidgets.models import method
 from rashowidgets.widgets.app import App
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("docs/details/*.md")])
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -26,7 +26,7 @@ def temporary_methods():
 
 
 def name_of(path):
-    return path.name
+    return path.relative_to(ROOT).as_posix()
 
 
 def examples(text):
