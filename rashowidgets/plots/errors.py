@@ -14,6 +14,7 @@ from rashowidgets.models.summaries import best_part, held_out_error_name, held_o
 from rashowidgets.plots import style
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Line, Mark, Points, Rule
+from rashowidgets.runtime.words import number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,10 +30,16 @@ def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def error_title(origin: Origin) -> str:
+    """A short name for ``Model.error``. What can be negative is not called an error."""
+    own = (name for name in ("log loss", "AIC", "BIC") if name in origin.error_name)
+    return capitalized(next(own, "error"))
+
+
 def error_format(error: float) -> str:
     """A format spec that shows errors of about this size with enough digits, all alike."""
     digits = math.floor(math.log10(abs(error))) if error and math.isfinite(error) else -1
-    return f",.{max(0, 3 - max(digits, 0), min(1 - digits, 12))}f" if digits > -7 else ".2e"
+    return f",.{max(0, 3 - max(digits, 0), min(1 - digits, 12))}f" if digits > -10 else ".2e"
 
 
 def dots(counts: pd.DataFrame) -> pd.DataFrame:
@@ -124,7 +131,7 @@ def held_out_chart(models: ModelSet, errors: pd.Series, marks: Sequence[Mark] = 
     frame = models[: len(errors)].to_frame()
     measure = capitalized(str(errors.name))
     tips = [
-        f"{', '.join(map(str, names[:8]))}\n{measure}: {error:.3g}"
+        f"{', '.join(map(str, names[:8]))}\n{measure}: {number(error)}"
         for names, error in zip(frame["variables"], errors, strict=True)
     ]
     points = Points(frame["error"], errors, opacity=0.7, ids=range(len(errors)), tips=tips)

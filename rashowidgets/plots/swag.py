@@ -13,6 +13,7 @@ from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Bars, Line, Mark, Points, Rule
 from rashowidgets.plots.validation import shares_axes, validated_marks
 from rashowidgets.runtime.notices import percent
+from rashowidgets.runtime.words import number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,8 +26,8 @@ def evaluated_dots(swag: Any) -> list[Points]:
     """Every evaluated model, and over them the library."""
     everything, library = (errors.dots(s.error_counts()) for s in (swag.candidates_, swag.library_))
     return [
-        errors.dot_mark(everything, color="muted", label="Evaluated"),
-        errors.dot_mark(library, color=_PINK, label="Library", opacity=0.6),
+        errors.dot_mark(everything, color="muted", label="Tried"),
+        errors.dot_mark(library, color=_PINK, label="Best of each size", opacity=0.6),
     ]
 
 
@@ -47,7 +48,7 @@ def curves(swag: Any) -> list[Mark]:
 
 def reference_rule(swag: Any) -> list[Mark]:
     error = swag.reference_error_
-    return [] if error is None else [Rule(error, label="Reference model", color=6)]
+    return [] if error is None else [Rule(error, label="Benchmark", color=6)]
 
 
 def search_errors(swag: Any, validated: pd.DataFrame | None = None, ax: Axes | None = None) -> Axes:
@@ -75,7 +76,7 @@ def search_errors(swag: Any, validated: pd.DataFrame | None = None, ax: Axes | N
     >>> ax = search_errors(swag, swag.validate(), ax=Figure().subplots())
     """
     final = errors.dot_mark(errors.dots(swag.models_.error_counts()), label="Final set")
-    line = Rule(swag.threshold_, label="Threshold", color="accent", dashed=False, draggable=True)
+    line = Rule(swag.threshold_, label="Error limit", color="accent", dashed=False, draggable=True)
     marks = [*evaluated_dots(swag), final, *curves(swag), *reference_rule(swag), line]
     if validated is not None:
         if not shares_axes(swag.models_.origin, validated):
@@ -130,7 +131,7 @@ def front_chart(front: ModelSet, others: ModelSet | None) -> Chart:
     frame = front.to_frame()
     spec = errors.error_format(frame["error"].median())
     tips = [
-        f"Cost {cost:,.4g}, error {error:{spec}}\n{', '.join(map(str, names))}"
+        f"Cost {number(cost, ',.4g')}, error {error:{spec}}\n{', '.join(map(str, names))}"
         for names, cost, error in zip(
             frame["variables"], frame["cost"], frame["error"], strict=True
         )

@@ -19,7 +19,6 @@ GLOSSARY = {
     "error limit": "Models with a larger error are filtered out.",
     "tolerance": "How much worse than the best a model may be, and still count as good.",
     "stand-in": "A variable that can take another's place and leave the model about as good.",
-    "overlap": "The share of two models' variables that both use (the Jaccard index).",
     # What they are compared with
     "main model": "The model that the others are compared with: the best, unless you gave one.",
     "full model": "The model on all the variables, whose predictions the small ones imitate.",
@@ -27,10 +26,13 @@ GLOSSARY = {
     "rival": "The good model that contradicts this one the most.",
     "using no variable": "The error of predicting the same for every row.",
     # How good they are
+    "cross-validated": "Measured on each part of the rows, after fitting on the rest. The search "
+    "picked its models by it, so it flatters them.",
     "validated": "Measured on rows that the search had not seen, so it is what to expect.",
     "test rows": "Rows that were kept from the search, to measure its models on.",
     "brier score": "The mean squared gap between predicted chances and outcomes. 0 is perfect.",
-    "log loss": "How surprised a model is by what happened, on average. Lower is better.",
+    "log loss": "How surprised a model is by what happened, on average. Lower is better, and for a "
+    "quantity it can be negative.",
     "aic": "Misfit plus a penalty for each variable. Lower is better, and it can be negative.",
     "bic": "Misfit plus a larger penalty than AIC's. Lower is better, and it can be negative.",
     "elpd": "The log of the chance that a model gives to unseen rows. Higher is better, and a gap "

@@ -15,13 +15,14 @@ import ipywidgets
 from rashowidgets.runtime.job import Stopped
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.widgets.layout import Row, close_all, walk
+from rashowidgets.widgets.saving.outputs import current_request, is_attended
 from rashowidgets.widgets.saving.picture import SavedPicture, app_figure
 from rashowidgets.widgets.saving.report import report_html
 from rashowidgets.widgets.tabs import in_sight
 from rashowidgets.widgets.views.chart import ChartView
 from rashowidgets.widgets.views.header import Header
 from rashowidgets.widgets.views.view import View, explain
-from rashowidgets.widgets.worker import Task, Worker
+from rashowidgets.widgets.worker import Task, Workers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,7 +52,7 @@ class App(ipywidgets.Box):
         self._body = Row()
         self._outer: App | None = None
         self._lock = threading.RLock()
-        self._worker = Worker(lambda busy: setattr(self.header, "busy", busy))
+        self._worker = Workers(lambda busy: setattr(self.header, "busy", busy))
         self._saved_picture: SavedPicture | None = None
         self._figures: list[LiveFigure] = []
         self._chart_makers: dict[str, Callable[[], ipywidgets.Widget]] = {}
@@ -150,6 +151,7 @@ class App(ipywidgets.Box):
         label: str = "Working",
         key: Hashable | None = None,
         after: Callable[[], Any] | None = None,
+        apart: bool = False,
     ) -> None:
         """Do ``work()`` on the worker thread, then ``done(result)`` under the lock.
 
@@ -165,6 +167,8 @@ class App(ipywidgets.Box):
             The text beside the progress bar.
         key : hashable, optional
             Names the kind of work.
+        apart : bool
+            Whether to use a second thread, so that the answers to clicks need not wait for it.
         """
 
         def finish(result: Any, error: Exception | None) -> None:
@@ -180,7 +184,7 @@ class App(ipywidgets.Box):
 
         task = Task(work, finish, label)
         self.fail("")
-        self._worker.submit(task, key)
+        self._worker.submit(task, key, apart)
 
     def wait(self, timeout: float | None = None) -> Self:
         """Block until the background work is done, inner apps' too. Never call it in an action.
@@ -277,20 +281,22 @@ class App(ipywidgets.Box):
         """
         self._chart_makers[name] = make
 
-    def save_html(self, path: str | os.PathLike[str]) -> Path:
+    def save_html(self, path: str | os.PathLike[str], row_labels: bool = False) -> Path:
         """Save what the app shows now as one file that opens offline, and return its path.
 
         Parameters
         ----------
         path : str or path
             Where to write the report.
+        row_labels : bool
+            Whether to list the labels of your table's index, which may name people.
 
         Returns
         -------
         Path
             The file.
         """
-        Path(path).write_text(self._report(), encoding="utf-8")
+        Path(path).write_text(self._report(row_labels), encoding="utf-8")
         return Path(path)
 
     def close(self) -> None:
@@ -320,7 +326,6 @@ class App(ipywidgets.Box):
         return message if self._outer is None else self._outer._worded(message)
 
     def _ipython_display_(self) -> None:
-        from IPython import get_ipython
         from IPython.display import display
 
         if self.comm is None:
@@ -329,9 +334,7 @@ class App(ipywidgets.Box):
         if "VOILA_REQUEST_URL" in os.environ:  # no notebook is saved there
             return
         # With nobody at the keyboard, as under nbconvert, the kernel may end before any pause.
-        request = getattr(get_ipython(), "parent_header", {})
-        unattended = not request.get("content", {}).get("allow_stdin")
-        if unattended:
+        if unattended := not is_attended(current_request()):
             with suppress(TimeoutError):
                 self.wait(_UNATTENDED_WAIT)
         self._saved_picture = self._saved_picture or SavedPicture(self._picture, self.picture_delay)
@@ -371,9 +374,9 @@ class App(ipywidgets.Box):
         except Exception as error:
             self.fail(error)
 
-    def _report(self) -> str:
+    def _report(self, row_labels: bool = False) -> str:
         with self.acting():
-            return report_html(self._subject, self._subject.header.headline)
+            return report_html(self._subject, self._subject.header.headline, row_labels)
 
     def _download_report(self) -> None:
         self.header.download("rashowidgets-report.html", self._report().encode())

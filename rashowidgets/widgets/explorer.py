@@ -26,6 +26,7 @@ from rashowidgets.widgets.panels import (
     ValidationPanel,
     standard_panels,
 )
+from rashowidgets.widgets.panels.chips import show_chips
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.tabs import Tabs
 from rashowidgets.widgets.views.controls import Controls
@@ -74,6 +75,7 @@ class Explorer(App):
         if isinstance(models, Selection) and filters:
             raise TypeError("A Selection has its own filters. Give them to it.")
         self.link = link = models if isinstance(models, Selection) else Selection(models, **filters)
+        self.audit_link = link.for_audit()
         self.test = checked_test(test, link.models)
         super().__init__()
         self._warnings = summary.warnings(link.models)
@@ -95,6 +97,7 @@ class Explorer(App):
         self.panels = [*above, self.tabs]
         self.offer_chart("errors", partial(ErrorPanel, link))
         link.observe(self._follow, "current")
+        link.observe(self._show_filters, "model")
         self._follow()
 
     # For pages and subclasses
@@ -119,7 +122,7 @@ class Explorer(App):
 
         :meta private:
         """
-        return summary.notes(self.link.models)
+        return [*summary.notes(self.link.models), *summary.overlap(self.link.current)]
 
     def warnings(self) -> list[str]:
         """What stands out beneath the headline.
@@ -281,7 +284,9 @@ class Explorer(App):
         with self.acting():
             opening = "Audit" not in self.tabs.pages
             if opening:
-                self.tabs.add("Audit", Panel("", AuditPanel(self), width=None))
+                self.tabs.add(
+                    "Audit", Panel("", AuditPanel(self), width=None).add_class("rw-brief")
+                )
                 self.tabs.current = "Audit"
             else:
                 self.tabs.remove("Audit")
@@ -291,6 +296,7 @@ class Explorer(App):
     def close(self) -> None:
         if self.comm is not None:
             self.link.unobserve(self._follow, "current")
+            self.link.unobserve(self._show_filters, "model")
         super().close()
 
     def _follow(self, _: Any = None) -> None:
@@ -306,20 +312,8 @@ class Explorer(App):
 
             self.run(lambda: self.test_errors(current[:MAX_TESTED]), show, label="", key="test")
 
-    def _show_filters(self) -> None:
-        link, chips = self.link, self._chips
-        with chips.hold_sync():
-            chips.remove(*chips.fields)
-            for role, verb, tint in (("uses", "with", "good"), ("avoids", "without", "bad")):
-                for name in link.filters.get(role, ()):
-                    free = partial(link.toggle, name, role)
-                    chips.chip(f"{role} {name!r}", f"{verb} {name}", free, tint=tint)
-            if link.is_brushed:
-                chips.chip("brush", "brushed area", link.clear_brush, tint="accent")
-            if link.subset is not None:
-                label = f"{link.subset.count:,} from {link.source}"
-                chips.chip("subset", label, link.lift, tint="accent")
-            chips.button("reset", "Reset", self.reset, hidden=not self.link.is_narrowed)
+    def _show_filters(self, _: Any = None) -> None:
+        show_chips(self._chips, self.link, self.reset)
 
 
 class SearchExplorer(Explorer):

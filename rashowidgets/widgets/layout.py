@@ -39,7 +39,10 @@ def close_all(widget: ipywidgets.Widget, spare: Container[ipywidgets.Widget] = (
 
 
 def panel_flex(width: int | None) -> dict[str, str]:
-    return {"flex": "1 1 100%" if width is None else f"{width} 1 {width}px"}
+    """Panels shrink with the app down to 70%, so that a laptop gets the rows of a wide screen."""
+    if width is None:
+        return {"flex": "1 1 100%"}
+    return {"flex": f"{width} 1 clamp({0.7 * width:.0f}px, {width / 12:.1f}%, {width}px)"}
 
 
 class Text(ipywidgets.HTML):
@@ -49,13 +52,15 @@ class Text(ipywidgets.HTML):
         super().__init__(_dom_classes=["rw-prose"])
         self.say(title, hint)
 
-    def say(self, title: str = "", hint: str = "") -> None:
-        self.title, self.hint = title, hint
-        self.value = self.markup(hint)
+    def say(self, title: str = "", hint: str = "", unlabeled: str = "") -> None:
+        """If the title holds a label of the user's index, reports show ``unlabeled`` instead."""
+        self.title, self.hint, self.unlabeled = title, hint, unlabeled
+        self.value = self.markup(title, hint)
 
-    def markup(self, hint: str) -> str:
-        """The title with this hint, as HTML."""
-        spans = ("rw-title", self.title, meaning(self.title)), ("rw-hint", hint, "")
+    @staticmethod
+    def markup(title: str, hint: str) -> str:
+        """A title and a hint as HTML."""
+        spans = ("rw-title", title, meaning(title)), ("rw-hint", hint, "")
         # The ignore classes keep MathJax away from dollar signs in the user's names.
         return " ".join(
             f'<span class="{kind} mathjax_ignore tex2jax_ignore"'
@@ -69,8 +74,8 @@ class Text(ipywidgets.HTML):
 class Panel(ipywidgets.Box):
     """A titled column of widgets.
 
-    Panels fill a row while each gets ``width`` pixels, and share what is left in proportion. A
-    notebook leaves an app about 690 pixels in a window of 900, and 1,200 in one of 1,400.
+    In an app of 1,200 pixels, panels fill a row while each gets ``width``, and share what is left
+    in proportion. The rows stay the same down to about 850 pixels, as on a laptop.
     ``width=None`` takes a whole row.
     """
 

@@ -81,12 +81,18 @@ class Selection(traitlets.HasTraits):
     def is_model_outside(self) -> bool:
         """Whether the model in focus is not one of ``current``, as a stand-in may be."""
         model = self.model
-        return model is not None and model is not self._ranked[0] and lacks(self.current, model)
+        if model is None or model is self._ranked[0]:
+            return False
+        return bool(self.current) and lacks(self.current, model)
 
     @property
     def is_brushed(self) -> bool:
         """Whether size or error is bounded by more than a threshold."""
         return bool(self.filters.keys() & BOUNDS[:3])
+
+    def for_audit(self) -> "Selection":
+        """The selection that an audit of this one observes and changes."""
+        return self
 
     def restore(self) -> None:
         """Go back to the set and the filters of the start."""
@@ -161,6 +167,9 @@ class Selection(traitlets.HasTraits):
         alike = (rank for rank, names in tied.items() if set(names) == own)
         return next((rank for rank in alike if self.current[rank] == self.model), None)
 
+    def _focus_after_filtering(self, best: Model | None) -> Model | None:
+        return best
+
     def _pool(self, models: ModelSet, subset: ModelSet | None) -> ModelSet:
         """What the filters apply to."""
         return models if subset is None else subset
@@ -179,7 +188,7 @@ class Selection(traitlets.HasTraits):
             # A set may answer an empty filter with itself, which would notify nobody.
             self.current = copy(current) if current is self.current else current
             self.test_errors = None
-            self.model = model
+            self.model = self._focus_after_filtering(model)
 
 
 def lacks(models: ModelSet, model: Model) -> bool:

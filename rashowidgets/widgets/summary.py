@@ -22,16 +22,16 @@ def headline(counts: Counts, narrowed: bool) -> str:
     """How many models there are, how large, and which variables most of them share."""
     models, origin = counts.models, counts.models.origin
     if not models:
-        return "No model passes these filters"
+        return "No model matches these filters"
     sizes, errors = counts.errors["size"], counts.errors["error"]
     one = {"variables": "variable", "leaves": "leaf"}.get(origin.size_name, origin.size_name)
     unit = one if sizes.max() == 1 else origin.size_name
     subject = f"{plural(models.count, 'model')} of {span(sizes.min(), sizes.max())} {unit}"
     if models.count == 1:
-        return f"{subject} is selected" if narrowed else f"{subject} stands alone"
+        return f"{subject} matches" if narrowed else f"{subject} stands alone"
     gain = -1 if origin.baseline_error is None else origin.baseline_error - errors.min()
     if narrowed:
-        subject += " are selected"
+        subject += " match"
     elif gain > 0 and errors.max() - errors.min() <= EQUAL_SHARE * gain:
         subject += " are about equally good"
     common = [name for name, n in counts.variables.items() if 2 * n > models.count]
@@ -46,7 +46,7 @@ def headline(counts: Counts, narrowed: bool) -> str:
 
 
 def detail(counts: Counts) -> str:
-    """The range of the errors, and how alike the models' variables are."""
+    """The range of the errors."""
     models = counts.models
     if not models:
         return "Remove a filter, or press Reset."
@@ -56,15 +56,20 @@ def detail(counts: Counts) -> str:
     measure = capitalized(models.origin.error_name)
     if "error_rate" in (best := models[:1].to_frame()):
         extent += f" (the best gets {percent(best['error_rate'][0])} wrong)"
-    text = f"{measure} {extent}, which is not the error to expect on new data."
+    return f"{measure} {extent}, which is not the error to expect on new data."
+
+
+def overlap(models: ModelSet) -> list[str]:
+    """How alike the models' variables are, if there are two to compare."""
     most = _EXACT_JACCARD if models.count <= _EXACT_JACCARD else _SAMPLED_JACCARD
-    if overlap := jaccard(models, most):
-        scope = f", {overlap.scope}" if overlap.scope else ""
-        text += (
-            f" Overlap of two models (Jaccard{scope}): median {overlap.median:.2f},"
-            f" range {overlap.low:.2f} to {overlap.high:.2f}."
-        )
-    return text
+    if not models or not (found := jaccard(models, most)):
+        return []
+    median, low, high = (percent(share, 0) for share in (found.median, found.low, found.high))
+    scope = f", {found.scope}" if found.scope else ""
+    return [
+        f"Two models typically share {median} of their variables "
+        f"(from {low} to {high}; the Jaccard index{scope})."
+    ]
 
 
 def warnings(models: ModelSet) -> list[str]:

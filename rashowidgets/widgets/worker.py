@@ -1,10 +1,11 @@
-"""The one thread on which an app does its long work."""
+"""The threads on which an app does its long work."""
 
 import atexit
 import threading
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
@@ -107,6 +108,36 @@ class Worker:
             self._reported = now
             share = min(progress.done / progress.total, 1) if progress.total else None
             self._report({"label": label + time_left(now - self._began, share), "share": share})
+
+
+class Workers:
+    """The worker that views wait for, whose progress shows first, and one for long studies."""
+
+    def __init__(self, report: Callable[[dict[str, Any] | None], None]) -> None:
+        states: list[dict[str, Any] | None] = [None, None]
+        lock = threading.Lock()
+
+        def note(at: int, busy: dict[str, Any] | None) -> None:
+            with lock:
+                states[at] = busy
+                report(states[0] or states[1])
+
+        self._both = Worker(partial(note, 0)), Worker(partial(note, 1))
+
+    def submit(self, task: Task, key: Hashable | None, apart: bool) -> None:
+        self._both[apart].submit(task, key)
+
+    def cancel(self, supersede: bool = False, labeled_only: bool = False) -> None:
+        for worker in self._both:
+            worker.cancel(supersede, labeled_only)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """The first is waited for last, since the end of a study may give it work."""
+        began = time.monotonic()
+        return all(
+            worker.wait(timeout and timeout - (time.monotonic() - began))
+            for worker in reversed(self._both)
+        )
 
 
 @atexit.register

@@ -118,7 +118,7 @@ def test_the_saved_notebook_has_a_picture_that_the_live_page_hides(lab, explorer
         "jupyterapp.shell.currentWidget.content.activeCell.model.outputs.toJSON()"
         ".filter((output) => output.data?.['image/png']?.length > 20000).length === 1"
     )
-    assert lab.page.locator(".jp-OutputArea img").count() == 0
+    assert lab.page.locator(".jp-OutputArea img:visible").count() == 0
 
 
 def test_validate_puts_a_plain_figure_and_its_doubts_in_the_header(lab):
@@ -133,6 +133,6 @@ explorer
 """)
     lab.settle()
     lab.app.get_by_role("button", name="Validate").click()
-    lab.app.get_by_text("of rows wrong, against 50% with no variable").wait_for()
+    lab.app.get_by_text("wrong, against 50% with no variable").wait_for()
     lab.app.get_by_text("do not clearly beat using no variable").wait_for()
     lab.ask("explorer.close()")

@@ -200,6 +200,6 @@ def test_an_output_gets_its_picture_at_once_or_by_the_time_it_closes(app, monkey
     monkeypatch.setattr("rashowidgets.widgets.saving.picture._FIRST_PAUSE", 60)
     picture = SavedPicture(app.figure, 60)
     picture.display(at_once)
-    assert output == [at_once]
+    assert output == [False, at_once]  # the caption, and the picture
     picture.close()
-    assert output == ([True] if at_once else [False, True])
+    assert output == [False, at_once] + [False, True] * (not at_once)

@@ -185,7 +185,7 @@ def test_a_regressor_with_costs_a_reference_and_a_test(opened, data):
     swag = rw.SwagRegressor(max_size=3, cv=5, costs={"a": 10}, theta=0.1).fit(X, y)
     explorer = opened(swag).test_significance(19).wait()
     rules = {m.label: m for m in explorer.find(ErrorPanel).view.chart.marks}
-    assert rules["Reference model"].at == swag.reference_error_
+    assert rules["Benchmark"].at == swag.reference_error_
     assert explorer.significance.p_value == 0.05
     explorer.find(FrontPanel).view.emit("pick", id=swag.cost_front().count - 1)
     assert explorer.model.size == 1

@@ -2,7 +2,7 @@ import { format } from "d3-format";
 import { type ScaleContinuousNumeric, scaleLinear, scaleLog } from "d3-scale";
 import { html, svg } from "./dom";
 import { type Color, color } from "./palette";
-import { shorten, textWidth } from "./text";
+import { shorten, shortenAmong, textWidth } from "./text";
 
 /** Mirrors `rashowidgets.plots.chart.Axis`. */
 export interface Axis {
@@ -68,9 +68,12 @@ export function frame(width: number, height: number, across: Axis, up: Axis, ins
   const [top, right, bottom] = [8, width - inset, height - (across.title ? 38 : 22)];
   const y: Scale = (up.log ? scaleLog() : scaleLinear()).domain(up.domain);
   y.range(up.categories ? [top, bottom] : [bottom, top]);
-  const yTicks = ticks(up, y, Math.max(2, (bottom - top) / 42)).map(
-    ([value, text]) => [value, shorten(text, width * 0.36), text] as const,
+  const named = ticks(up, y, Math.max(2, (bottom - top) / 42));
+  const short = shortenAmong(
+    named.map(([, text]) => text),
+    width * 0.36,
   );
+  const yTicks = named.map(([value, text], at) => [value, short[at], text] as const);
   const left = Math.max(8, ...yTicks.map(([, text]) => textWidth(text))) + (up.title ? 30 : 10);
   const x: Scale = (across.log ? scaleLog() : scaleLinear()).domain(across.domain);
   x.range([left, right]);

@@ -40,6 +40,11 @@ export function button(label: string, onClick: (event: MouseEvent) => void, more
   return element;
 }
 
+/** Take only the first click of a double click, whose second would land on what the first changed. */
+export function single(listener: (event: MouseEvent) => void) {
+  return (event: MouseEvent) => (event.detail > 1 ? event.stopPropagation() : listener(event));
+}
+
 /** The pointer's position within an element. */
 export function pointer(event: MouseEvent, element: Element): [number, number] {
   const box = element.getBoundingClientRect();

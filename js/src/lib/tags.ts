@@ -1,4 +1,4 @@
-import { assign, html } from "./dom";
+import { assign, html, single } from "./dom";
 import type { Host } from "./host";
 import { guardKeys, step } from "./keys";
 import "./tags.css";
@@ -45,7 +45,10 @@ export function tagGroup(group: HTMLElement, host: Pick<Host<unknown>, "send" | 
       tag.text,
     );
     element.addEventListener("focus", () => makeCurrent(element));
-    element.addEventListener("click", () => host.live && host.send("tag", { column: tag.column }));
+    element.addEventListener(
+      "click",
+      single(() => host.live && host.send("tag", { column: tag.column })),
+    );
     buttons.push(element);
     return element;
   }

@@ -13,6 +13,8 @@ export interface Model {
   off(event: string, listener: (...values: never[]) => void): void;
 }
 
+const laptop = matchMedia("(max-height: 900px)");
+
 /** Adapt a component to anywidget: `export default widget(component)`. */
 export function widget<State>(component: Component<State>) {
   function render({ model, el }: { model: Model; el: HTMLElement }) {
@@ -55,6 +57,7 @@ export function widget<State>(component: Component<State>) {
       const changed = dirty;
       dirty = new Set();
       shown = model.get("shown");
+      state.height = (laptop.matches && model.get("laptop_height")) || model.get("height");
       failure.textContent = model.get("failure") as string;
       try {
         draw((...asked) => asked.some((key) => changed.has(key)));
@@ -71,6 +74,11 @@ export function widget<State>(component: Component<State>) {
         queueMicrotask(flush);
       });
     }
+    const resize = () => {
+      dirty.add("height");
+      flush();
+    };
+    laptop.addEventListener("change", resize, { signal: abort.signal });
     onWidth(el, abort.signal, (width) => {
       host.width = width;
       dirty.add("width");

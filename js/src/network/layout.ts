@@ -91,10 +91,10 @@ export function layOut(
 
 /**
  * The center of each label, or null for one that would cover a node, an earlier label or the edge.
- * Labels claim their room in the given order.
+ * Labels claim their room in the given order. One that is `needed` takes the least crowded spot.
  */
 export function placeLabels(
-  nodes: { at: Place; radius: number; labelWidth: number }[],
+  nodes: { at: Place; radius: number; labelWidth: number; needed: boolean }[],
   order: number[],
   width: number,
   height: number,
@@ -102,7 +102,7 @@ export function placeLabels(
   const taken = nodes.map(({ at, radius }) => [...at, radius - 1, radius - 1]);
   const places: (Place | null)[] = nodes.map(() => null);
   for (const index of order) {
-    const { at, radius, labelWidth } = nodes[index];
+    const { at, radius, labelWidth, needed } = nodes[index];
     const [[x, y], w, h] = [at, labelWidth / 2, LABEL_HEIGHT / 2];
     if (x < 0 || x > width) continue;
     const inside = Math.max(w, Math.min(width - w, x));
@@ -112,14 +112,21 @@ export function placeLabels(
       [x + radius + w + 4, y],
       [x - radius - w - 4, y],
     ];
-    const spot = spots.find(
-      ([u, v]) =>
-        u >= w &&
-        u <= width - w &&
-        v >= h &&
-        v <= height - h &&
-        taken.every(([a, b, c, d]) => Math.abs(u - a) >= w + c || Math.abs(v - b) >= h + d),
+    if (needed) {
+      for (const side of [-1, 1]) {
+        const [near, far] = [y + side * (radius + h), y + side * (radius + 3 * h + 2)];
+        spots.push([x - w, near], [x + w, near], [inside, far]);
+      }
+    }
+    const fitting = spots.filter(([u, v]) => u >= w && u <= width - w && v >= h && v <= height - h);
+    // Covering a node does less harm than covering another name.
+    const covered = fitting.map(([u, v]) =>
+      taken.reduce((sum, [a, b, c, d], other) => {
+        const area = Math.max(0, w + c - Math.abs(u - a)) * Math.max(0, h + d - Math.abs(v - b));
+        return sum + area * (other < nodes.length ? 1 : 10);
+      }, 0),
     );
+    const spot = fitting[covered.indexOf(needed ? Math.min(...covered) : 0)];
     if (!spot) continue;
     places[index] = spot;
     taken.push([...spot, w + 6, h]);

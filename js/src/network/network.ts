@@ -2,10 +2,10 @@ import { type D3DragEvent, drag } from "d3-drag";
 import { format } from "d3-format";
 import { select } from "d3-selection";
 import { zoom, zoomIdentity } from "d3-zoom";
-import { assign, fill, html, svg } from "../lib/dom";
+import { assign, fill, html, single, svg } from "../lib/dom";
 import type { Component } from "../lib/host";
 import { guardKeys, step } from "../lib/keys";
-import { shorten, textWidth } from "../lib/text";
+import { shortenAmong, textWidth } from "../lib/text";
 import { tooltip } from "../lib/tooltip";
 import { layOut, type Place, placeLabels } from "./layout";
 import { type Link, matches, type Node, type State, shownLinks } from "./state";
@@ -84,7 +84,7 @@ export const network: Component<State> = (root, host) => {
       const modified = event.shiftKey || event.altKey || event.ctrlKey || event.metaKey;
       host.send("node", { name, role: modified ? "avoids" : "uses" });
     };
-    element.addEventListener("click", toggle);
+    element.addEventListener("click", single(toggle));
     element.addEventListener("pointerenter", () => point(name));
     element.addEventListener("focus", () => element.matches(":focus-visible") && point(name));
     element.addEventListener("pointerleave", () => point(null));
@@ -127,8 +127,10 @@ export const network: Component<State> = (root, host) => {
   function rebuild() {
     const { graph } = host.state;
     const most = Math.max(...graph.nodes.map((node) => node.share)) || 1;
-    const largest = graph.nodes.length > 60 ? 11 : 16;
-    nodes = graph.nodes.map((node) => {
+    const largest = graph.nodes.length > 60 || host.state.height < 240 ? 11 : 16;
+    const names = graph.nodes.map((node) => node.name);
+    const texts = shortenAmong(names, Math.max(110, Math.min(170, host.width / 3.6)), 10.5);
+    nodes = graph.nodes.map((node, at) => {
       const element = elements.get(node.name) ?? makeNode(node.name);
       elements.set(node.name, element);
       const radius = node.share ? Math.max(3.5, largest * Math.sqrt(node.share / most)) : 6;
@@ -141,7 +143,7 @@ export const network: Component<State> = (root, host) => {
         "aria-pressed": node.role === "required",
         "data-role": node.role,
       });
-      const text = shorten(node.name, Math.max(110, Math.min(170, host.width / 3.6)), 10.5);
+      const text = texts[at];
       const label = svg("text", { class: "rw-halo", dy: "0.34em" }, text);
       return { ...node, radius, labelWidth: textWidth(text, 10.5), element, label };
     });
@@ -173,7 +175,13 @@ export const network: Component<State> = (root, host) => {
     const bodies = nodes.map(({ name, radius, labelWidth }, at) => {
       const place = positions.get(name);
       const fixed = !!place && (fresh < nodes.length * 0.4 || host.state.dragged.includes(name));
-      return { name, radius, labelWidth: at < 24 ? labelWidth : 0, place, fixed };
+      return {
+        name,
+        radius,
+        labelWidth: at < 24 || host.state.chosen.includes(name) ? labelWidth : 0,
+        place,
+        fixed,
+      };
     });
     const places = layOut(bodies, links, host.width, host.state.height);
     // Forget hidden nodes, whose old places may since have been taken.
@@ -206,9 +214,9 @@ export const network: Component<State> = (root, host) => {
       index < 0 ? matches(state, name) : at === index || near.has(at),
     );
     const chosen = nodes.map(({ name }) => state.chosen.includes(name));
-    const placed = nodes.map((node) => ({ ...node, at: screen(node.name) }));
+    const placed = nodes.map((node, i) => ({ ...node, at: screen(node.name), needed: chosen[i] }));
     const rank = (at: number) =>
-      4 * Number(at === index) + 2 * Number(lit[at]) + Number(chosen[at] || !!nodes[at].role);
+      4 * Number(at === index) + 2 * Number(chosen[at] || !!nodes[at].role) + Number(lit[at]);
     const order = [...nodes.keys()].sort((a, b) => rank(b) - rank(a));
     const spots = placeLabels(placed, order, width, state.height);
     placed.forEach(({ element, label, at }, i) => {
@@ -238,7 +246,7 @@ export const network: Component<State> = (root, host) => {
     if (changed("positions") && !dragging) {
       positions = new Map(Object.entries(host.state.positions));
     }
-    if (changed("graph", "threshold", "width")) rebuild();
+    if (changed("graph", "threshold", "width", "height")) rebuild();
     arrange();
     tools.update();
     paint();

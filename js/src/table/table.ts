@@ -1,4 +1,4 @@
-import { assign, button, fill, html } from "../lib/dom";
+import { assign, button, fill, html, single } from "../lib/dom";
 import type { Component } from "../lib/host";
 import { guardKeys, step } from "../lib/keys";
 import { color } from "../lib/palette";
@@ -22,6 +22,7 @@ interface State {
   label: string;
   empty: string;
   height: number;
+  most_chips: number | null;
   actions: string[];
 }
 
@@ -81,7 +82,7 @@ export const table: Component<State> = (root, host) => {
       event.stopPropagation();
       host.send("item", { row, column, item });
     };
-    return button(name, press, { class: "rw-chip", title: name });
+    return button(name, single(press), { class: "rw-chip", title: name });
   }
 
   function heading({ title, hint, numeric, bars }: Column, column: number) {
@@ -106,7 +107,13 @@ export const table: Component<State> = (root, host) => {
       const cells = page.columns.map(({ cells, numeric, bars }, column) => {
         const cell = cells[at];
         if (typeof cell !== "string") {
-          const chips = cell.map((name, item) => chip(name, row, column, item));
+          const most = host.state.most_chips ?? cell.length;
+          const rest = cell.length > most ? cell.slice(most - 1) : [];
+          const chips = cell
+            .slice(0, cell.length - rest.length)
+            .map((name, item) => chip(name, row, column, item));
+          const tally = { class: "rw-chip", title: rest.join(", ") };
+          if (rest.length) chips.push(html("span", tally, `+${rest.length}`));
           return html("td", {}, html("div", { class: "rw-chips" }, ...chips));
         }
         const length = bars?.[at];
@@ -115,7 +122,11 @@ export const table: Component<State> = (root, host) => {
         return html("td", { class: look }, ...breakable(cell), drawn);
       });
       const line = html("tr", {}, ...cells);
-      if (can("pick")) line.addEventListener("click", () => host.send("row", { row }));
+      if (can("pick"))
+        line.addEventListener(
+          "click",
+          single(() => host.send("row", { row })),
+        );
       return line;
     });
     const focused = [...head.querySelectorAll("button")].findIndex((b) => b.matches(":focus"));

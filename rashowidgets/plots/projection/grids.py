@@ -12,6 +12,7 @@ import pandas as pd
 from rashowidgets.plots import style
 from rashowidgets.plots.projection.tags import Focus, Tag, lettering
 from rashowidgets.runtime.arrays import some_rows
+from rashowidgets.runtime.words import number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,11 +73,12 @@ def _histogram(tag: Tag, level: str, now: np.ndarray, before: np.ndarray | None)
     heights = np.array([np.histogram(sample, edges)[0] for sample in samples])
     heights = heights / max(1, heights.max())
     low, high = np.quantile(now, [0.05, 0.95])
-    tip = f"{tag.text} {level}\nMean {now.mean():.3g}; 90% between {low:.3g} and {high:.3g}"
+    mean = number(now.mean())
+    tip = f"{tag.text} {level}\nMean {mean}; 90% between {number(low)} and {number(high)}"
     if before is not None:
-        tip += f"\nMean before the last edit {before.mean():.3g}"
+        tip += f"\nMean before the last edit {number(before.mean())}"
     earlier = None if before is None else heights[1]
-    return Histogram(tag, level, edges[0], edges[-1], heights[0], earlier, f"{now.mean():.3g}", tip)
+    return Histogram(tag, level, edges[0], edges[-1], heights[0], earlier, mean, tip)
 
 
 def _letters(ax: Axes, across: int) -> int:

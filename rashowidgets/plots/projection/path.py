@@ -14,6 +14,7 @@ from rashowidgets.plots.marks import Bars, Cells, Line, Mark, Points, Ranges, Ru
 from rashowidgets.plots.projection.tags import Focus, TaggedChart, search_order
 from rashowidgets.projection.checks import bootstrap_difference
 from rashowidgets.runtime.notices import name_some, percent, plural
+from rashowidgets.runtime.words import number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,17 +37,17 @@ class Statistic(NamedTuple):
         return ",.0f" if abs(typical) >= 100 else ".1f" if self.name == "elpd" else ".3g"
 
     def format(self, value: float, signed: bool = True) -> str:
-        return format(value, "+z" * signed + self.spec(value))
+        return number(value, "+z" * signed + self.spec(value))
 
     def with_error(self, difference: float, error: float) -> str:
-        return f"{self.format(difference)} ± {error:{self.spec(difference)}}"
+        return f"{self.format(difference)} ± {number(error, self.spec(difference))}"
 
 
 STATISTICS = {
     "elpd": Statistic("elpd", "Predictive density (elpd)", 1),
     "mse": Statistic("MSE", "Mean squared error", -1),
     "accuracy": Statistic("accuracy", "Accuracy", 1, percent=True),
-    "lost_power": Statistic("lost power", "Lost explanatory power", -1, percent=True),
+    "lost_power": Statistic("fit lost", "Fit lost", -1, percent=True),
 }
 
 
@@ -98,7 +99,7 @@ def curve_chart(
         edit = _edited_point(search, columns, statistic)
         chosen = [Line([size, *edit.x], [fixed[size], *edit.y], 1, color="chosen"), edit]
         extent += [*edit.low, *edit.high]
-    y = Axis(f"{look.name} minus the reference's" if is_relative else look.title)
+    y = Axis(f"{look.name} minus the full model's" if is_relative else look.title)
     y = replace(y, percent=look.percent).covering(extent)
     assert y.domain
     inside = (y.domain[0] <= values) & (values <= y.domain[1])
@@ -206,7 +207,7 @@ def projection_curve(
     >>> import rashowidgets as rw
     >>> proj = rw.ProjectionRegressor().fit(*rw.datasets.load_diabetes())
     >>> rw.plots.projection_curve(proj, statistic="mse").get_ylabel()
-    "MSE minus the reference's"
+    "MSE minus the full model's"
     """
     return curve_chart(search, Focus.on(search, variables).selected, statistic, close_up).draw(ax)
 

@@ -17,7 +17,7 @@ from rashowidgets.widgets.selection import Selection
 class Audited(Protocol):
     """What an audit needs of an explorer."""
 
-    link: Selection
+    audit_link: Selection
     test: tuple[Any, Any] | None
 
     @property
@@ -79,7 +79,7 @@ class AuditPanel(AuditApp):
     """
 
     def __init__(self, explorer: Audited) -> None:
-        super().__init__(explorer.link, with_errors=not explorer.has_only_training_rows)
+        super().__init__(explorer.audit_link, with_errors=not explorer.has_only_training_rows)
         self._test = explorer.test
         self.link.observe(self._follow_selection, "current")
         self._follow_selection()

@@ -88,7 +88,7 @@ class DisputePanel(Panel):
     ) -> None:
         self.models, self._changes, self._row = dispute.models, changes, report.edit(row, changes)
         title = f"Row {self._row.index[0]}{', edited' * bool(changes)}"
-        self.heading.say(title, _outcome_text(report, dispute, *outcome))
+        self.heading.say(title, _outcome_text(report, dispute, *outcome), "The marked row")
         found, is_share = dispute.verdicts, report.margin is None
         names = rival_names(report)
         frame = pd.DataFrame({"Model": names[: len(found)], "Predicts": found["prediction"]})

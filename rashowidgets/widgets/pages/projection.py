@@ -29,4 +29,5 @@ def checks_page(explorer: ProjectionExplorer) -> Panels:
 def network_page(explorer: ProjectionExplorer) -> Panels:
     network, table = NetworkPanel(explorer.link), TablePanel(explorer.link)
     network.view.height, table.view.height = 280, 320
+    network.view.laptop_height = table.view.laptop_height = None
     return [network, table]

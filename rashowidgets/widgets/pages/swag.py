@@ -41,8 +41,8 @@ def _offer_pools(explorer: SwagExplorer) -> None:
     """A menu of the sets that the threshold and the brush may select from."""
     link, search, toolbar = explorer.link, explorer.search, explorer.toolbar
     pools: dict[str, ModelSet] = {
-        "all evaluated models": search.candidates_,
-        "the library": search.library_,
+        "all that were tried": search.candidates_,
+        "the best of each size": search.library_,
     }
     if link.models is not search.candidates_:
         pools["the final set"] = link.models
@@ -52,7 +52,13 @@ def _offer_pools(explorer: SwagExplorer) -> None:
             if pool is link.models:
                 toolbar["pool"] = name
 
-    toolbar.choice("pool", "Select among", list(pools), lambda name: link.narrow(pools[name]))
+    toolbar.choice(
+        "pool",
+        "Models",
+        list(pools),
+        lambda name: link.narrow(pools[name]),
+        hint="The models that the error limit and the brush apply to",
+    )
     link.observe(show, "current")
     show()
 

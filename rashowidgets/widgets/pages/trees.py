@@ -18,7 +18,7 @@ def filters_page(explorer: TreeExplorer) -> Panels:
 
 def network_page(explorer: TreeExplorer) -> Panels:
     network = NetworkPanel(explorer.link, width=460)
-    network.view.height = 300
+    network.view.height = network.view.laptop_height = 300
     return [network, explorer.shared(_chosen)]
 
 
@@ -43,7 +43,7 @@ def list_page(explorer: TreeExplorer) -> Panels:
         titles = {"error": capitalized(name), "test_error": f"Test {name}"}
     hidden = ("depth", "objective") if titles else ()  # to leave room for the variables
     table = TablePanel(explorer.link, most=200, width=460, titles=titles, hidden=hidden)
-    table.view.height = 340
+    table.view.height = table.view.laptop_height = 340
     return [table, explorer.shared(_chosen)]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from rashowidgets.models import Model
 from rashowidgets.models.summaries import best_part, stand_ins
 from rashowidgets.plots.detail import terms
-from rashowidgets.plots.errors import error_format
+from rashowidgets.plots.errors import error_format, error_title
 from rashowidgets.widgets.panels.linked import NOTHING_SELECTED, LinkedPanel
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.views.table import TableView
@@ -19,12 +19,12 @@ _TITLES = {
     "term": "Variable",
     "class": "Class",
     "coefficient": "Coefficient",
-    "standardized": "Per SD",
+    "standardized": "Strength",
     "stand_ins": "Could stand in",
 }
 _HINTS = {
     "Coefficient": "In the variable's own units",
-    "Per SD": "The coefficient for one standard deviation, which makes variables comparable",
+    "Strength": "The coefficient for one standard deviation, which makes variables comparable",
     "Could stand in": "Swapping one in gives another good model. Click to see that model.",
 }
 
@@ -40,11 +40,13 @@ class DetailPanel(LinkedPanel):
         link: Selection,
         most: int = 2000,
         good_enough: Callable[[Model], float] | None = None,
-        width: int | None = 500,
+        width: int | None = 460,
     ) -> None:
         self._most, self._good_enough = most, good_enough
         self._basis: tuple[object, ...] = ()
-        self.view = TableView(label="Chosen model", height=186).on("chip", self._swap)
+        self.view = TableView(label="Chosen model", height=186, laptop_height=160).on(
+            "chip", self._swap
+        )
         super().__init__(link, "Chosen model", self.view, width=width)
 
     def refresh(self, changed: set[str]) -> None:
@@ -59,9 +61,9 @@ class DetailPanel(LinkedPanel):
             return self.view.show(self.view.frame[:0])
 
         self._terms = frame = _every_variable_first(terms(model))
-        facts = [f"Error {model.error:{error_format(model.error)}}."]
+        facts = [f"{error_title(link.models.origin)} {model.error:{error_format(model.error)}}."]
         if "class" in frame and frame["class"].nunique() == 1:
-            facts.append(f"Positive coefficients point to “{frame['class'].iloc[0]}”.")
+            facts.append(f"Positive points to “{frame['class'].iloc[0]}”.")
             frame = frame.drop(columns="class")
         self.heading.say(str(getattr(model, "name", "Chosen model")), " ".join(facts))
         caption = self._find_stand_ins(model)
@@ -75,9 +77,9 @@ class DetailPanel(LinkedPanel):
             self.view.empty = "This model uses no variable."
             self.view.show(
                 frame.rename(columns=_TITLES),
-                formats={"Per SD": ".2f" if 0.5 <= largest < 100 else ""},
+                formats={"Strength": ".2f" if 0.5 <= largest < 100 else ""},
                 hints=_HINTS,
-                bars=["Per SD"],
+                bars=["Strength"],
                 caption=caption,
             )
 

@@ -17,7 +17,7 @@ from rashowidgets.widgets.selection import BOUNDS, Selection
 from rashowidgets.widgets.views.chart import ChartView
 
 MAX_NAMED = 300
-_HINT = "Drag the threshold, or brush an area."
+_HINT = "Drag the error limit, or brush an area."
 
 
 class ErrorPanel(LinkedPanel):
@@ -33,9 +33,9 @@ class ErrorPanel(LinkedPanel):
         *,
         behind: Sequence[Points] = (),
         marks: Sequence[Mark] = (),
-        width: int | None = 420,
+        width: int | None = 460,
     ) -> None:
-        self.view = ChartView(name="errors", height=278)
+        self.view = ChartView(name="errors", height=278, laptop_height=205)
         self.view.on("pick", self._pick).on("brush", self._brush).on("drag", self._drag)
         self._given, self._marks = list(behind), list(marks)
         self._pool: ModelSet | None = None
@@ -52,12 +52,12 @@ class ErrorPanel(LinkedPanel):
             self._dots = plot.dots(link.counts.errors)
             self._frame = link.current.to_frame() if link.current.count <= MAX_NAMED else None
             ids, tips = range(len(self._dots)), self._tips()
-            self._selected = plot.dot_mark(self._dots, label="Selected", ids=ids, tips=tips)
+            self._selected = plot.dot_mark(self._dots, label="Matching", ids=ids, tips=tips)
             # They must cover the dots behind them, or the colors would mix.
             self._selected.opacity = 0.85
             self._selected.size = max(mark.size for mark in (self._selected, *self._behind))
         threshold = link.filters.get("max_error", self._worst)
-        line = Rule(threshold, label="Threshold", color="accent", dashed=False, draggable=True)
+        line = Rule(threshold, label="Error limit", color="accent", dashed=False, draggable=True)
         over = self._fixed.marks[len(self._behind) :]
         marks = [*self._behind, self._selected, *over, *self._chosen(), line]
         chart = replace(self._fixed, marks=marks)
@@ -72,7 +72,7 @@ class ErrorPanel(LinkedPanel):
         counts = pool.error_counts()
         self._worst = float(counts["error"].max()) if pool else 0.0
         self._behind = self._given or [
-            plot.dot_mark(plot.dots(counts), color="muted", label="Not selected")
+            plot.dot_mark(plot.dots(counts), color="muted", label="Filtered out")
         ]
         self._capped = len(self._behind[0].x) < pool.count
 
@@ -97,10 +97,10 @@ class ErrorPanel(LinkedPanel):
     def _tips(self) -> list[str] | None:
         if len(self._dots) > 10 * MAX_NAMED:
             return None
-        spec = plot.error_format(self._worst)
+        spec, title = plot.error_format(self._worst), plot.error_title(self.link.models.origin)
         rows = zip(*(self._dots[name].tolist() for name in ("size", "error", "count")), strict=True)
         tips = [
-            f"Error {error:{spec}}, size {size}"
+            f"{title} {error:{spec}}, size {size}"
             + (f"\n{plural(int(count), 'model')} tie here" if count > 1 else "")
             for size, error, count in rows
         ]

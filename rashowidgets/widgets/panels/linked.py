@@ -7,7 +7,7 @@ import ipywidgets
 from rashowidgets.widgets.layout import Panel
 from rashowidgets.widgets.selection import Selection
 
-NOTHING_SELECTED = "No model is selected. Remove a filter, or press Reset."
+NOTHING_SELECTED = "No model matches. Remove a filter, or press Reset."
 _TRAITS = ["current", "model", "test_errors", "validated"]
 
 

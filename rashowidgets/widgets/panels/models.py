@@ -5,12 +5,12 @@ from collections import Counter
 from itertools import chain
 
 from rashowidgets.models.summaries import best_part
-from rashowidgets.plots.errors import capitalized, error_format
+from rashowidgets.plots.errors import capitalized, error_format, error_title
 from rashowidgets.widgets.panels.linked import NOTHING_SELECTED, LinkedPanel
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.views.table import TableView
 
-MAX_CHIPS = 10
+MAX_CHIPS = 5
 
 
 class TablePanel(LinkedPanel):
@@ -23,14 +23,19 @@ class TablePanel(LinkedPanel):
         self,
         link: Selection,
         most: int = 500,
-        width: int | None = 420,
+        width: int | None = 460,
         titles: dict[str, str] | None = None,
         hidden: tuple[str, ...] = (),
     ) -> None:
-        self._most, self._titles, self._hidden = most, titles or {}, hidden
-        self.view = TableView(label="Selected models", empty=NOTHING_SELECTED, height=186)
+        self._most, self._hidden = most, hidden
+        self._titles = {"error": error_title(link.models.origin), "lost_power": "Fit lost"}
+        self._titles |= titles or {}
+        self.view = TableView(
+            label="Matching models", empty=NOTHING_SELECTED, height=186, laptop_height=160
+        )
+        self.view.most_chips = MAX_CHIPS
         self.view.on("pick", lambda id: link.choose(id))
-        super().__init__(link, "Selected models", self.view, hint="Click one.", width=width)
+        super().__init__(link, "Matching models", self.view, hint="Click one.", width=width)
 
     def refresh(self, changed: set[str]) -> None:
         link = self.link
@@ -48,7 +53,7 @@ class TablePanel(LinkedPanel):
             frame = frame[["name", *frame.columns.drop(["name", "variables"])]]
         elif len(frame) and frame["variables"].map(len).max() > MAX_CHIPS:
             uses = Counter(chain.from_iterable(frame["variables"]))
-            frame["variables"] = [_shortened(names, uses) for names in frame["variables"]]
+            frame["variables"] = [_rarest_first(names, uses) for names in frame["variables"]]
         captions = [f"Only the {self._scope} are listed."] if self._scope else []
         # The column stays while it is worked out, and so does the sort.
         if self._title("test_error") in self.view.frame:
@@ -57,12 +62,11 @@ class TablePanel(LinkedPanel):
             frame["test_error"] = link.test_errors
             if len(link.test_errors) < len(frame):
                 captions.append(f"The best {len(link.test_errors):,} were tested.")
-        errors = frame.columns.intersection(
-            ["error", "error_rate", "objective", "lost_power", "test_error"]
-        )
+        errors = frame.columns.intersection(["error", "objective", "test_error"])
+        formats = {self._title(name): error_format(frame[name].max()) for name in errors}
         self.view.show(
             frame.rename(columns=self._title),
-            formats={self._title(name): error_format(frame[name].max()) for name in errors},
+            formats=formats | {self._title(name): ".1%" for name in ("error_rate", "lost_power")},
             hints={
                 "Size": f"Number of {origin.size_name}",
                 "Error rate": "The share of wrong predictions, on the same rows as the error",
@@ -79,9 +83,6 @@ class TablePanel(LinkedPanel):
         return self._titles.get(name) or capitalized(str(name).replace("_", " "))
 
 
-def _shortened(names: tuple[object, ...], uses: Counter) -> tuple[object, ...]:
-    """The rarest variables come first, since they tell a large model from the others."""
-    if len(names) <= MAX_CHIPS:
-        return names
-    rarest = sorted(names, key=uses.__getitem__)[: MAX_CHIPS - 1]
-    return (*rarest, f"and {len(names) - MAX_CHIPS + 1:,} more")
+def _rarest_first(names: tuple[object, ...], uses: Counter) -> tuple[object, ...]:
+    """Only the first few show, and the rarest tell a large model from the others."""
+    return names if len(names) <= MAX_CHIPS else tuple(sorted(names, key=uses.__getitem__))

@@ -8,9 +8,9 @@ from rashowidgets.widgets.views.network import NetworkView
 class NetworkPanel(LinkedPanel):
     """A click on a variable requires it, and a modified click bans it."""
 
-    def __init__(self, link: Selection, width: int | None = 500) -> None:
-        self.view = NetworkView().on("toggle", link.toggle)
-        hint = "Click to require one, Shift-click to ban it."
+    def __init__(self, link: Selection, width: int | None = 460) -> None:
+        self.view = NetworkView(laptop_height=195).on("toggle", link.toggle)
+        hint = "Click to require, Shift-click to ban."
         super().__init__(link, "Variables used together", self.view, hint=hint, width=width)
 
     def refresh(self, changed: set[str]) -> None:

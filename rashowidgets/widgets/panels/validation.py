@@ -39,7 +39,9 @@ class ValidationPanel(Panel):
     def validate(self) -> None:
         self._state(is_running=True)
         work = self._search.validate
-        self._run(work, self._show, label="Validating", key="validate", after=self._state)
+        self._run(
+            work, self._show, label="Validating", key="validate", after=self._state, apart=True
+        )
 
     def _show(self, validated: pd.DataFrame) -> None:
         self._link.validated = validated
@@ -53,7 +55,7 @@ class ValidationPanel(Panel):
             "model": "Of",
             "error": capitalized(plot.measure(validated)),
             "error_se": "Standard error",
-            "baseline_error": "With no variable",
+            "baseline_error": "Using no variable",
         }
         frame = validated[list(titles)].replace({"model": _SUBJECTS}).rename(columns=titles)
         spec = error_format(validated["error"].max())
@@ -76,20 +78,20 @@ def _sentence(row: pd.Series, validated: pd.DataFrame) -> str:
     """One row's validated error, and what it comes to in a plain figure."""
     spec, measure = error_format(row["error"]), plot.measure(validated)
     figure = f"{row['error']:{spec}} ± {row['error_se']:{spec}}"
-    subject, wrong = "the search's predictions", "They get"
+    subject = "for the search's predictions"
     if "size" in row:
         size = plural(int(row["size"]), "variable")
-        subject, wrong = f"the search's best model of {size}", "It gets"
+        subject = f"with {size}"
         if validated.attrs["notes"]:
             whose = "of the repeated searches, not of these models"
             return f"Validated {measure} {whose}: {figure} with {size}."
-    text = f"Validated {measure}, to expect on new data: {figure} for {subject}."
+    text = f"Validated {measure}, to expect on new data: {figure} {subject}"
     if "error_rate" in row and measure != "error rate":
         rates = percent(row["error_rate"]), percent(validated.attrs["baseline_error_rate"])
-        return f"{text} {wrong} {rates[0]} of rows wrong, against {rates[1]} with no variable."
+        return f"{text}; {rates[0]} wrong, against {rates[1]} with no variable."
     if measure == "mean squared error" and row["baseline_error"] > 0:
-        return f"{text} That is an R² of {1 - row['error'] / row['baseline_error']:.2f}."
-    return text
+        return f"{text}. That is an R² of {1 - row['error'] / row['baseline_error']:.2f}."
+    return f"{text}."
 
 
 def _warnings(row: pd.Series, validated: pd.DataFrame) -> list[str]:

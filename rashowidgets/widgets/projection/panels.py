@@ -23,7 +23,7 @@ from rashowidgets.widgets.views.table import TableView
 HEIGHT = 270
 _ROW = 16  # pixels for the name of a variable
 N_STAND_INS = 6
-_MODES = {"adds or removes it": "toggle", "swaps it": "swap", "pins it in view": "pin"}
+_MODES = {"adds or removes": "toggle", "swaps": "swap", "pins in view": "pin"}
 
 
 def _tall_enough(focus: Focus) -> int:
@@ -35,10 +35,18 @@ class VariablesPanel(Panel):
 
     def __init__(self, link: ProjectionSelection, toolbar: Controls) -> None:
         self.link, self._toolbar = link, toolbar
-        toolbar.choice("mode", "Clicking a variable", _MODES, partial(link.choose_setting, "mode"))
+        toolbar.choice(
+            "mode",
+            "A click",
+            _MODES,
+            partial(link.choose_setting, "mode"),
+            hint="What a click on a variable does",
+        )
         toolbar.button("undo", "Undo", partial(link.edit, Editor.undo))
         toolbar.button("redo", "Redo", partial(link.edit, Editor.redo))
-        toolbar.button("suggested", "Suggested model", link.restore)
+        toolbar.button(
+            "suggested", "Suggested", link.restore, hint="Go back to the suggested model"
+        )
         self.view = views.VariablesView().on("pick", link.pick)
         self.view.on("find", lambda text: link.edit(Editor.find, text))
         super().__init__("", self.view, width=None)

@@ -1,11 +1,13 @@
 """The selection of a projection search, in which the chosen model can be edited."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rashowidgets.models import Model, ModelSet
 from rashowidgets.models.errors import plain_measure
 from rashowidgets.models.summaries import labeled_rows
 from rashowidgets.plots.projection import path
@@ -48,6 +50,7 @@ class ProjectionSelection(Selection):
     def __init__(
         self, search: ProjectionSearch, test: tuple[Any, Any] | None, run: Callable[..., None]
     ) -> None:
+        self._holds_model = False
         super().__init__(search.models_)
         self.search, self.run, self._test = search, run, test
         self.alike = Similarity(search.projector_.reference)
@@ -76,6 +79,22 @@ class ProjectionSelection(Selection):
         return self.statistic if self.statistic in self.search.projector_.statistics else "elpd"
 
     @property
+    def is_hand_made(self) -> bool:
+        """Whether the model is an edit that the set does not hold."""
+        return frozenset(self.variables) not in self._ranks
+
+    @property
+    def is_model_outside(self) -> bool:
+        return not self.is_hand_made and super().is_model_outside  # the header names an edit
+
+    def for_audit(self) -> Selection:
+        return _Onlooker(self)
+
+    def restrict(self, subset: ModelSet, source: str = "Python") -> None:
+        with self._holding_model(self.is_hand_made):
+            super().restrict(subset, source)
+
+    @property
     def is_projected(self) -> bool:
         """Whether ``snapshot`` is of the latest edit."""
         return self.snapshot.model.columns == self.editor.columns
@@ -98,6 +117,7 @@ class ProjectionSelection(Selection):
     def edit(self, change: Callable[..., None], *arguments: Any) -> None:
         """Make a change, such as ``Editor.undo``. The views follow at once, or by the worker."""
         change(self.editor, *arguments)
+        self._drop_broken_filters()
         self.redraw()
         if not self.is_projected:
             work = partial(self._project, self.editor.columns, self.editor.previous)
@@ -142,6 +162,29 @@ class ProjectionSelection(Selection):
             for show in self._on_snapshot:
                 show()
 
+    @contextmanager
+    def _holding_model(self, holds: bool) -> Iterator[None]:
+        """Within it, a change of the filters leaves the model as it is."""
+        self._holds_model = holds
+        try:
+            yield
+        finally:
+            self._holds_model = False
+
+    def _focus_after_filtering(self, best: Model | None) -> Model | None:
+        return self.model if self._holds_model else best
+
+    def _drop_broken_filters(self) -> None:
+        """A chip such as "without hdl" goes as soon as an edit, or Undo, makes it untrue."""
+        uses, avoids = (self.filters.get(role, ()) for role in ("uses", "avoids"))
+        held = {
+            "uses": tuple(name for name in uses if name in self.variables),
+            "avoids": tuple(name for name in avoids if name not in self.variables),
+        }
+        if (held["uses"], held["avoids"]) != (uses, avoids):
+            with self._holding_model(True):
+                self.narrow(None, **held)
+
     def _follow_model(self, _: Any) -> None:
         if self.model is not None and set(self.model.columns) != set(self.editor.columns):
             self.edit(Editor.take, self.model.columns)
@@ -171,3 +214,25 @@ class ProjectionSelection(Selection):
             {name: bootstrap_difference(projector, columns, baseline, name) for name in statistics},
             test_error,
         )
+
+
+class _Onlooker(Selection):
+    """The audit's selection. A click there singles out a model, but never replaces an edit."""
+
+    def __init__(self, leader: ProjectionSelection) -> None:
+        super().__init__(leader.models)
+        self._leader = leader
+        self._follow()
+        leader.observe(self._follow, ["current", "model"])
+        self.observe(self._offer, "model")
+
+    def restrict(self, subset: ModelSet, source: str = "Python") -> None:
+        self._leader.restrict(subset, source)
+
+    def _follow(self, _: Any = None) -> None:
+        with self.hold_trait_notifications():
+            self.current, self.model = self._leader.current, self._leader.model
+
+    def _offer(self, _: Any) -> None:
+        if not self._leader.is_hand_made:
+            self._leader.model = self.model

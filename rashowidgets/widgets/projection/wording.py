@@ -21,15 +21,15 @@ def headline(search: ProjectionSearch) -> str:
     size, row = search.suggested_size_, search.path_.iloc[search.suggested_size_]
     count = f"{size:,} of {plural(len(search.models_.schema.names), 'variable')}"
     if not search.is_close_ and row["gain_kept"] >= GAIN_TO_KEEP:
-        return f"With {count}, {percent(row['gain_kept'], 0)} of the reference's gain is kept"
+        return f"With {count}, {percent(row['gain_kept'], 0)} of the full model's gain is kept"
     if not search.is_close_:
-        return f"No model on the path matches the reference; the best has {count}"
+        return f"No model on the path matches the full model; the best has {count}"
     if size == 0:
-        return "No variable is needed: the reference predicts no better than a constant"
+        return "No variable is needed: the full model predicts no better than a constant"
     verb, degree = "predicts" if size == 1 else "predict", "about as well as"
     if row["elpd_diff"] > max(4, 2 * row["elpd_diff_se"]):
         degree = "better than"
-    return f"{count} {verb} {degree} the reference model"
+    return f"{count} {verb} {degree} the full model"
 
 
 def detail(search: ProjectionSearch, snapshot: Snapshot) -> str:
@@ -44,8 +44,8 @@ def detail(search: ProjectionSearch, snapshot: Snapshot) -> str:
         found, basis = dict(search.path_.iloc[model.size]), projector.validation.method
     gap = look.with_error(found["elpd_diff"], found["elpd_diff_se"])
     text = (
-        f"Showing {who}, with {plural(model.size, 'variable')}: elpd {gap} against the reference "
-        f"({basis}); {percent(model.lost_power)} of the explanatory power is lost."
+        f"Showing {who}, with {plural(model.size, 'variable')}: elpd {gap} against the full model "
+        f"({basis}); {percent(model.lost_power)} fit lost."
     )
     if (error := snapshot.test_error) is not None:
         measure = plain_measure(model.schema).words
@@ -58,7 +58,7 @@ def notes(search: ProjectionSearch) -> list[str]:
     found, validation = [], search.projector_.validation
     if (convergence := search.convergence_) is not None and convergence.converged:
         found.append(
-            f"The reference converged: R-hat {convergence.r_hat:.3f}, effective sample size "
+            f"The full model converged: R-hat {convergence.r_hat:.3f}, effective sample size "
             f"{convergence.ess:,.0f}."
         )
     rival = search.path_.iloc[len(search.keep_) : search.suggested_size_]
@@ -66,7 +66,7 @@ def notes(search: ProjectionSearch) -> list[str]:
     if search.is_close_ and len(rival) and not np.isnan(search.projector_.gain):
         found.append(
             f"Size {rival['size'].min()} is within one standard error too, but it loses more of "
-            "the reference's gain or predicts less like it."
+            "the full model's gain or predicts less like it."
         )
     if validation.method == "leave-one-out" and len(validation.refitted):
         found.append(

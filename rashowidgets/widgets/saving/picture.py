@@ -15,7 +15,8 @@ import ipywidgets
 
 from rashowidgets.plots import style
 from rashowidgets.runtime.job import Job, current_job
-from rashowidgets.widgets.layout import Panel, close_all
+from rashowidgets.widgets.layout import Panel
+from rashowidgets.widgets.saving.outputs import PictureOutputs, current_request
 from rashowidgets.widgets.views.view import View, explain
 
 if TYPE_CHECKING:
@@ -29,17 +30,14 @@ _TITLE, _LEFT, _RIGHT, _BELOW = 0.4, 0.2, 0.2, 0.1  # inches around each drawing
 
 
 class SavedPicture:
-    """A second output of the cell, with a picture of the app that is kept up to date.
+    """A picture of the app in further outputs of its cell, kept up to date.
 
-    Where widgets run, the output shows an empty one. Elsewhere it falls back on the picture.
     Replacing the app's own output instead would rebuild its views and lose the keyboard's focus.
     """
 
     def __init__(self, draw: Callable[[], Figure], idle_seconds: float) -> None:
         self._draw, self._idle_seconds = draw, idle_seconds
-        self._blank = ipywidgets.Box()
-        self._placeholder = self._blank._repr_mimebundle_() | {"text/plain": ""}
-        self._handles: list[Any] = []
+        self._outputs, self._is_closed = PictureOutputs(), False
         self._is_owed = False  # whether an output has yet to get its first picture
         self._timer: threading.Timer | None = None
         self._due = 0.0
@@ -47,10 +45,7 @@ class SavedPicture:
 
     def display(self, at_once: bool) -> None:
         """Add the output. Its picture follows at the first pause, unless it is drawn at once."""
-        from IPython.display import display
-
-        bundle = self._bundle() if at_once else self._placeholder
-        self._handles.append(display(bundle, raw=True, display_id=True))
+        self._outputs.add(self._bundle() if at_once else {}, current_request())
         if not at_once:
             self._is_owed = True
             self.refresh_soon()
@@ -59,7 +54,7 @@ class SavedPicture:
         """Redraw once the user has paused. A drawing under way gives way to the user."""
         self._job.cancel()
         self._due = time.monotonic() + (_FIRST_PAUSE if self._is_owed else self._idle_seconds)
-        if self._timer is None and self._blank.comm is not None:
+        if self._timer is None and not self._is_closed:
             self._sleep()
 
     def close(self) -> None:
@@ -68,8 +63,8 @@ class SavedPicture:
             timer.cancel()
         if self._is_owed:
             self._refresh()
-        self._handles = []
-        close_all(self._blank)
+        self._is_closed = True
+        self._outputs.close()
 
     def _sleep(self) -> None:
         self._timer = timer = threading.Timer(self._due - time.monotonic(), self._wake)
@@ -88,17 +83,15 @@ class SavedPicture:
             bundle = self._bundle()
         if not job.reason:
             self._is_owed = False
-            for handle in filter(None, self._handles):
-                handle.update(bundle, raw=True)
+            self._outputs.update(bundle)
 
     def _bundle(self) -> dict[str, Any]:
-        bundle = dict(self._placeholder)
         try:
             with _DRAWING:
                 self._draw().savefig(png := BytesIO(), format="png", dpi=90)
         except Exception as error:  # The live app does not depend on its picture.
-            return bundle | {"text/plain": f"No picture: {explain(error)}"}
-        return bundle | {"image/png": b64encode(png.getvalue()).decode()}
+            return {"text/plain": f"No picture: {explain(error)}"}
+        return {"image/png": b64encode(png.getvalue()).decode()}
 
 
 class _Tile(NamedTuple):

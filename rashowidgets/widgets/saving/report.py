@@ -9,6 +9,7 @@ from typing import Any
 import ipywidgets
 
 from rashowidgets.widgets.layout import Text, is_hidden
+from rashowidgets.widgets.views.table import ROW_LABELS, TableView
 from rashowidgets.widgets.views.view import View, asset, theme
 
 _VERBS = "Click|Shift-click|Drag|Brush|Press|Choose|Remove a filter|Add, remove"
@@ -40,14 +41,14 @@ body {{ max-width: 1300px; margin: 24px auto; padding: 0 16px; }}
 """
 
 
-def report_html(app: ipywidgets.Widget, title: str) -> str:
+def report_html(app: ipywidgets.Widget, title: str, row_labels: bool = False) -> str:
     """The page that runs each visible view of ``app`` from its present state."""
     views: list[View] = []
-    body = _markup(app, views)
+    body = _markup(app, views, row_labels)
     bundles = sorted({view.bundle for view in views})
     state = {
         "bundles": {name: asset(f"{name}.js") for name in bundles},
-        "views": list(map(_state, views)),
+        "views": [_state(view, row_labels) for view in views],
     }
     licenses = asset("THIRD-PARTY-LICENSES.txt")
     return _PAGE.format(
@@ -75,13 +76,24 @@ def _base64(content: Any) -> dict[str, str]:
     return {"$base64": b64encode(content).decode()}
 
 
-def _state(view: View) -> dict[str, Any]:
+def _unlabeled(column: dict[str, Any]) -> dict[str, Any]:
+    """The column of index labels, which may name people, as a count of the listed rows."""
+    if column["title"] != ROW_LABELS:
+        return column
+    places = list(range(1, len(column["cells"]) + 1))
+    hint = "Its place in this list. The report leaves out the table's own labels."
+    return column | {"title": "No.", "hint": hint, "cells": list(map(str, places)), "ranks": places}
+
+
+def _state(view: View, row_labels: bool) -> dict[str, Any]:
     state = view.get_state([*view.state_keys, "state_keys"]) | {"bundle": view.bundle}
+    if isinstance(view, TableView) and not row_labels:
+        state["page"] = state["page"] | {"columns": list(map(_unlabeled, state["page"]["columns"]))}
     prose = {key: state[key] for key in _PROSE if isinstance(state.get(key), str)}
     return state | {key: without_instructions(text) for key, text in prose.items()}
 
 
-def _markup(widget: ipywidgets.Widget, views: list[View]) -> str:
+def _markup(widget: ipywidgets.Widget, views: list[View], row_labels: bool) -> str:
     if is_hidden(widget):
         return ""
     flex = f"flex: {widget.layout.flex}" if widget.layout.flex else ""
@@ -90,9 +102,11 @@ def _markup(widget: ipywidgets.Widget, views: list[View]) -> str:
         views.append(widget)
         return f'<div {look} data-view="{len(views) - 1}"></div>'
     if isinstance(widget, Text):
-        return f"<div {look}>{widget.markup(without_instructions(widget.hint))}</div>"
+        title = widget.title if row_labels else widget.unlabeled or widget.title
+        return f"<div {look}>{widget.markup(title, without_instructions(widget.hint))}</div>"
     if isinstance(widget, ipywidgets.HTML):
         return f"<div {look}>{widget.value}</div>"
     if isinstance(widget, ipywidgets.Box):
-        return f"<div {look}>{''.join(_markup(child, views) for child in widget.children)}</div>"
+        inside = "".join(_markup(child, views, row_labels) for child in widget.children)
+        return f"<div {look}>{inside}</div>"
     return ""

@@ -15,7 +15,9 @@ from rashowidgets.widgets.panels import HeldOutPanel
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.swag.panels import ChancePanel
 
-CHEAP_SECONDS = 3.0  # a search this quick is validated unasked; that takes about five times as long
+# Validation takes two to five times as long as the search. It runs unasked if that is hardly felt,
+# and for a little longer on a short table, where the best of many models is luckiest.
+CHEAP_SECONDS, WORTH_SECONDS, SHORT_ROWS = 0.4, 3.0, 2000
 
 
 class _FromFinalSet(Selection):
@@ -59,7 +61,8 @@ class SwagExplorer(SearchExplorer):
         super().__init__(search, test, link)
         if test is not None:
             self.run(self._test_full_model, self._show_full_model, label="Testing the full model")
-        if search.fit_seconds_ <= CHEAP_SECONDS:
+        is_short = len(link.models.origin.table) < SHORT_ROWS
+        if search.fit_seconds_ <= (WORTH_SECONDS if is_short else CHEAP_SECONDS):
             self.validate()
 
     def test_errors(self, models: ModelSet) -> pd.Series:
@@ -81,7 +84,13 @@ class SwagExplorer(SearchExplorer):
             This explorer. ``wait().significance`` is the result.
         """
         work = partial(self.search.test, n_permutations=n_permutations)
-        self.run(work, self._show_significance, label="Shuffling the target", key="significance")
+        self.run(
+            work,
+            self._show_significance,
+            label="Shuffling the target",
+            key="significance",
+            apart=True,
+        )
         return self
 
     def _show_significance(self, result: PermutationTest) -> None:

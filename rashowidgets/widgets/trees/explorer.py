@@ -53,8 +53,11 @@ class TreeExplorer(SearchExplorer):
 
     def summary(self) -> tuple[str, str]:
         headline, detail = super().summary()
-        detail = f"{detail.replace('two models', 'two trees')} {self._choices}".strip()
         return headline.replace(" model", " tree", 1), detail
+
+    def notes(self) -> list[str]:
+        found = [note.replace("Two models", "Two trees") for note in super().notes()]
+        return [*found, self._choices] if self._choices else found
 
     def warnings(self) -> list[str]:
         found = super().warnings()

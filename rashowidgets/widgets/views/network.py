@@ -15,7 +15,8 @@ from rashowidgets.widgets.views.view import View, state
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MAX_EXTRA = 12  # variables brought into view by a search, and by the chosen model
+MAX_CHOSEN = 150  # the most that the network draws in any case
+MAX_EXTRA = 12  # variables brought into view by a search
 
 
 class NetworkView(View):
@@ -74,7 +75,7 @@ class NetworkView(View):
             return
         text = self.query.strip().lower()
         found = (name for name in counts.variables if text and text in str(name).lower())
-        also = [*self._chosen[:MAX_EXTRA], *islice(found, MAX_EXTRA)]
+        also = [*self._chosen[:MAX_CHOSEN], *islice(found, MAX_EXTRA)]
         self.graph = Network.from_counts(
             counts.models.count, counts.variables, counts.pairs, self.limit, also, self._roles
         )

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 PAGE_ROWS = 32
 MAX_ROWS = 2000
+ROW_LABELS = "Row"  # the title of a column of index labels, which reports leave out unless asked
 
 
 class TableView(View):
@@ -35,6 +36,8 @@ class TableView(View):
     label = state("Table")
     empty = state("")
     height = state(250)
+    #: A cell with more chips shows the first ones, and names the rest on hover.
+    most_chips: int | None = state()
 
     def __init__(self, **traits: Any) -> None:
         self.frame = pd.DataFrame()

@@ -73,6 +73,8 @@ class View(anywidget.AnyWidget):
     actions: Sequence[str] = state(())
     failure = state("")
     shown = state(0)
+    #: Replaces the view's ``height`` in a window that is no higher than a laptop's.
+    laptop_height: int | None = state()
 
     def __init__(self, **traits: Any) -> None:
         self._handlers: dict[str, list[Callable[..., Any]]] = {}

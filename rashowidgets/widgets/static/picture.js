@@ -1,0 +1,2 @@
+/* Built from js/src. Licenses of the d3 modules: THIRD-PARTY-LICENSES.txt */
+function c({model:o}){function u(){let s=o.get("outputs");for(let{outputs:t}of o.widget_manager?.context?.model?.cells??[])for(let e=0;t&&e<t.length;e++){let n=t.get(e).toJSON(),a=s[n.metadata?.rashowidgets??""];a&&Object.entries(a).some(([r,i])=>n.data[r]!==i)&&t.set(e,{...n,data:a})}}o.on("change:outputs",u),u()}var g={initialize:c};export{g as default};
