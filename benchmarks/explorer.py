@@ -22,7 +22,7 @@ WATCH = """(test) => {
   });
 }"""
 DRAWN = """['.rw-headline', '.rw-chart .rw-axes', '[data-variable]',
-  '[aria-label="Selected models"] td', '[aria-label="Chosen model"] td']
+  '[aria-label="Matching models"] td', '[aria-label="Chosen model"] td']
   .every((part) => document.querySelector(part))"""
 TEXTS = """['.rw-headline', '.rw-network', '.rw-table']
   .map((part) => document.querySelector(part).textContent + document.querySelector(part)

@@ -45,7 +45,7 @@ def opened(columns: int, check: Check, tied: bool = False, whole: bool = True) -
 
 def dots(explorer: Any) -> int:
     marks = explorer.find(ErrorPanel).view.chart.marks
-    return next(len(mark.x) for mark in marks if mark.label == "Selected")
+    return next(len(mark.x) for mark in marks if mark.label == "Matching")
 
 
 def caption(explorer: Any, panel: type = TablePanel) -> str:

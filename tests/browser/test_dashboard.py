@@ -56,7 +56,7 @@ def test_brushing_and_clicking_select(lab, figure, theme):
     other = lab.page.locator(".bqplot").last
     expect(other.locator(".object_grp .dot")).to_have_count(len(pairs) + 1)  # and the ring
 
-    lab.run("dots = next(mark for mark in errors.marks if mark.labels == ['Selected'])")
+    lab.run("dots = next(mark for mark in errors.marks if mark.labels == ['Matching'])")
     figure.scroll_into_view_if_needed()
     worst = place(lab, figure, *lab.ask("(float(dots.x[-1]), float(dots.y[-1]))"))
     lab.page.mouse.move(*worst)

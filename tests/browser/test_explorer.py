@@ -75,7 +75,7 @@ def test_brush_drag_and_ban_give_the_right_selection(lab, explorer):
     explorer.get_by_text(f"{lab.ask('len(left)'):,} models of").wait_for()
     assert center(node) - center(network) == pytest.approx(dropped, abs=1.5)
 
-    explorer.get_by_role("group", name="Selected models").locator("tbody tr").nth(2).click()
+    explorer.get_by_role("group", name="Matching models").locator("tbody tr").nth(2).click()
     lab.until("explorer.model is explorer.selection[2]")
     assert lab.ask("len(explorer.model.predict(X))") == 252
     explorer.get_by_role("button", name="Reset").click()
@@ -84,13 +84,13 @@ def test_brush_drag_and_ban_give_the_right_selection(lab, explorer):
 
 def test_the_threshold_drags_and_python_moves_it(lab, explorer):
     _, height = scales(explorer)
-    grip = explorer.get_by_role("slider", name="Threshold")
+    grip = explorer.get_by_role("slider", name="Error limit")
     start = lab.ask("float(swag.threshold_)")
     drag(lab.page, center(grip), center(grip) + np.array([0, height(start + 0.02) - height(start)]))
     lab.until("explorer.selection.count > swag.models_.count")
     assert lab.ask("explorer.filters['max_error']") == pytest.approx(start + 0.02, abs=0.002)
     lab.ask("bool(explorer.filter(max_error=0.2))")
-    explorer.get_by_text("Threshold 0.2", exact=True).wait_for()
+    explorer.get_by_text("Error limit 0.2", exact=True).wait_for()
 
 
 def test_the_keyboard_reaches_the_network_and_no_key_leaks(lab, explorer):

@@ -43,7 +43,7 @@ def tag(within, name):
 def test_editing_with_the_pointer(lab, app):
     panel(app, "Performance by size").locator("circle[r='3.5']").nth(3).click(force=True)
     lab.until("explorer.variables == ('bmi', 'ltg', 'map', 'hdl', 'sex')")
-    app.get_by_label("Clicking a variable").select_option(label="swaps it")
+    app.get_by_label("A click").select_option(label="swaps")
     turn(app, "Lookalikes")
     tag(panel(app, "Variables that predict alike"), "hdl").click()
     expect(app.get_by_text("put it in place of hdl")).to_be_visible()
@@ -83,7 +83,7 @@ def test_finding_and_pinning_among_500_variables(lab, app):
     chips = app.locator(".rw-variables")
     expect(tag(chips, "<b>x</b>")).to_have_text("<b>x</b>")
     expect(chips).to_contain_text("484 of 500 variables are folded")
-    app.get_by_label("Clicking a variable").select_option(label="pins it in view")
+    app.get_by_label("A click").select_option(label="pins in view")
     chips.get_by_role("searchbox").fill("gene 499")
     tag(chips, "gene 499").click()
     chips.get_by_role("searchbox").fill("no such gene")

@@ -78,7 +78,7 @@ def test_every_chart_of_every_explorer_is_a_figure_that_closes_with_it(kind, swa
     for figure in figures.values():
         assert isinstance(figure, bqplot.Figure)
         assert any(len(mark.x) for mark in figure.marks)
-    dots = labeled(figures["errors"], "Selected")
+    dots = labeled(figures["errors"], "Matching")
     expected = sorted((model.size, model.error) for model in app.selection)
     np.testing.assert_allclose(sorted(zip(dots.x.round(), dots.y, strict=True)), expected)
 
@@ -130,14 +130,14 @@ def test_a_drag_selects_when_it_ends_and_a_failure_shows(explorer, monkeypatch):
 
 
 def test_a_click_on_a_dot_that_has_since_moved_is_dropped(explorer):
-    dots, model = labeled(explorer.to_bqplot("errors"), "Selected"), explorer.model
+    dots, model = labeled(explorer.to_bqplot("errors"), "Matching"), explorer.model
     click(dots, int(dots.y.argmax()), y=0.987)
     assert explorer.model is model
 
 
 def test_restyling_and_added_marks_outlast_updates(explorer):
     figure = explorer.to_bqplot("errors")
-    dots, ring = labeled(figure, "Selected"), labeled(figure, "Chosen")
+    dots, ring = labeled(figure, "Matching"), labeled(figure, "Chosen")
     under, over = (bqplot.Lines(x=[1, 3], y=[0.1, 0.1], scales=figure.scales) for _ in range(2))
     figure.marks = order = [under, *figure.marks, over]
     dots.colors = ring.colors = ["purple"]
@@ -176,10 +176,10 @@ def test_a_closed_figure_is_let_go_and_a_wrong_name_is_refused(explorer):
 def test_a_figure_follows_a_new_search_and_an_audit_that_comes_and_goes():
     app = APPS["table"]()
     figure = app.to_bqplot("errors")
-    before = labeled(figure, "Selected").y
+    before = labeled(figure, "Matching").y
     app.load(X[:200].assign(y=y), "y")
     after = sorted(model.error for model in app.selection)
-    assert sorted(labeled(figure, "Selected").y) == pytest.approx(after)
+    assert sorted(labeled(figure, "Matching").y) == pytest.approx(after)
     assert set(after) != set(before)
     app.explorer.toggle_audit()
     ambiguity = app.wait().to_bqplot("ambiguity")
@@ -245,7 +245,7 @@ def test_a_large_scatter_is_thinned_says_so_and_picks_the_right_item():
 
 def test_thinning_uncovers_no_dot_of_the_backdrop():
     x, up = np.random.default_rng(0).uniform(size=(2, 9000))
-    chosen = marks.Points(x[up < 0.6], up[up < 0.6], label="Selected")
+    chosen = marks.Points(x[up < 0.6], up[up < 0.6], label="Matching")
     figure = ChartFigure(Chart(Axis(), Axis(), [marks.Points(x, up, label="Others"), chosen]))
     assert labeled(figure, "Others").y.min() >= 0.6
     assert figure.note == "Thinned: showing 3,000 of 9,000 dots."

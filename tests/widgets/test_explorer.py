@@ -103,7 +103,7 @@ def test_pointing_selects_what_brute_force_does(shared, swag, clicks, smallest, 
 def test_each_dot_picks_a_different_model(opened, swag):
     explorer = opened(swag)
     view, picked = explorer.find(ErrorPanel).view, set()
-    (dots,) = (mark for mark in view.chart.marks if mark.label == "Selected")
+    (dots,) = (mark for mark in view.chart.marks if mark.label == "Matching")
     for id in dots.ids:
         view.emit("pick", id=id)
         assert (explorer.model.size, explorer.model.error) == (round(dots.x[id]), dots.y[id])
