@@ -82,12 +82,12 @@ def shows_the_commonest(explorer: Any) -> None:
 def names_its_parts(explorer: Any) -> None:
     assert "best 500 of 2,080" in caption(explorer)
     assert "best 2,000 of 2,016" in caption(explorer, DetailPanel)
-    assert "sample of 300 of 2,080" in explorer.header.detail
+    assert "sample of 300 of 2,080" in explorer.header.notes[-1]
 
 
 def is_exact(explorer: Any) -> None:
     assert explorer.selection.count == 990
-    assert "(Jaccard)" in explorer.header.detail
+    assert "Jaccard index)" in explorer.header.notes[-1]
 
 
 def tests_a_thousand() -> Any:

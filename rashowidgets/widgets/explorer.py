@@ -13,7 +13,7 @@ import pandas as pd
 
 from rashowidgets.models import Model, ModelSet
 from rashowidgets.models.method import DEFAULT_PAGES, method_of
-from rashowidgets.models.summaries import held_out_errors
+from rashowidgets.models.summaries import held_out_errors, read_held_out
 from rashowidgets.multiplicity.overlap import holds_training_rows
 from rashowidgets.plots.errors import MAX_TESTED, named_test_errors
 from rashowidgets.widgets import summary
@@ -378,7 +378,6 @@ def checked_test(test: Any, models: ModelSet) -> tuple[Any, Any] | None:
     """Refuse bad held-out rows now, in the cell, rather than later on the worker."""
     if test is None:
         return None
-    if not isinstance(test, tuple | list) or len(test) != 2:
-        raise ValueError("test must be a pair of held-out data: test=(X_test, y_test).")
+    test = read_held_out(test, models)
     held_out_errors(models[:1], *test)
-    return test[0], test[1]
+    return test

@@ -14,6 +14,7 @@ from rashowidgets.plots.projection.grids import histograms
 from rashowidgets.plots.projection.tags import Focus
 from rashowidgets.projection.checks import Replication, bootstrap_difference, summaries
 from rashowidgets.projection.similarity import Similarity
+from rashowidgets.widgets.audit import AuditPanel
 from rashowidgets.widgets.layout import Panel, walk
 from rashowidgets.widgets.panels import TablePanel
 from rashowidgets.widgets.projection import panels
@@ -289,3 +290,26 @@ def test_figures_draw_into_given_axes(proj):
             artist.get_text().strip() for artist in ax.findobj(lambda a: hasattr(a, "get_text"))
         ]
         assert expected in texts, name
+
+
+def test_a_chip_goes_when_undo_makes_it_untrue(explorer):
+    explorer.filter(uses=["bmi"], avoids=["hdl"])
+    assert "hdl" not in explorer.wait().variables
+    assert explorer.undo().wait().variables == SUGGESTED
+    assert explorer.filters == {"uses": ("bmi",)}
+    assert "hdl" not in explorer.redo().wait().variables
+
+
+def test_the_audit_leaves_a_hand_made_model_alone(explorer):
+    explorer.toggle_audit()
+    audit, other = explorer.wait().find(AuditPanel), explorer.selection[1]
+    audit.model = other
+    assert set(explorer.wait().variables) == set(other.variables)
+    explorer.variables = ["age", "sex"]
+    explorer.wait()
+    audit.model = other
+    assert audit.model is other
+    assert explorer.wait().variables == ("age", "sex")
+    audit.tolerance = 0
+    audit.wait().chips.operate("select")
+    assert (explorer.wait().variables, explorer.selection.count) == (("age", "sex"), 1)

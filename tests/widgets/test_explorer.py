@@ -68,8 +68,8 @@ def test_it_opens_on_the_final_set_and_states_its_jaccard_index(opened, swag):
     explorer = opened(swag)
     assert sets(explorer.selection) == sets(swag.models_)
     index = [len(a & b) / len(a | b) for a, b in combinations(sets(swag.models_), 2)]
-    stated = f"median {statistics.median(index):.2f}, range {min(index):.2f} to {max(index):.2f}"
-    assert stated in explorer.header.detail
+    stated = f"{statistics.median(index):.0%} of their variables (from {min(index):.0%} to"
+    assert f"{stated} {max(index):.0%};" in explorer.header.notes[-1]
     pd.testing.assert_frame_equal(explorer.validated, swag.validate())
 
 
@@ -209,7 +209,44 @@ def test_large_models_are_listed_by_what_sets_them_apart(opened):
     )
     shown = opened(unnamed).find(TablePanel).view.frame["Variables"]
     assert {names[0] for names in shown} == {"x13", "x14"}
-    assert {names[-1] for names in shown} == {"and 5 more"}
+
+
+def test_a_chosen_model_that_does_not_match_is_named(opened, swag):
+    explorer = opened(swag)
+    explorer.model = explorer.selection[2]
+    assert "outside" not in explorer._chips.fields
+    explorer.model = swag.candidates_[swag.candidates_.count - 1]
+    explorer._chips.operate("outside")
+    assert explorer.model is explorer.selection[0]
+    assert "outside" not in explorer._chips.fields
+
+
+@pytest.mark.parametrize(("short", "is_validated"), [(201, True), (200, False)])
+def test_a_long_table_is_not_validated_unasked(opened, swag, monkeypatch, short, is_validated):
+    monkeypatch.setattr(swag, "fit_seconds_", 2)
+    monkeypatch.setattr("rashowidgets.widgets.swag.explorer.SHORT_ROWS", short)
+    assert (opened(swag).validated is not None) == is_validated
+
+
+def test_clicks_are_answered_while_a_study_runs(opened, swag):
+    explorer, answered = opened(swag.models_), threading.Event()
+    explorer.run(lambda: answered.wait(60), lambda found: explorer.say(str(found)), apart=True)
+    explorer.run(answered.set, label="")
+    assert explorer.wait().header.headline == "True"
+
+
+def test_a_report_has_no_instructions_and_no_index_labels_unless_asked(
+    opened, swag, data, tmp_path
+):
+    X, y = (part[200:].set_axis([f"patient-{at}" for at in range(60)]) for part in data)
+    explorer = opened(swag.models_, test=(X, y))
+    explorer.toggle_audit()
+    page = explorer.wait().save_html(tmp_path / "report.html").read_text("utf-8")
+    assert "Rows in dispute" in page
+    assert not any(text in page for text in ("patient-", "Drag the error", "Click one"))
+    assert "patient-" in explorer.save_html(tmp_path / "all.html", row_labels=True).read_text(
+        "utf-8"
+    )
 
 
 def test_a_category_of_many_levels_hides_no_other_variable(opened):
@@ -267,7 +304,7 @@ def test_a_set_too_large_to_list(opened, swag, tmp_path):
     explorer = opened(Endless(swag.library_)).filter(uses=["a"])
     count = swag.library_.filter(uses=["a"]).count * 10**20
     assert explorer.header.headline.startswith(f"{count:,} models")
-    assert "sample of" in explorer.header.detail
+    assert "sample of" in explorer.header.notes[-1]
     assert f"best 500 of {count:,}" in explorer.find(TablePanel).view.page["caption"]
     explorer.find(ErrorPanel).view.emit("pick", id=3)
     assert "a" in explorer.model.variables

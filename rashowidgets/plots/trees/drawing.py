@@ -59,14 +59,18 @@ class Drawing:
     """What the figures in the leaves are, where they need it."""
 
 
-def lay_out(tree: Tree, row: Any = None, classes: Sequence[Any] | None = None) -> Drawing:
+def lay_out(
+    tree: Tree, row: Any = None, classes: Sequence[Any] | None = None, fold: bool = False
+) -> Drawing:
     """Place a tree's boxes as close together as their text allows.
 
-    ``row``, a table of one row, fades all but its path. ``classes`` orders the colors.
+    ``row``, a table of one row, fades all but its path. ``classes`` orders the colors. With
+    ``fold``, each subtree off that path is one box.
     """
     root, nodes = tree.to_dict(), list[Node]()
     own = [] if tree.schema.classes is None else tree.schema.classes.tolist()
     palette = list(own if classes is None else classes)
+    path = None if row is None else _paths(root)[tree.leaf_of(row)[0]]
     one_line, closest = (8, 46) if tree.size >= MANY_LEAVES else (13, 60)
 
     def place(part: dict[str, Any], parent: int | None, answer: str, depth: int) -> list[Any]:
@@ -78,6 +82,10 @@ def lay_out(tree: Tree, row: Any = None, classes: Sequence[Any] | None = None) -
         node = Node(_lines(part, one_line), tip, parent, answer, thickness, 18 + depth * LEVEL)
         at = len(nodes)
         nodes.append(node)
+        node.faded = path is not None and not any(part is step for step in path)
+        if fold and node.faded and "rule" in part:
+            node.lines = [f"{len(_paths(part))} leaves"]
+            return [(-node.reach, node.reach)]
         if "rule" not in part:
             node.color = palette.index(part["prediction"])
             node.note = f"{part['counts'][own.index(part['prediction'])]:,} of {part['rows']:,}"
@@ -104,19 +112,20 @@ def lay_out(tree: Tree, row: Any = None, classes: Sequence[Any] | None = None) -
     lefts, rights = zip(*place(root, None, "", 0), strict=True)
     for node in nodes:
         node.x += 2 - min(lefts)
-        node.faded = row is not None
         if node.parent is not None:
             node.answer_at = _beside_branch(node, nodes[node.parent])
-    if row is not None:
-        step: Node | None = [n for n in nodes if n.color is not None][tree.leaf_of(row)[0]]
-        while step:
-            step.faded = False
-            step = None if step.parent is None else nodes[step.parent]
     key, height = "", max(node.y + 7 * len(node.lines) for node in nodes) + 21
     if tree.loss == "brier":
         whose = tree.risk_at(root)[0] if len(own) == 2 else "their class"
         key = f"Leaves show the chance of {style.shorten(str(whose), MOST_LETTERS)}"
     return Drawing(nodes, max(rights) - min(lefts) + 4, height, key)
+
+
+def _paths(part: dict[str, Any]) -> list[list[dict[str, Any]]]:
+    """The way down to each leaf, in reading order."""
+    if "rule" not in part:
+        return [[part]]
+    return [[part, *path] for side in ("yes", "no") for path in _paths(part[side])]
 
 
 def _beside_branch(node: Node, parent: Node) -> tuple[float, float]:

@@ -119,7 +119,11 @@ class DisputePanel(Panel):
         set_visible(self.trees, are_trees)
         self.layout.flex = "3000 1 360px" if are_trees else panel_flex(self.width)["flex"]
         self.trees.show(
-            trees if are_trees else [], titles=names[: len(trees)] * are_trees, row=self._row
+            trees if are_trees else [],
+            titles=names[: len(trees)] * are_trees,
+            captions=[""] * len(trees) * are_trees,
+            row=self._row,
+            widest=400,
         )
 
     def _offer(self, name: Hashable) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -44,13 +45,17 @@ class TreeView(View):
         buttons: Sequence[str] = (),
         row: Any = None,
         classes: Sequence[Any] | None = None,
+        widest: float = math.inf,
     ) -> None:
         """Replace the trees. ``titles``, ``captions`` and ``buttons`` hold a text for each.
 
-        ``row``, a table of one row, brings out its path. ``classes`` orders the colors.
+        ``row``, a table of one row, brings out its path. ``classes`` orders the colors. If a tree
+        is over ``widest`` pixels wide, the subtrees off the path are folded.
         """
         blank = [""] * len(trees)
         drawings = [lay_out(tree, row, classes) for tree in trees]
+        if any(drawing.width > widest for drawing in drawings):
+            drawings = [lay_out(tree, row, classes, fold=True) for tree in trees]
         parts = trees, drawings, titles or blank, captions or map(describe, trees), buttons or blank
         with self.hold_sync():
             if list(trees) != self.trees:
