@@ -105,6 +105,10 @@ class RiskScore(Model):
         risks = self._risk(np.arange(-reach, reach + 1))
         return np.column_stack([1 - risks, risks]).take(self.totals(rows) + reach, axis=0)
 
+    def record(self) -> dict[str, Any]:
+        own = {"rules": tuple(rule.rule for rule in self.rules), "points": self.rule_points}
+        return super().record() | own
+
     def _pairs(self) -> list[tuple[Split, int]]:
         return list(zip(self.rules, self.rule_points, strict=True))
 

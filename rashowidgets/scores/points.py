@@ -1,0 +1,152 @@
+"""From real coefficients to whole points."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from rashowidgets.scores.logistic import (
+    cell_design,
+    fit_logistic,
+    hessian,
+    log_loss,
+    log_odds,
+    risk,
+)
+from rashowidgets.scores.problem import Candidate, Problem
+
+_MULTIPLIERS, _STARTS = 24, 3
+_CELLS_PER_BATCH = 2**14
+_GAIN = 1e-9
+
+
+class Rounded(NamedTuple):
+    loss: float
+    rules: tuple[int, ...]
+    points: tuple[int, ...]
+    intercept: float
+    slope: float
+
+
+def round_points(
+    problem: Problem, candidates: Sequence[Candidate], max_points: int, thorough: bool = False
+) -> Iterator[Rounded]:
+    """Whole points for each candidate, none of them zero.
+
+    Several multipliers are tried, and the best few are improved a point at a time on a quadratic
+    model of the loss. If ``thorough``, the best is then improved on the loss itself.
+    """
+    for size, group in groupby(sorted(candidates, key=_size), _size):
+        alike, step = list(group), _CELLS_PER_BATCH >> size
+        for start in range(0, len(alike), step):
+            yield from _Batch(problem, alike[start : start + step], max_points).round(thorough)
+
+
+def _size(candidate: Candidate) -> int:
+    return len(candidate.rules)
+
+
+class _Batch:
+    """Candidates of one size. Points are handled without their signs, which never change."""
+
+    def __init__(self, problem: Problem, candidates: Sequence[Candidate], most: int) -> None:
+        self.rules, self.most = [each.rules for each in candidates], most
+        self.counts = np.array([each.counts for each in candidates])
+        self.soft = problem.soften(self.counts)
+        self.coef = coef = np.array([each.coef for each in candidates])
+        self.size = size = coef.shape[1] - 1
+        self.design = cell_design(size)
+        required = problem.signs[np.array(self.rules, np.int64)]
+        self.signs = np.where(required, required, np.where(coef[:, 1:] < 0, -1, 1))
+        self.effects = coef[:, 1:] * self.signs
+        full = hessian(self.design, self.counts.sum(axis=1), risk(log_odds(self.design, coef)))
+        self.shares = full[:, 0, 1:] / full[:, :1, 0] * self.signs
+        centered = full[:, 1:, 1:] - full[:, 1:, :1] * full[:, :1, 1:] / full[:, :1, :1]
+        self.curvature = centered * self.signs[:, :, None] * self.signs[:, None]
+        self.moves = np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+
+    def round(self, thorough: bool) -> Iterator[Rounded]:
+        every = np.arange(len(self.rules))
+        if self.size:
+            starts = self._descend(self._starts())
+            points, lines, losses = self._best_of(every, starts)
+        else:
+            points, lines = self.effects, np.column_stack([self.coef, 0 * every])
+            losses = log_loss(self.counts, self.coef)
+        active = every[: len(every) * (thorough and self.size > 1)]
+        while len(active):
+            near = self._best_of(active, self._around(points[active]))
+            is_better = near[2] < losses[active] - _GAIN
+            active = active[is_better]
+            points[active], lines[active], losses[active] = (part[is_better] for part in near)
+        whole = points.astype(np.int64)
+        common = np.maximum(np.gcd.reduce(whole, axis=1), 1)
+        signed = map(tuple, (whole * self.signs // common[:, None]).tolist())
+        slopes = (lines[:, 1] * common).tolist()
+        return map(Rounded, losses.tolist(), self.rules, signed, lines[:, 0].tolist(), slopes)
+
+    def _starts(self) -> np.ndarray:
+        """Candidates x starts x rules. The largest effect is worth from 1 point to past the most."""
+        effects = np.maximum(self.effects, 1e-9)
+        largest = effects.max(axis=1, keepdims=True)
+        ratios = largest / np.median(effects, axis=1, keepdims=True)
+        worths = (self.most * np.minimum(ratios, 8)) ** np.linspace(0, 1, _MULTIPLIERS)
+        tried = np.clip(np.rint(worths[..., None] * (effects / largest)[:, None]), 1, self.most)
+        merits = self._merits(tried)
+        merits[:, 1:][(tried[:, 1:] == tried[:, :-1]).all(axis=2)] = -np.inf
+        best = np.argsort(-merits, axis=1, kind="stable")[:, :_STARTS]
+        return np.take_along_axis(tried, best[..., None], axis=1)
+
+    def _descend(self, starts: np.ndarray) -> np.ndarray:
+        own = np.arange(len(starts)).repeat(_STARTS)
+        points = starts.reshape(len(own), self.size)
+        active = np.arange(len(own))
+        while len(active):
+            near = self._around(points[active])
+            merits = self._merits(near, own[active])
+            best = merits.argmax(axis=1)
+            moved = np.flatnonzero(merits.max(axis=1) > merits[:, 0] + _GAIN * (1 + abs(merits[:, 0])))
+            active = active[moved]
+            points[active] = near[moved, best[moved]]
+        return points.reshape(starts.shape)
+
+    def _around(self, points: np.ndarray) -> np.ndarray:
+        """Each set of points itself, and then with one point more or fewer for each rule."""
+        return np.clip(points[:, None] + self.moves, 1, self.most)
+
+    def _projections(self, points: np.ndarray, own: np.ndarray | slice) -> list[np.ndarray]:
+        bent = points @ self.curvature[own]
+        along = (bent @ self.effects[own, :, None])[..., 0]
+        return [along, np.maximum(np.einsum("ctr,ctr->ct", bent, points), 1e-12)]
+
+    def _merits(self, points: np.ndarray, own: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The root of twice the loss that points remove at their best slope, if it is quadratic."""
+        along, length = self._projections(points, own)
+        return along / np.sqrt(length)
+
+    def _best_of(self, own: np.ndarray, tried: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Of the points tried for each candidate, the best: with intercept and slope, and loss."""
+        n_tried = tried.shape[1]
+        slopes = np.divide(*self._projections(tried, own)).ravel()
+        own, points = own.repeat(n_tried), tried.reshape(-1, self.size)
+        # Starts often end at the same points, and a move can be against a bound.
+        is_new = np.ones(tried.shape[:2], bool)
+        is_new[:, 1:] = (tried[:, 1:] != tried[:, :1]).any(axis=2)
+        new = np.flatnonzero(is_new)
+        lines, losses = np.zeros((len(own), 2)), np.full(len(own), np.inf)
+        lines[new], losses[new] = self._fit_lines(own[new], points[new], slopes[new])
+        best = losses.reshape(-1, n_tried).argmin(axis=1) + np.arange(0, len(own), n_tried)
+        return points[best], lines[best], losses[best]
+
+    def _fit_lines(
+        self, own: np.ndarray, points: np.ndarray, slopes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The step from total to log odds. A falling one would undo the signs, so is ruled out."""
+        totals = (points * self.signs[own]) @ self.design[:, 1:].T
+        design = np.stack([np.ones_like(totals), totals], axis=2)
+        lost = (self.shares[own] * (self.effects[own] - slopes[:, None] * points)).sum(axis=1)
+        start = np.column_stack([self.coef[own, 0] + lost, slopes])
+        lines = fit_logistic(design, self.soft[own], start)
+        losses = log_loss(self.counts[own], log_odds(design, lines))
+        return lines, np.where(lines[:, 1] > 0, losses, np.inf)
