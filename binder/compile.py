@@ -46,6 +46,7 @@ def open_apps() -> None:
         (rw.RashomonTreeClassifier(max_depth=3, loss="error"), y),
         (rw.SwagClassifier(max_size=2), three_classes),
         (rw.ProjectionClassifier(), y),
+        (rw.RiskScoreClassifier(max_size=3), y),
         (rw.ProjectionRegressor(), counts),
     ]:
         search.fit(X, target).predict(X)

@@ -12,6 +12,7 @@ from .multiplicity import audit as audit
 from .projection import ProjectionClassifier as ProjectionClassifier
 from .projection import ProjectionRegressor as ProjectionRegressor
 from .runtime.notices import Notice as Notice
+from .scores import RiskScoreClassifier as RiskScoreClassifier
 from .swag import SwagClassifier as SwagClassifier
 from .swag import SwagRegressor as SwagRegressor
 from .trees import RashomonTreeClassifier as RashomonTreeClassifier

@@ -39,6 +39,9 @@ TOPICS = {
         "projection.md",
         ["ProjectionRegressor", "ProjectionClassifier", "projection.ProjectedModel"],
     ),
+    "scores": Topic(
+        "Risk scores", "scores.md", ["RiskScoreClassifier", *_below("scores", "RiskScore ScoreSet")]
+    ),
     "audit": Topic(
         "The audit", "audit.md", ["audit", *_below("multiplicity", "AuditReport SideBySide")]
     ),

@@ -65,7 +65,9 @@ class Beam:
     def grow(self) -> None:
         """Add a rule to the best sets of the largest size so far."""
         best = varied(self._of_size(self.size), self.problem, BEAM_WIDTH)
-        self._extend([(each.rules, each.coef) for each in best] if self.size else [((), np.zeros(1))])
+        self._extend(
+            [(each.rules, each.coef) for each in best] if self.size else [((), np.zeros(1))]
+        )
         self.size += 1
 
     def swap(self) -> None:

@@ -74,7 +74,7 @@ class RiskScoreClassifier(SearchClassifier):
     >>> X, y = rw.datasets.load_credit()
     >>> best = rw.RiskScoreClassifier(max_size=2).fit(X, y).models_[0]
     >>> best.points["variable"].tolist()
-    ['Records', 'Seniority']
+    ['Seniority', 'Records']
     >>> best.risks.columns.tolist()
     ['total', 'probability']
     """
@@ -133,7 +133,9 @@ class RiskScoreClassifier(SearchClassifier):
         with Job() as job, one_blas_thread():
             started = time.monotonic()
             job.stage("Searching for scores", self.max_size + SWAP_ROUNDS)
-            cuts, monotone = ({} if given is None else given for given in (self.cuts, self.monotone))
+            cuts, monotone = (
+                {} if given is None else given for given in (self.cuts, self.monotone)
+            )
             self.rules_, notes = choose_rules(table, self.n_cuts, cuts, kept)
             problem = Problem(table, self.rules_, rule_signs(table, self.rules_, monotone), kept)
             beam = Beam(problem, self.n_jobs)

@@ -106,7 +106,9 @@ class _Batch:
             near = self._around(points[active])
             merits = self._merits(near, own[active])
             best = merits.argmax(axis=1)
-            moved = np.flatnonzero(merits.max(axis=1) > merits[:, 0] + _GAIN * (1 + abs(merits[:, 0])))
+            moved = np.flatnonzero(
+                merits.max(axis=1) > merits[:, 0] + _GAIN * (1 + abs(merits[:, 0]))
+            )
             active = active[moved]
             points[active] = near[moved, best[moved]]
         return points.reshape(starts.shape)

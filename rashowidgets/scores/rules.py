@@ -30,7 +30,9 @@ def choose_rules(
     most = int(np.clip(MAX_ANSWERS // len(table), _FEWEST_RULES, MAX_RULES))
     if n_cuts is None:
         room = most // len(table.schema.variables) // (2 if table.n_missing else 1)
-        n_cuts = int(np.clip(min(table.n_effective // _ROWS_PER_CUT, room), _FEWEST_CUTS, _MOST_CUTS))
+        n_cuts = int(
+            np.clip(min(table.n_effective // _ROWS_PER_CUT, room), _FEWEST_CUTS, _MOST_CUTS)
+        )
     splits = threshold_splits(table, partial(_thresholds, table, n_cuts), cuts)
     weights, total = table.row_weights, table.n_effective
     residuals = weights * (table.y - np.average(table.y, weights=weights))
@@ -49,7 +51,9 @@ def choose_rules(
     if len(rules) <= most:
         return Splits(rules), []
     note = f"The scores choose from the {most:,} of {len(rules):,} rules that are strongest alone."
-    return _strongest(rules, np.array(strengths), {*kept, *table.schema.columns(cuts)}, most), [note]
+    return _strongest(rules, np.array(strengths), {*kept, *table.schema.columns(cuts)}, most), [
+        note
+    ]
 
 
 def _thresholds(table: Table, n_cuts: int, column: int) -> list[float]:

@@ -81,7 +81,9 @@ class ScoreSet(ListedModelSet):
         -------
         ScoreSet
         """
-        found = cast(ScoreSet, super().filter(uses, avoids, max_size, max_error, min_size, min_error))
+        found = cast(
+            ScoreSet, super().filter(uses, avoids, max_size, max_error, min_size, min_error)
+        )
         required, banned = set(as_names(uses_rules)), set(as_names(avoids_rules))
         if not (required or banned):
             return found
