@@ -14,8 +14,7 @@ from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import Job, Reason, Stopped
 from rashowidgets.runtime.notices import LimitError, notify, plural
 from rashowidgets.scores.beam import SWAP_ROUNDS, Beam
-from rashowidgets.scores.points import Rounded
-from rashowidgets.scores.pool import choose_pool
+from rashowidgets.scores.pool import Entry, choose_pool
 from rashowidgets.scores.problem import Problem
 from rashowidgets.scores.rules import choose_rules, rule_signs
 from rashowidgets.scores.score_set import ScoreSet
@@ -144,9 +143,7 @@ class RiskScoreClassifier(SearchClassifier):
                     f"The search {_ENDINGS.get(reason, f'was {reason}')}, with scores of up to "
                     f"{plural(beam.size, 'rule')}."
                 )
-            pool = choose_pool(
-                problem, beam.candidates(), self.max_points, self.epsilon, self.max_models
-            )
+            pool = choose_pool(problem, beam.levels, self.max_points, self.epsilon, self.max_models)
         for note in notes:
             notify(note)
         origin = Origin(
@@ -179,10 +176,9 @@ class RiskScoreClassifier(SearchClassifier):
             return "interrupted"
         return None
 
-    def _model(self, schema: Schema, score: Rounded) -> RiskScore:
-        pairs = sorted(zip(score.rules, score.points, strict=True))
-        rules, points = [self.rules_[rule] for rule, _ in pairs], [points for _, points in pairs]
-        return RiskScore(schema, rules, points, score.intercept, score.slope, score.loss)
+    def _model(self, schema: Schema, score: Entry) -> RiskScore:
+        rules = [self.rules_[rule] for rule in score.rules]
+        return RiskScore(schema, rules, score.points, score.intercept, score.slope, score.loss)
 
     def _check_settings(self) -> None:
         require_count("max_size", self.max_size, most=MAX_SIZE)

@@ -1,16 +1,20 @@
-"""Many small logistic regressions at once, on counts by cell. No fit passes over the rows.
+"""Many small logistic regressions, on counts by cell. No fit passes over the rows.
 
-``counts`` is fits x classes x cells. A design is fits x cells x terms, or one that all fits share.
+``counts`` is fits x classes x cells, and the first term of a design is the intercept.
 """
 
+import math
 from functools import cache
 
 import numpy as np
+from scipy.special import expit
+
+from rashowidgets.runtime.jit import entry_kernel, step_kernel
 
 _MOST_STEPS = 60
 _LONGEST_STEP = 2.0  # in any cell's log odds; beyond it Newton's method can overshoot
 _TOLERANCE = 1e-6  # of the loss; the last step then about squares it
-_DAMPING = 1e-10
+_DAMPING = 1e-10  # just enough to solve where terms coincide
 
 
 @cache
@@ -20,46 +24,110 @@ def cell_design(size: int) -> np.ndarray:
     return np.column_stack([np.ones(2**size), answers])
 
 
-def fit_logistic(design: np.ndarray, counts: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """Fits x terms: the coefficients of least log loss."""
-    coef, sizes = start.copy(), counts.sum(axis=1)
-    active = np.arange(len(coef))
-    for _ in range(_MOST_STEPS):
-        own, n = design if design.ndim == 2 else design[active], sizes[active]
-        risks = risk(log_odds(own, coef[active]))
-        residuals = counts[active, 1] - n * risks
-        gradient = residuals @ own if own.ndim == 2 else (residuals[:, None] @ own)[:, 0]
-        step = np.linalg.solve(hessian(own, n, risks), gradient[..., None])[..., 0]
-        longest = np.abs(log_odds(own, step)).max(axis=1, keepdims=True)
-        coef[active] += step * (_LONGEST_STEP / np.maximum(longest, _LONGEST_STEP))
-        active = active[(step * gradient).sum(axis=1) > _TOLERANCE * n.sum(axis=1)]
-        if not len(active):
-            break
-    return coef
-
-
-def log_odds(design: np.ndarray, coef: np.ndarray) -> np.ndarray:
-    return coef @ design.T if design.ndim == 2 else (design @ coef[..., None])[..., 0]
-
-
-def risk(odds: np.ndarray) -> np.ndarray:
-    """The logistic function, several times quicker than scipy's."""
-    return 1 / (1 + np.exp(np.minimum(-odds, 700)))
-
-
-def hessian(design: np.ndarray, sizes: np.ndarray, risks: np.ndarray) -> np.ndarray:
-    """Fits x terms x terms, damped just enough to be solved where terms coincide."""
-    variances, n_terms = sizes * risks * (1 - risks), design.shape[-1]
-    if design.ndim == 2:
-        products = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
-        found = (variances @ products).reshape(-1, n_terms, n_terms)
-    else:
-        found = (design.swapaxes(1, 2) * variances[:, None]) @ design
+def hessians(counts: np.ndarray, coef: np.ndarray) -> np.ndarray:
+    """Fits x terms x terms, on the `cell_design`."""
+    n_terms, sizes = coef.shape[1], counts.sum(axis=1)
+    design = cell_design(n_terms - 1)
+    risks = expit(coef @ design.T)
+    products = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
+    found = ((sizes * risks * (1 - risks)) @ products).reshape(-1, n_terms, n_terms)
     return found + _DAMPING * sizes.sum(axis=1)[:, None, None] * np.eye(n_terms)
 
 
-def log_loss(counts: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    """Each fit's mean loss, from the log odds of its cells."""
-    sizes = counts.sum(axis=1)
-    if_first = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
-    return (sizes * if_first - counts[:, 1] * odds).sum(axis=1) / sizes.sum(axis=1)
+def fit_logistic(
+    designs: np.ndarray, counts: np.ndarray, doubts: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each fit's coefficients, and its mean log loss.
+
+    ``designs`` is fits x cells x terms, or holds one for all. In fitting, but not in the loss, the
+    share ``doubts`` of each class counts as the other class.
+    """
+    coef, losses = np.array(start, order="C"), np.empty(len(start))
+    system = np.empty((coef.shape[1], coef.shape[1] + 1))
+    _fit(np.ascontiguousarray(designs), np.ascontiguousarray(counts), doubts, coef, losses, system)
+    return coef, losses
+
+
+@entry_kernel
+def _fit(
+    designs: np.ndarray,
+    counts: np.ndarray,
+    doubts: np.ndarray,
+    coefs: np.ndarray,
+    losses: np.ndarray,
+    system: np.ndarray,
+) -> None:
+    for at in range(len(coefs)):
+        design, own, coef = designs[at % len(designs)], counts[at], coefs[at]
+        for _ in range(_MOST_STEPS):
+            if _newton_step(design, own, doubts, coef, system) < _TOLERANCE:
+                break
+        loss = n_rows = 0.0
+        for cell in range(len(design)):
+            size = own[0, cell] + own[1, cell]
+            if size != 0:
+                odds = 0.0
+                for term in range(len(coef)):
+                    odds += design[cell, term] * coef[term]
+                if_first = max(odds, 0.0) + math.log(1 + math.exp(-abs(odds)))
+                loss += size * if_first - own[1, cell] * odds
+                n_rows += size
+        losses[at] = loss / n_rows
+
+
+@step_kernel
+def _newton_step(
+    design: np.ndarray, counts: np.ndarray, doubts: np.ndarray, coef: np.ndarray, system: np.ndarray
+) -> float:
+    """Move ``coef``, and return about twice the mean loss that was left to gain.
+
+    ``system`` takes the upper half of the Hessian, beside the gradient, which becomes the step.
+    """
+    last, n_rows = len(coef), 0.0
+    for i in range(last):
+        for j in range(last + 1):
+            system[i, j] = 0.0
+    for cell in range(len(design)):
+        size = counts[0, cell] + counts[1, cell]
+        if size != 0:
+            odds = 0.0
+            for i in range(last):
+                odds += design[cell, i] * coef[i]
+            risk = 1 / (1 + math.exp(-odds))
+            seen = counts[0, cell] * doubts[0] + counts[1, cell] * (1 - doubts[1])
+            n_rows += size
+            for i in range(last):
+                value = design[cell, i]
+                if value != 0:
+                    system[i, last] += value * (seen - size * risk)
+                    for j in range(i, last):
+                        system[i, j] += value * size * risk * (1 - risk) * design[cell, j]
+    gain = _solve(system, _DAMPING * n_rows)
+    longest = _LONGEST_STEP
+    for cell in range(len(design)):
+        if counts[0, cell] + counts[1, cell] != 0:
+            change = 0.0
+            for i in range(last):
+                change += design[cell, i] * system[i, last]
+            longest = max(longest, abs(change))
+    for i in range(last):
+        coef[i] += system[i, last] * _LONGEST_STEP / longest
+    return gain / n_rows
+
+
+@step_kernel
+def _solve(system: np.ndarray, damping: float) -> float:
+    """Gaussian elimination of a symmetric system. Returns the right side times the solution."""
+    last, product = len(system), 0.0
+    for i in range(last):
+        system[i, i] += damping
+        product += system[i, last] * system[i, last] / system[i, i]
+        for j in range(i + 1, last):
+            factor = system[i, j] / system[i, i]
+            for k in range(j, last + 1):
+                system[j, k] -= factor * system[i, k]
+    for i in range(last - 1, -1, -1):
+        for j in range(i + 1, last):
+            system[i, last] -= system[i, j] * system[j, last]
+        system[i, last] /= system[i, i]
+    return product

@@ -1,96 +1,72 @@
 """From real coefficients to whole points."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from rashowidgets.scores.logistic import (
-    cell_design,
-    fit_logistic,
-    hessian,
-    log_loss,
-    log_odds,
-    risk,
-)
-from rashowidgets.scores.problem import Candidate, Problem
+from rashowidgets.scores.logistic import cell_design, fit_logistic, hessians
+from rashowidgets.scores.problem import Candidates, Problem
 
-_MULTIPLIERS, _STARTS = 24, 3
-_CELLS_PER_BATCH = 2**14
+_MULTIPLIERS, _STARTS = 16, 2
 _GAIN = 1e-9
 
 
 class Rounded(NamedTuple):
-    loss: float
-    rules: tuple[int, ...]
-    points: tuple[int, ...]
-    intercept: float
-    slope: float
+    points: np.ndarray  # sets x rules
+    lines: np.ndarray  # sets x the intercept and the slope, from total to log odds
+    losses: np.ndarray
 
 
 def round_points(
-    problem: Problem, candidates: Sequence[Candidate], max_points: int, thorough: bool = False
-) -> Iterator[Rounded]:
+    problem: Problem, candidates: Candidates, max_points: int, thorough: bool = False
+) -> Rounded:
     """Whole points for each candidate, none of them zero.
 
     Several multipliers are tried, and the best few are improved a point at a time on a quadratic
     model of the loss. If ``thorough``, the best is then improved on the loss itself.
     """
-    for size, group in groupby(sorted(candidates, key=_size), _size):
-        alike, step = list(group), _CELLS_PER_BATCH >> size
-        for start in range(0, len(alike), step):
-            yield from _Batch(problem, alike[start : start + step], max_points).round(thorough)
+    if not candidates.rules.size:
+        return Rounded(
+            candidates.rules, np.pad(candidates.coef, [(0, 0), (0, 1)]), candidates.losses
+        )
+    return _Rounding(problem, candidates, max_points).round(thorough)
 
 
-def _size(candidate: Candidate) -> int:
-    return len(candidate.rules)
+class _Rounding:
+    """Points are handled without their signs, which never change."""
 
-
-class _Batch:
-    """Candidates of one size. Points are handled without their signs, which never change."""
-
-    def __init__(self, problem: Problem, candidates: Sequence[Candidate], most: int) -> None:
-        self.rules, self.most = [each.rules for each in candidates], most
-        self.counts = np.array([each.counts for each in candidates])
-        self.soft = problem.soften(self.counts)
-        self.coef = coef = np.array([each.coef for each in candidates])
+    def __init__(self, problem: Problem, candidates: Candidates, most: int) -> None:
+        self.most, self.doubts = most, problem.doubts
+        self.counts, self.coef = counts, coef = candidates.counts, candidates.coef
         self.size = size = coef.shape[1] - 1
-        self.design = cell_design(size)
-        required = problem.signs[np.array(self.rules, np.int64)]
+        required = problem.signs[candidates.rules]
         self.signs = np.where(required, required, np.where(coef[:, 1:] < 0, -1, 1))
         self.effects = coef[:, 1:] * self.signs
-        full = hessian(self.design, self.counts.sum(axis=1), risk(log_odds(self.design, coef)))
+        full = hessians(counts, coef)
         self.shares = full[:, 0, 1:] / full[:, :1, 0] * self.signs
         centered = full[:, 1:, 1:] - full[:, 1:, :1] * full[:, :1, 1:] / full[:, :1, :1]
         self.curvature = centered * self.signs[:, :, None] * self.signs[:, None]
         self.moves = np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
 
-    def round(self, thorough: bool) -> Iterator[Rounded]:
-        every = np.arange(len(self.rules))
-        if self.size:
-            starts = self._descend(self._starts())
-            points, lines, losses = self._best_of(every, starts)
-        else:
-            points, lines = self.effects, np.column_stack([self.coef, 0 * every])
-            losses = log_loss(self.counts, self.coef)
-        active = every[: len(every) * (thorough and self.size > 1)]
+    def round(self, thorough: bool) -> Rounded:
+        every = np.arange(len(self.coef))
+        points, lines, losses = self._best_of(every, self._descend(self._starts()))
+        active = every[: len(every) * thorough]
         while len(active):
             near = self._best_of(active, self._around(points[active]))
             is_better = near[2] < losses[active] - _GAIN
             active = active[is_better]
             points[active], lines[active], losses[active] = (part[is_better] for part in near)
         whole = points.astype(np.int64)
-        common = np.maximum(np.gcd.reduce(whole, axis=1), 1)
-        signed = map(tuple, (whole * self.signs // common[:, None]).tolist())
-        slopes = (lines[:, 1] * common).tolist()
-        return map(Rounded, losses.tolist(), self.rules, signed, lines[:, 0].tolist(), slopes)
+        common = np.gcd.reduce(whole, axis=1)
+        lines[:, 1] *= common
+        return Rounded(whole * self.signs // common[:, None], lines, losses)
 
     def _starts(self) -> np.ndarray:
         """Candidates x starts x rules. The largest effect is worth from 1 point to past the most."""
         effects = np.maximum(self.effects, 1e-9)
         largest = effects.max(axis=1, keepdims=True)
-        ratios = largest / np.median(effects, axis=1, keepdims=True)
+        ratios = largest / np.sort(effects, axis=1)[:, [(self.size - 1) // 2]]
         worths = (self.most * np.minimum(ratios, 8)) ** np.linspace(0, 1, _MULTIPLIERS)
         tried = np.clip(np.rint(worths[..., None] * (effects / largest)[:, None]), 1, self.most)
         merits = self._merits(tried)
@@ -145,10 +121,9 @@ class _Batch:
         self, own: np.ndarray, points: np.ndarray, slopes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The step from total to log odds. A falling one would undo the signs, so is ruled out."""
-        totals = (points * self.signs[own]) @ self.design[:, 1:].T
+        totals = (points * self.signs[own]) @ cell_design(self.size)[:, 1:].T
         design = np.stack([np.ones_like(totals), totals], axis=2)
         lost = (self.shares[own] * (self.effects[own] - slopes[:, None] * points)).sum(axis=1)
         start = np.column_stack([self.coef[own, 0] + lost, slopes])
-        lines = fit_logistic(design, self.soft[own], start)
-        losses = log_loss(self.counts[own], log_odds(design, lines))
+        lines, losses = fit_logistic(design, self.counts[own], self.doubts, start)
         return lines, np.where(lines[:, 1] > 0, losses, np.inf)
