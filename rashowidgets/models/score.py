@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from rashowidgets.models.model import Model
+from rashowidgets.models.summaries import labeled_rows
 from rashowidgets.runtime.notices import percent
 from rashowidgets.splits import Split
 from rashowidgets.table import Rows, Schema
@@ -75,12 +76,44 @@ class RiskScore(Model):
         """A row for each total that a row can reach, rising: total, probability."""
         totals = np.zeros(1, np.int64)
         for column in self.columns:
-            own = [pair for pair in self._pairs() if pair[0].column == column]
-            # Answers change only at the bounds, and each stretch includes its upper one.
-            cells = np.array([np.nan, *(end for rule, _ in own for end in (rule.low, rule.high))])
-            added = sum(points * rule.answers(cells) for rule, points in own)
-            totals = np.unique(np.add.outer(totals, added))
+            totals = np.unique(
+                np.add.outer(totals, self.possible_answers(column) @ self.rule_points)
+            )
         return pd.DataFrame({"total": totals, "probability": self._risk(totals)})
+
+    def possible_answers(self, column: int) -> np.ndarray:
+        """Ways x rules: which of the rules on one variable can hold together.
+
+        :meta private:
+        """
+        # Answers change only at the bounds, and each stretch includes its upper one.
+        own = [rule for rule in self.rules if rule.column == column]
+        cells = np.array([np.nan, np.inf, *(x for r in own for x in (r.low, r.high, *r.levels))])
+        answers = [rule.answers(cells) & (rule.column == column) for rule in self.rules]
+        return np.unique(np.column_stack(answers), axis=0)
+
+    def calibration(self, X: Any, y: Any) -> pd.DataFrame:
+        """Set the predicted risk of each total beside what happened.
+
+        Parameters
+        ----------
+        X, y
+            Raw rows and their classes. On the training rows, the agreement is flattered.
+
+        Returns
+        -------
+        DataFrame
+            `risks`, with the number of ``rows`` of each total and their ``observed`` share of the
+            second class, which is NaN without any.
+        """
+        rows, truth = labeled_rows(self.schema, X, y)
+        risks = self.risks
+        places = np.searchsorted(risks["total"], self.totals(rows))
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        counts, sizes, events = (
+            np.bincount(places, each, len(risks)) for each in (None, weights, weights * truth)
+        )
+        return risks.assign(rows=counts, observed=events / np.where(counts, sizes, np.nan))
 
     def totals(self, X: Any) -> np.ndarray:
         """Add up each row's points.

@@ -12,6 +12,6 @@ METHOD = Method(
     settings=[
         Setting("max_size", "Most rules", "max_size: the most yes-or-no rules in a score"),
         Setting("max_points", "Most points", "max_points: the most that one rule adds or takes"),
-        Setting("epsilon", "Epsilon", "epsilon: how much more log loss than the best is allowed"),
+        Setting("epsilon", "Tolerance", "epsilon: how much more log loss than the best is allowed"),
     ],
 )

@@ -63,7 +63,7 @@ class _Rounding:
         return Rounded(whole * self.signs // common[:, None], lines, losses)
 
     def _starts(self) -> np.ndarray:
-        """Candidates x starts x rules. The largest effect is worth from 1 point to past the most."""
+        """Candidates x starts x rules. The largest effect gets from 1 point to past the most."""
         effects = np.maximum(self.effects, 1e-9)
         largest = effects.max(axis=1, keepdims=True)
         ratios = largest / np.sort(effects, axis=1)[:, [(self.size - 1) // 2]]
