@@ -24,6 +24,7 @@ class Search(BaseEstimator):
 
     models_: ModelSet
     _subjects: np.ndarray | None = None  # set in an outer fold, whose rows come without their ID
+    _sends_folds = False  # whether the outer folds go to a cluster, if there is one
 
     @property
     def _task(self) -> Task:

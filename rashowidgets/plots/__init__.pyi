@@ -26,6 +26,8 @@ from .projection.path import projection_curve as projection_curve
 from .projection.predictive import predictive_check as predictive_check
 from .projection.similarity import variable_dendrogram as variable_dendrogram
 from .projection.similarity import variable_map as variable_map
+from .scores.card import score_card as score_card
+from .scores.matrix import score_matrix as score_matrix
 from .swag import cost_front as cost_front
 from .swag import null_distribution as null_distribution
 from .swag import search_errors as search_errors

@@ -79,6 +79,7 @@ class RiskScoreClassifier(SearchClassifier):
     """
 
     models_: ScoreSet
+    _sends_folds = True
 
     def __init__(
         self,

@@ -14,4 +14,12 @@ METHOD = Method(
         Setting("max_points", "Most points", "max_points: the most that one rule adds or takes"),
         Setting("epsilon", "Tolerance", "epsilon: how much more log loss than the best is allowed"),
     ],
+    pages={
+        "Scores": "rashowidgets.widgets.pages.scores:matrix_page",
+        "Size and error": "rashowidgets.widgets.pages.scores:size_page",
+        "Network": "rashowidgets.widgets.pages.scores:network_page",
+        "List": "rashowidgets.widgets.pages.scores:list_page",
+        "Test rows": "rashowidgets.widgets.pages.scores:held_out_page",
+        "On new data": "rashowidgets.widgets.pages:validation_page",
+    },
 )

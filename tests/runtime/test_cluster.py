@@ -99,3 +99,11 @@ def test_the_search_survives_killed_workers(client, n_killed):
         found = swag.fit(X, Y).evaluated_
     assert not victims
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+def test_the_folds_of_risk_scores_run_on_the_cluster(client):
+    search = rw.RiskScoreClassifier(max_size=2, max_models=5).fit(X, Y)
+    expected, before = search.validate(cv=3), finished_tasks(client)
+    with on_cluster():
+        pd.testing.assert_frame_equal(search.validate(cv=3), expected)
+    assert finished_tasks(client) >= before + 3

@@ -93,7 +93,7 @@ def test_a_small_pool_is_that_of_brute_force(seed, most, monotone, keep):
         if loss < best + 0.0399
         and all(
             least.get(less, 9) > loss + 5e-4
-            for less in itertools.combinations(columns, len(columns) - 1)
+            for less in itertools.combinations(columns, max(len(columns) - 1, 0))
         )
     ]
     assert len(due) >= 2

@@ -1,0 +1,5 @@
+import { widget } from "../lib/widget";
+import { card } from "./card";
+import "./style.css";
+
+export default widget(card);

@@ -1,0 +1,1 @@
+"""The views and pages of a pool of risk scores."""
