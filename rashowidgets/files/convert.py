@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.extensions import take
 
-from rashowidgets.files.reading import Reading
+from rashowidgets.files.reading import Reading, UnreadableColumn
 from rashowidgets.files.source import Original
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.table import dates, text
@@ -61,9 +61,12 @@ def convert(cells: ParsedTable, reading: Reading, skip: Collection[str]) -> pd.D
             try:
                 if (column := converter.infer(typed := frame[name])) is not typed:
                     frame.isetitem(at, column)
-            except ValueError:
-                if name not in types:  # No doubt about an ignored column matters.
+            except ValueError as error:
+                if name in types:  # No doubt about an ignored column matters.
+                    continue
+                if isinstance(error, text.Ambiguous):
                     raise
+                raise UnreadableColumn(str(error), name) from None
     if declared := {name: type for name, type in given.items() if type not in ("category", "date")}:
         frame.attrs[DECLARED] = declared
     return frame

@@ -40,6 +40,11 @@ _NOT_READ = (".numbers", ".rds", ".rdata", ".pdf", ".sas7bdat", ".docx")
 SUFFIXES = (*_FORMATS, *_DECOMPRESS, ".zip")
 
 
+def format_of(name: str) -> str:
+    """The format that a file's name suggests."""
+    return _FORMATS.get(Path(name).suffix.lower(), "text")
+
+
 def read_cells(content: bytes, reading: Reading) -> ParsedTable:
     try:
         content, suffix = _unpacked(content, reading.name)

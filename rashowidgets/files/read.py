@@ -10,10 +10,11 @@ from typing import Any, Literal
 import pandas as pd
 
 from rashowidgets.files import formats, source
-from rashowidgets.files.convert import convert
+from rashowidgets.files.convert import ParsedTable, convert
 from rashowidgets.files.reading import TYPES, Header, Reading
 from rashowidgets.files.source import Original
 from rashowidgets.runtime.notices import name_some, notify
+from rashowidgets.table.columns import DECLARED
 
 _DEFAULTS = {"header": "auto"}
 
@@ -95,6 +96,18 @@ def read_file(path: str | PathLike[str] | bytes, *, name: str = "", **settings: 
 
     reading, _ = read()
     source.attach(reading.table, name, place, read_with_original)
+    return reading
+
+
+def read_frame(frame: pd.DataFrame, types: Mapping[Hashable, str]) -> Reading:
+    """A table that is read already, with the ``types`` of `read_table` for some columns."""
+    reading = Reading("", _checked({"types": types}), frame, "frame")
+    if types:
+        cells = ParsedTable(frame, lambda: Original(frame, {}), is_typed_by_hand=False)
+        reading.table = table = convert(cells, reading, skip=())
+        earlier = {n: type for n, type in frame.attrs.get(DECLARED, {}).items() if n not in types}
+        now = {n: type for n, type in table.attrs.get(DECLARED, {}).items() if types.get(n) == type}
+        table.attrs[DECLARED] = earlier | now
     return reading
 
 

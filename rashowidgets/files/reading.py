@@ -17,6 +17,14 @@ Header = int | Literal["auto"] | None
 _TYPE_OF_KIND = {"numeric": "number", "date": "date"}
 
 
+class UnreadableColumn(ValueError):
+    """A file is refused for the sake of one ``column``, which a type of its own would settle."""
+
+    def __init__(self, message: str, column: Hashable = None) -> None:
+        super().__init__(message)
+        self.column = column
+
+
 class ColumnReading(NamedTuple):
     """``reason`` says why models leave the column out, and ``problem`` why they refuse it."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
@@ -11,9 +11,12 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from rashowidgets.models import Model, ModelSet
-from rashowidgets.models.method import method_of
+from rashowidgets.models.method import method_named, method_of
 from rashowidgets.models.search import Search
 from rashowidgets.multiplicity import AuditReport
+from rashowidgets.table.schema import as_names
+from rashowidgets.table.table import Task
+from rashowidgets.widgets.about import about
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.explorer import Explorer, SearchExplorer, open_search
 
@@ -51,6 +54,10 @@ def explore(
     *,
     test: Any = None,
     groups: Any = None,
+    sample_weight: Any = None,
+    without: Iterable[Hashable] = (),
+    types: Mapping[Hashable, str] | None = None,
+    task: Task | None = None,
     hold_out: bool = True,
     method: str | None = None,
     **settings: Any,
@@ -61,6 +68,10 @@ def explore(
     *,
     test: Any = None,
     groups: Any = None,
+    sample_weight: Any = None,
+    without: Iterable[Hashable] = (),
+    types: Mapping[Hashable, str] | None = None,
+    task: Task | None = None,
     hold_out: bool = True,
     method: str | None = None,
     **settings: Any,
@@ -71,8 +82,8 @@ def explore(
     ----------
     data : search, ModelSet, AuditReport, dict, table or path, optional
         A fitted search, a ``ModelSet``, an audit's report, or a dict of searches or sets to
-        compare. Or a table, or the path of one, to search. With nothing, the app offers an upload
-        button and the demo tables.
+        compare. Or a table, or the path of one, to preview and search. With nothing, the app offers
+        an upload button and the demo tables.
     target : column name or array, optional
         What to predict in a table. The app asks if it is left out.
     test : tuple or table, optional
@@ -80,6 +91,14 @@ def explore(
         it may be another table that holds the target.
     groups : column name or array, optional
         For a table: rows that belong together, such as a patient's, and must share a fold.
+    sample_weight : column name or array, optional
+        For a table: how much each row counts, in the search and on the held-out rows.
+    without : list of column names
+        For a table: columns that no model may use. An audit can still group by them.
+    types : dict, optional
+        For a table: what some of its columns are, as in :func:`read_table`.
+    task : {"classification", "regression"}, optional
+        For a table: whether the target holds classes or a quantity. By default it is guessed.
     hold_out : bool
         For a table without ``test``: whether to keep a fifth of the rows from the search, to test
         and audit the models on, if the table can spare them. ``refit()`` then searches them all.
@@ -106,19 +125,27 @@ def explore(
     """
     open_app = _app_for(data)
     if open_app is None:
-        from rashowidgets.files.read import read_table
         from rashowidgets.widgets.launcher import Launcher
+        from rashowidgets.widgets.launcher.intake import take_in
+        from rashowidgets.widgets.launcher.plan import Plan
 
-        table = read_table(data) if isinstance(data, str | PathLike) else data
-        return Launcher(table, target, test, groups, hold_out, method or "swag", settings)
+        if data is None and test is not None:
+            raise TypeError("test= needs a table or a search: rw.explore(df, test=...).")
+        search, names = method_named(method or "swag"), tuple(as_names(without))
+        plan = Plan(search, target, task, settings, names, groups, sample_weight)
+        return Launcher(*take_in(data, types, plan), test, hold_out)
 
-    given = {"target": target, "groups": groups, "method": method} | settings
+    given = {"target": target, "groups": groups, "sample_weight": sample_weight, "types": types}
+    given |= {"without": as_names(without) or None, "task": task, "method": method} | settings
     if unused := [name for name, value in given.items() if value is not None]:
         raise TypeError(
             f"{unused[0]}= is for a table that has yet to be searched. To show errors on held-out "
             "rows, pass test=(X_test, y_test)."
         )
-    return open_app(data, test)
+    app = open_app(data, test)
+    if isinstance(app, Explorer):
+        app.header.about = about(data)
+    return app
 
 
 def _app_for(data: Any) -> Callable[[Any, HeldOut], App] | None:

@@ -12,6 +12,7 @@ EXPLAINED = 0.9  # of the target's Gini impurity, or of the variance of its rank
 _FEWEST_ROWS, _MOST_ROWS = 30, 3000
 _CELLS, _ROWS_OF_A_WIDE_TABLE = 1_000_000, 300
 _BLOCK_COLUMNS = 256
+_MOST_NAMED = 100
 
 
 def suspects(table: Table) -> list[Hashable]:
@@ -49,7 +50,7 @@ def warning(names: Sequence[Hashable]) -> list[str]:
     """What to say about suspects; nothing if there are none."""
     if not names:
         return []
-    who = f"{'Each of ' * (len(names) > 1)}{name_some(names, 5)}"
+    who = f"{'Each of ' * (len(names) > 1)}{name_some(names, _MOST_NAMED)}"
     return [
         f"{who} alone predicts the target almost perfectly. If a column is derived from the "
         "target, or known only after it, search without it."

@@ -10,158 +10,94 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.datasets import DEMOS
-from rashowidgets.files.read import read_table
-from rashowidgets.models import Model, ModelSet
-from rashowidgets.models.method import method_named
+from rashowidgets.files.formats import SUFFIXES
 from rashowidgets.models.search import Search
-from rashowidgets.runtime.notices import name_some, plural
+from rashowidgets.runtime.notices import name_some
 from rashowidgets.table import Table
-from rashowidgets.table.frames import as_column, as_frame
+from rashowidgets.table.frames import as_frame
 from rashowidgets.table.schema import as_names
 from rashowidgets.table.table import Task
 from rashowidgets.table.target import looks_continuous
 from rashowidgets.widgets import leaks
-from rashowidgets.widgets.app import App
+from rashowidgets.widgets.about import about
 from rashowidgets.widgets.explorer import SearchExplorer, open_search
-from rashowidgets.widgets.launcher.form import SearchForm, likely_task
+from rashowidgets.widgets.launcher.form import SearchForm
+from rashowidgets.widgets.launcher.history import History, Result, describe_columns
+from rashowidgets.widgets.launcher.plan import Plan
+from rashowidgets.widgets.launcher.rehearsals import rehearsals
+from rashowidgets.widgets.launcher.results import ExplorerHolder, carry_over
 from rashowidgets.widgets.launcher.table_search import TableSearch
-from rashowidgets.widgets.layout import Panel
-from rashowidgets.widgets.views.network import NetworkView
-from rashowidgets.widgets.views.table import TableView
+from rashowidgets.widgets.layout import Text, set_visible
+from rashowidgets.widgets.preview.app import Expression
+from rashowidgets.widgets.preview.source import Attempt, Source, attempt
+from rashowidgets.widgets.views.controls import Controls
 
-_PREVIEW_ROWS, _PREVIEW_COLUMNS = 6, 100
+RESULTS = "Results"
+_QUICK_CELLS = 200_000  # A larger table's columns are described only if somebody looks.
 
 
-class Launcher(App):
-    """Runs a search behind a progress bar, with its settings at hand, and holds its explorer.
+class Launcher(ExplorerHolder):
+    """Previews a table, runs a search behind a progress bar, and holds its explorer.
 
     ``selection``, ``model`` and the rest are the explorer's, and wait for the search to finish.
     """
 
-    def __init__(
-        self,
-        table: Any,
-        target: Any,
-        test: Any,
-        groups: Any,
-        hold_out: bool,
-        method: str,
-        settings: dict[str, Any],
-    ) -> None:
-        frame = None if table is None else as_frame(table)
-        if frame is None and not (target is None and groups is None and test is None):
-            raise TypeError("target=, groups= and test= need a table: rw.explore(df, target=...).")
-        if frame is not None:
-            frame, target = _with_column(frame, target, "target")
-            frame, groups = _with_column(frame, groups, "groups")
-        declared = method_named(method)
-        task = next(iter(declared.estimators))
-        if frame is not None and target is not None:
-            task = likely_task(frame[target])
-        declared.estimator(task, **settings)  # refuses unknown names in the cell
-
-        super().__init__()
-        self._test = test
-        self._may_hold_out = hold_out and test is None
-        self._explorer: SearchExplorer | None = None
-        self._shown: Any = None  # the TableSearch behind the explorer
-        self._form = SearchForm(declared, settings, groups, self._review_columns, self.start)
+    def __init__(self, read: Attempt | None, plan: Plan, test: Any, hold_out: bool) -> None:
+        self._form = SearchForm(plan, self._follow_form, self.start)
         self.source, self.settings = self._form.source, self._form.settings
-        self.panels = [self._form]
-        self.header.savable = False  # the explorer inside has the button
-        if frame is not None:
-            self.load(frame, target)
-            return
-        self.say(
-            "Which table would you like to explore?",
-            "Upload a CSV, TSV, xlsx or Parquet file with one row for each case, or try a demo.",
-        )
-        kinds = ".csv,.tsv,.txt,.xlsx,.parquet"
-        self.source.upload("upload", "Upload a file", self._upload, accept=kinds, primary=True)
-        demos = {"Choose…": None} | {name: name for name in DEMOS}
-        self.source.choice("demo", "Demo", demos, self._load_demo)
-
-    @property
-    def explorer(self) -> SearchExplorer:
-        """The explorer of the last search that finished."""
-        self._worker.wait()
-        if self._explorer is None:
-            cause = self.header.problem or "Choose a table and a target, and press Search."
-            raise RuntimeError(f"No search has finished. {cause}")
-        return self._explorer
+        self._rows_note, self._rows, self._outdated = Text(), Controls(), Text()
+        super().__init__(RESULTS, beside=[self._rows_note, self._rows])
+        self._test, self._tested, self._hold_out = test, plan.target, hold_out
+        self._shown: Result | None = None
+        self._progress = ""  # of the search that the form describes: "running" or "failed"
+        self._is_due = plan.target is not None  # to search as soon as the table is read
+        self._reviewed: tuple[Any, ...] = ()
+        self._suspects: list[Hashable] = []
+        self._history = History(self._reopen)
+        self.tabs.add(RESULTS, self._outdated.add_class("rw-warning"))
+        set_visible(self._outdated, False)
+        self.tabs.add("Compare", self._history)
+        self.panels = [self._form, self.tabs, self._stage, self._code]
+        with self.acting():
+            if read is not None:
+                self._take(read)
+                return
+            kinds = ",".join(SUFFIXES)
+            self.source.upload("upload", "Upload a file", self._upload, accept=kinds, primary=True)
+            demos = {"Choose…": None} | {name: name for name in DEMOS}
+            self.source.choice("demo", "Demo", demos, self._load_demo)
+            self._form.load(None)
 
     @property
     def search(self) -> Search:
         """The fitted estimator that the explorer shows."""
-        return self.explorer and self._shown.search
+        return self._result.found.search
+
+    @property
+    def searches(self) -> dict[int, Search]:
+        """The latest fitted estimators, by their number under the tab "Compare"."""
+        self._worker.wait()
+        return {number: each.found.search for number, each in self._history.results.items()}
+
+    @property
+    def python(self) -> str:
+        """The line of Python that repeats the search that is shown, from reading the file on."""
+        return self._result.python
 
     @property
     def held_out(self) -> np.ndarray:
         """The positions in the table of the rows that the search has not seen."""
-        return self.explorer and self._shown.held_out.copy()
+        return self._result.found.held_out.copy()
 
     @property
     def left_out(self) -> tuple[Hashable, ...]:
         """The columns that the next search goes without. Assign names, then call :meth:`start`."""
-        return self._form.left_out
+        return self._form.plan.without
 
     @left_out.setter
     def left_out(self, names: Iterable[Hashable]) -> None:
         with self.acting():
             self._form.leave_out(as_names(names))
-
-    @property
-    def selection(self) -> ModelSet:
-        """The selected models. Assign a subset of the set to select it."""
-        return self.explorer.selection
-
-    @selection.setter
-    def selection(self, models: ModelSet) -> None:
-        self.explorer.selection = models
-
-    @property
-    def model(self) -> Model | None:
-        """The chosen model, or None while nothing is selected. Assign one to show it."""
-        return self.explorer.model
-
-    @model.setter
-    def model(self, model: Model) -> None:
-        self.explorer.model = model
-
-    @property
-    def network(self) -> NetworkView:
-        """The network's view, as in the explorer."""
-        return self.explorer.network
-
-    @property
-    def charts(self) -> tuple[str, ...]:
-        return self.explorer.charts
-
-    def filter(self, **filters: Any) -> Self:
-        """Change some filters, as pointing would. They are those of ``ModelSet.filter``.
-
-        Parameters
-        ----------
-        **filters
-            Such as ``uses=["age"]`` or ``max_size=3``. None removes a filter.
-
-        Returns
-        -------
-        Launcher
-            This app.
-        """
-        self.explorer.filter(**filters)
-        return self
-
-    def to_frame(self) -> pd.DataFrame:
-        """A row for each selected model, with ``test_error`` if there are held-out rows.
-
-        Returns
-        -------
-        DataFrame
-            Best first, with variables, size, error and what the search adds.
-        """
-        return self.explorer.to_frame()
 
     def load(self, frame: pd.DataFrame, target: Hashable = None) -> None:
         """Take a table. Search it if there is a target, and otherwise ask for one.
@@ -174,35 +110,24 @@ class Launcher(App):
             What to predict.
         """
         with self.acting():
-            self._worker.cancel(supersede=True)
-            self._explorer = None
-            self._form.show_rows()
-            self.fail("")
-            cut = f"The first {_PREVIEW_COLUMNS} columns." * (frame.shape[1] > _PREVIEW_COLUMNS)
-            preview = TableView(label="The first rows of the table")
-            preview.show(frame.iloc[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS], caption=cut)
-            self.panels = [self._form, Panel("", preview, width=None)]
-            self._form.load(frame, target)
-            if target is not None:
-                self.start()
+            self._forget(target)
+            self._take(attempt(Source(frame, "df")))
 
     def start(self) -> None:
         """Run the search with the settings that are shown, as the Search button does."""
         with self.acting():
-            form, test = self._form, self._test
-            if form.target is None:
+            plan, frame, read = self._form.plan, self._form.frame, self.preview.last
+            if frame is None or read is None or plan.target is None:
                 raise ValueError("Choose a table and the column to predict first.")
-            if test is not None and not isinstance(test, tuple | list):
-                test = _split(as_frame(test), form.target)
-            frame = form.frame
-            X = frame.loc[:, ~frame.columns.isin([form.target, form.groups])]
-            groups = None if form.groups is None else frame[form.groups]
-            y, none = self._training_rows(frame)[1], np.empty(0, np.int64)
-            planned = TableSearch(form.estimator(), X, y, form.variables, groups, none)
-            form.urge(False)
-            self._state(f"Looking for good models of {form.target}")
+            test, python = self._test_for(plan), self._python()
+            others = plan.target, plan.groups, plan.sample_weight
+            groups, weights = (None if name is None else frame[name] for name in others[1:])
+            X, y = frame.loc[:, ~frame.columns.isin(others)], _target(frame, plan)
+            planned = TableSearch(plan.estimator(), X, y, self._form.variables, groups, weights)
+            may_hold_out = self._hold_out and test is None
             self._search_with(
-                lambda: planned.split(self._may_hold_out).fit(), partial(self._show, test=test)
+                lambda: Result.of(plan, read, planned.split(may_hold_out).fit(), test, python),
+                self._show,
             )
 
     def refit(self) -> Self:
@@ -218,97 +143,231 @@ class Launcher(App):
         """
         self._worker.wait()
         with self.acting():
-            if self._explorer is None:
+            if self._shown is None:
                 raise RuntimeError("No search has finished, so there is nothing to refit.")
             self._refit()
         return self
 
-    def _refit(self) -> None:
-        assert self._explorer is not None
-        filters, chosen = self._explorer.filters, self._explorer.model
-
-        def show(found: TableSearch) -> None:
-            _carry_over(self._show(found, None), filters, chosen)
-
-        if len(self._shown.held_out):
-            self._search_with(self._shown.on_all_rows().fit, show)
-
-    def _search_with(self, work: Callable[[], TableSearch], show: Callable[..., object]) -> None:
-        def after() -> None:
-            if self._shown is before:
-                self._form.urge()
-            if self._explorer is None:
-                self._state("The search did not finish", "Change its settings, and press Search.")
-
-        before = self._shown
-        self.run(work, show, label="Searching", key="search", after=after)
-
     @property
-    def _subject(self) -> App:
-        return self._explorer or self
+    def _result(self) -> Result:
+        _ = self.explorer
+        assert self._shown is not None
+        return self._shown
 
-    def _show(self, found: TableSearch, test: Any) -> SearchExplorer:
-        explorer = open_search(found.search, found.test if test is None else test)
-        self._explorer, self._shown = explorer, found
-        self.panels = [self._form, explorer]
-        self.say("")
-        self._form.show_used(found.search)
-        self._form.show_rows(found.note, self._refit if len(found.held_out) else None)
-        return explorer
+    def _worded(self, message: str) -> str:
+        return message and self._form.plan.wording(self._form.methods)(message)
 
-    def _state(self, headline: str, advice: str = "") -> None:
-        """Say where things stand, until an explorer has a headline of its own."""
-        if self._explorer is None:
-            n_rows, n_columns = self._form.frame.shape
-            size = f"The table has {plural(n_rows, 'row')} and {plural(n_columns, 'column')}."
-            self.say(headline, f"{size} {advice}".strip(), warnings=self.header.warnings)
-
-    def _training_rows(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
-        X, y = frame.loc[:, frame.columns.isin(self._form.variables)], frame[self._form.target]
-        is_classes = self._form.task == "classification"
-        return X, y.astype("category") if is_classes and looks_continuous(y) else y
-
-    def _review_columns(self) -> None:
-        """Look for leaks, so that the user hears of them before a long search and not after."""
-        form, self.header.warnings = self._form, ()
-        if form.target is None:
-            self.run(lambda: None, label="", key="leaks")  # drops the look that is under way
-            return self._state("Which column should the models predict?")
-        if not self.header.busy:
-            self._state(f"Press Search to look for good models of {form.target}")
-        most = leaks.affordable_rows(form.frame.shape[1])
-        sample = form.frame if len(form.frame) <= most else form.frame.sample(most, random_state=0)
-        groups = None if form.groups is None else sample[form.groups]
-        work = partial(_suspects, *self._training_rows(sample), form.task, groups)
-        self.run(work, self._show_suspects, label="", key="leaks")
-
-    def _show_suspects(self, names: list[Hashable]) -> None:
-        self._form.suspect(names)
-        if self._explorer is None:
-            self.header.warnings = leaks.warning(names)
+    # The table
 
     def _upload(self, filename: str, content: bytes) -> None:
         self.source["demo"] = None
-        self.run(
-            lambda: read_table(content, name=filename), self.load, label="Reading", key="search"
-        )
+        self._forget(None)
+        self.preview.open(Source(content, filename))
 
     def _load_demo(self, name: str | None) -> None:
         if name is not None:
             X, y = DEMOS[name]()
-            self.load(pd.concat([X, y], axis=1), y.name)
+            self._forget(y.name)
+            python = f"pd.concat(rw.datasets.{DEMOS[name].__name__}(), axis=1)"
+            self._take(attempt(Source(pd.concat([X, y], axis=1), python)))
+
+    def _forget(self, target: Hashable) -> None:
+        """Make room for another table."""
+        self._worker.cancel(supersede=True)
+        self._shown, self._progress, self._is_due = None, "", target is not None
+        self._history.clear()
+        self.preview.clear()
+        self.fail("")
+        self._place(None)
+        plan = self._form.plan
+        self._form.load(None, Plan(plan.method, target, settings=plan.settings))
+
+    def _take(self, read: Attempt) -> None:
+        self.preview.show(read, is_urgent=_is_quick(read) or not self._is_due)
+
+    def _follow_preview(self) -> None:
+        reading, target = self.preview.reading, self._form.plan.target
+        self._form.load(reading and reading.table)
+        if reading is not None and self._is_due:
+            self._is_due = False
+            if target in reading.table:
+                return self.start()
+            self.fail(f"There is no column {target!r}. The file has {name_some(reading.table, 30)}.")
+            self._prepare()
+
+    # The form
+
+    def _follow_form(self) -> None:
+        plan, frame = self._form.plan, self._form.frame
+        self._progress = self._progress if self._progress == "running" else ""
+        roles = dict.fromkeys(plan.without, "Without")
+        roles |= {plan.groups: "Groups", plan.sample_weight: "Weights", plan.target: "Target"}
+        self.preview.mark({name: role for name, role in roles.items() if name is not None})
+        reviewed = self.preview.reading, plan.task, roles
+        if reviewed != self._reviewed:
+            self._reviewed, self._suspects = reviewed, []
+            self._look_for_leaks(plan, frame)
+        self._form.suspect(self._suspects)
+        self._refresh()
+        if not self._is_due or frame is None:
+            self._prepare()
+
+    def _prepare(self) -> None:
+        """Once there are results, only the search that the form turns to is worth the wait."""
+        if self._progress != "running" and (self._shown is None or self._changes()):
+            form = self._form
+            others = form.methods.values() if self._shown is None else ()
+            self._compiling.rehearse(rehearsals(form.plan, form.frame, others))
+
+    def _look_for_leaks(self, plan: Plan, frame: pd.DataFrame | None) -> None:
+        """So that the user hears of them before a long search and not after."""
+        if frame is None or plan.target is None or plan.task is None:
+            return self.run(lambda: None, label="", key="leaks")  # drops the look under way
+        most = leaks.affordable_rows(frame.shape[1])
+        sample = frame if len(frame) <= most else frame.sample(most, random_state=0)
+        X = sample.loc[:, sample.columns.isin(self._form.variables)]
+        groups = None if plan.groups is None else sample[plan.groups]
+        work = partial(_suspects, X, _target(sample, plan), plan.task, groups)
+        self.run(work, self._show_suspects, label="", key="leaks")
+
+    def _show_suspects(self, names: list[Hashable]) -> None:
+        self._suspects = names
+        self._form.suspect(names)
+        self._refresh()
+
+    def _test_for(self, plan: Plan) -> Any:
+        if isinstance(self._test, tuple | list):  # Its y is of one target.
+            return self._test if self._tested in (None, plan.target) else None
+        if self._test is None:
+            return None
+        test = as_frame(self._test)
+        if plan.target not in test:
+            raise ValueError(f"The test table has no column {plan.target!r}. Pass test=(X, y).")
+        pair = test.drop(columns=[plan.target]), test[plan.target]
+        weights = plan.sample_weight
+        return (*pair, {"sample_weight": test[weights]}) if weights in test else pair
+
+    def _python(self) -> str:
+        plan, frame, read = self._form.plan, self._form.frame, self.preview.last
+        if frame is None or read is None:
+            return ""
+        is_tested = self._test is not None and (
+            not isinstance(self._test, tuple | list) or self._test_for(plan) is not None
+        )
+        return plan.python(
+            read.source,
+            frame,
+            test=Expression("test") if is_tested else None,
+            hold_out=None if self._hold_out else False,
+        )
+
+    # The results
+
+    def _refit(self) -> None:
+        shown, explorer = self._shown, self._inner
+        assert shown is not None and isinstance(explorer, SearchExplorer)
+        filters, chosen = explorer.filters, explorer.model
+        if len(shown.found.held_out):
+            found, python = shown.found.on_all_rows(), f"{shown.python}.refit()"
+            self._search_with(
+                lambda: Result.of(shown.plan, shown.read, found.fit(), None, python),
+                lambda result: carry_over(self._show(result), filters, chosen),
+            )
+
+    def _search_with(self, work: Callable[[], Result], show: Callable[[Result], object]) -> None:
+        def after() -> None:
+            self._progress = "failed" if self._shown is before else ""
+            self._refresh()
+            if self._shown is None:
+                self.preview.describe()
+
+        before, self._progress = self._shown, "running"
+        self._compiling.stop()
+        self.run(work, show, label="Searching", key="search", after=after)
+        self._refresh()
+
+    def _show(self, result: Result) -> SearchExplorer:
+        plan, found, reading = result.plan, result.found, result.read.reading
+        assert reading is not None
+        explorer = open_search(found.search, result.test)
+        file = result.read.source.title
+        explorer.header.about = about(found.search, *describe_columns(plan), file, target=plan.target)
+        without = [f"Searched without {name_some(plan.without, 1_000)}."] * bool(plan.without)
+        listed = {*explorer.header.notes, *explorer.header.warnings}
+        told = [*reading.notices, *without, *(n for n in found.notices if n not in listed)]
+        explorer.header.omissions = list(dict.fromkeys(filter(None, map(self._worded, told))))
+        self._shown = result
+        self._history.show(result)
+        self._place(explorer)
+        if not self._changes():
+            self._form.show_used(found.search)
+        return explorer
+
+    def _reopen(self, result: Result) -> None:
+        """Show an earlier search, under the form that it had."""
+        if result is not self._shown:
+            self._show(result)
+        self.tabs.current = RESULTS
+        if self.preview.last is not result.read:
+            self.preview.show(result.read, is_urgent=False)
+        self._form.load(self._form.frame, result.plan)
+        self._form.show_used(result.found.search)
+
+    def _changes(self) -> list[str]:
+        """In what the form differs from the search that is shown."""
+        if (shown := self._shown) is None or (read := self.preview.last) is None:
+            return []
+        is_reread = read.source.settings != shown.read.source.settings
+        return self._form.plan.changes(shown.plan) + ["how the table is read"] * is_reread
+
+    def _refresh(self) -> None:
+        shown, changes = self._shown, self._changes()
+        is_open = shown is not None and self.tabs.current == RESULTS
+        self._code.code = shown.python if shown and is_open else self._python()
+        self._form.urge(self._progress != "running" and (shown is None or bool(changes)))
+        self._rows_note.say(hint=self._worded(shown.found.note) if shown and is_open else "")
+        hint = "Search again with the held-out rows too. Do it last: nothing is left to test on"
+        can_refit = shown is not None and is_open and len(shown.found.held_out) and not changes
+        self._rows.button("refit", "Refit on all rows", self._refit, hint=hint, hidden=not can_refit)
+        advice = {"running": "The new search is running.", "failed": "The new search did not finish."}
+        self._outdated.say(
+            "These results are out of date.",
+            f"You have changed {' and '.join(changes)}. "
+            + advice.get(self._progress, "Press Search for new ones."),
+        )
+        set_visible(self._outdated, bool(changes))
+        (self._stage.add_class if changes else self._stage.remove_class)("rw-outdated")
+        self._restate()
+
+    def _restate(self) -> None:
+        """Say where things stand, until an explorer has a headline of its own."""
+        target, advice = self._form.plan.target, ""
+        if self.preview.last is None:
+            return self.say(
+                "Which table would you like to explore?",
+                "Upload a CSV file, a workbook or the like with one row for each case, or try a demo.",
+            )
+        if self.preview.reading is None:
+            return self._say_unread()
+        if self._shown is not None:
+            return self.say("")
+        if target is None:
+            headline = "Which column should the models predict?"
+        elif self._progress == "failed":
+            headline, advice = "The search did not finish", "Change its settings, and press Search."
+        else:
+            verb = "Looking" if self._progress else "Press Search to look"
+            headline = f"{verb} for good models of {target}"
+        self.say(headline, f"{self._size()} {advice}".strip(), warnings=leaks.warning(self._suspects))
 
 
-def _carry_over(explorer: SearchExplorer, filters: dict[str, Any], chosen: Model | None) -> None:
-    """Make in a new explorer the choices of an old one that are about variables."""
-    names = set(explorer.selection.schema.names)
-    roles = {role: [n for n in filters.get(role, ()) if n in names] for role in ("uses", "avoids")}
-    if any(roles.values()):
-        explorer.filter(**roles)
-    if chosen is not None and names.issuperset(chosen.variables):
-        others = names.difference(chosen.variables)
-        if alike := explorer.selection.filter(uses=chosen.variables, avoids=others):
-            explorer.model = alike[0]
+def _is_quick(read: Attempt) -> bool:
+    return read.reading is None or read.reading.table.size <= _QUICK_CELLS
+
+
+def _target(frame: pd.DataFrame, plan: Plan) -> pd.Series:
+    y = frame[plan.target]
+    return y.astype("category") if plan.task == "classification" and looks_continuous(y) else y
 
 
 def _suspects(X: pd.DataFrame, y: pd.Series, task: Task, groups: Any) -> list[Hashable]:
@@ -317,29 +376,3 @@ def _suspects(X: pd.DataFrame, y: pd.Series, task: Task, groups: Any) -> list[Ha
     except ValueError:  # The search will say what is wrong with the table.
         return []
     return leaks.suspects(table)
-
-
-def _split(test: pd.DataFrame, target: Hashable) -> tuple[pd.DataFrame, pd.Series]:
-    if target not in test.columns:
-        raise ValueError(f"The test table has no column {target!r}. Pass test=(X, y).")
-    return test.drop(columns=[target]), test[target]
-
-
-def _with_column(frame: pd.DataFrame, column: Any, role: str) -> tuple[pd.DataFrame, Hashable]:
-    """The table and the name of a column of it, given that name or the column's values."""
-    if column is None:
-        return frame, None
-    if pd.api.types.is_scalar(column) or (isinstance(column, tuple) and column in frame.columns):
-        if column not in frame.columns:
-            raise ValueError(
-                f"{role}={column!r} is not a column. The table has {name_some(frame.columns, 30)}."
-            )
-        return frame, column
-    values = as_column(column, frame.index, role)
-    # A column of the target's own name is the target, and must not stay among the variables.
-    name = role if values.name is None else values.name
-    if name in frame.columns and not frame[name].equals(values):
-        name = f"{name} ({role})"
-    frame = frame.copy(deep=False)
-    frame[name] = values.array
-    return frame, name

@@ -1,7 +1,7 @@
 """A search of a whole table, which holds rows out if the table can spare them."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
-from rashowidgets.runtime.notices import plural
+from rashowidgets.runtime.notices import muted, plural
 from rashowidgets.table import Table
 from rashowidgets.table.folds import hold_out
 from rashowidgets.table.table import Task
@@ -30,6 +30,8 @@ class TableSearch:
         The positions of the rows that the search does not see.
     note : str
         Which rows it saw, and why.
+    notices : tuple of str
+        What it said while it ran.
     """
 
     search: Any
@@ -37,20 +39,24 @@ class TableSearch:
     y: pd.Series
     variables: list[Hashable]
     groups: Any
-    held_out: np.ndarray
+    weights: pd.Series | None = None
+    held_out: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     note: str = ""
+    notices: tuple[str, ...] = ()
 
     @property
-    def test(self) -> tuple[pd.DataFrame, pd.Series] | None:
+    def test(self) -> tuple[Any, ...] | None:
         """With the columns that are left out too, so that an audit can group by them."""
-        rows = self.held_out
-        return (self.X.iloc[rows], self.y.iloc[rows]) if len(rows) else None
+        if not len(rows := self.held_out):
+            return None
+        more = () if self.weights is None else ({"sample_weight": self.weights.iloc[rows]},)
+        return self.X.iloc[rows], self.y.iloc[rows], *more
 
     def split(self, may_hold_out: bool) -> "TableSearch":
         """The same search, with its groups found and its held-out rows chosen."""
         cv = self.search.get_params().get("cv")
         if may_hold_out and not (cv is None or isinstance(cv, Integral)):
-            return replace(self.split(False), note=self._on_all("cv gives folds of its own"))
+            return replace(self.split(False), note=self._on_all("the folds were given"))
         is_long = len(self.X) >= FEWEST_ROWS
         note = self._on_all("they are too few to hold some out") if may_hold_out else ""
         if not (may_hold_out and is_long) and len(self.variables) == self.X.shape[1]:
@@ -84,8 +90,13 @@ class TableSearch:
         fit_params = {}
         if self.groups is not None and has_fit_parameter(self.search, "groups"):
             fit_params["groups"] = np.asarray(self.groups)[rows]
-        self.search.fit(self._searched().iloc[rows], self.y.iloc[rows], **fit_params)
-        return self
+        if self.weights is not None:
+            if not has_fit_parameter(self.search, "sample_weight"):
+                raise ValueError("This search takes no weights. Use sample_weight=None.")
+            fit_params["sample_weight"] = self.weights.iloc[rows]
+        with muted() as notices:
+            self.search.fit(self._searched().iloc[rows], self.y.iloc[rows], **fit_params)
+        return replace(self, notices=tuple(notices))
 
     def _searched(self) -> pd.DataFrame:
         return self.X.loc[:, self.X.columns.isin(self.variables)]

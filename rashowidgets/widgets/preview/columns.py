@@ -1,0 +1,177 @@
+"""The first rows of a table, beneath each column's type, gaps and distribution."""
+
+from collections.abc import Callable, Hashable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rashowidgets.files.reading import ColumnReading, Reading
+from rashowidgets.runtime.notices import amount, percent, plural
+from rashowidgets.widgets.views.view import View, state
+
+#: The menu's text for each of `TYPES`.
+TYPE_NAMES = {
+    **{"number": "Number", "category": "Category", "date": "Date", "text": "Text"},
+    **{"id": "ID", "ignore": "Left out"},
+}
+ROWS, PAGE_COLUMNS = 6, 40
+_BINS, _SAMPLED_ROWS, _LETTERS = 12, 20_000, 80
+_SUBSETS: dict[str, Callable[[ColumnReading], Any]] = {
+    "All": lambda column: True,
+    "To settle": lambda column: column.problem,
+    "Not for models": lambda column: column.reason,
+    "With gaps": lambda column: column.n_missing,
+}
+
+
+class ColumnsView(View):
+    """A page of columns. Its action is ``"retype"``, with ``column`` and ``type``."""
+
+    bundle = "preview"
+    timeless = ("find",)
+
+    page: dict[str, Any] = state({"columns": [], "subsets": [], "caption": ""})
+    types = state(TYPE_NAMES)
+
+    def __init__(self) -> None:
+        self.reading: Reading | None = None
+        self._names: list[Hashable] = []
+        self._roles: dict[Hashable, str] = {}
+        self._subset, self._word, self._start = "All", "", 0
+        super().__init__()
+
+    def show(self, reading: Reading) -> None:
+        """Its ``columns`` take time, so ask for them on the worker first."""
+        if self.reading is None or not self.reading.table.columns.equals(reading.table.columns):
+            self._subset, self._word, self._start = "All", "", 0
+        self.reading = reading
+        self._send_page()
+
+    def mark(self, roles: dict[Hashable, str]) -> None:
+        """Say which columns are the target, the weights and so on."""
+        if roles != self._roles:
+            self._roles = roles
+            self._send_page()
+
+    @property
+    def problems(self) -> list[str]:
+        """Why models would refuse some of the columns."""
+        return [self.worded(each.problem) for each in self._columns().values() if each.problem]
+
+    def _columns(self) -> dict[Hashable, ColumnReading]:
+        """What is wrong with a column that a search goes without does not matter."""
+        columns = {} if self.reading is None else self.reading.columns
+        spared = [n for n, role in self._roles.items() if role in ("Without", "Groups") and n in columns]
+        return columns | {name: columns[name]._replace(problem="") for name in spared}
+
+    def _send_page(self) -> None:
+        if self.reading is None:
+            return
+        columns = self._columns()
+        subsets = {
+            title: names
+            for title, holds in _SUBSETS.items()
+            if (names := [name for name, column in columns.items() if holds(column)])
+        }
+        self._subset = self._subset if self._subset in subsets else "All"
+        found = [n for n in subsets.get(self._subset, ()) if self._word in str(n).casefold()]
+        start = self._start = self._start if self._start < len(found) else 0
+        names, table = found[start : start + PAGE_COLUMNS], self.reading.table
+        extent = f"{start + 1:,} to {start + len(names):,} of {len(found):,}"
+        with self.hold_sync():
+            if names != self._names:
+                self.invalidate()
+            self._names = names
+            self.page = {
+                "columns": [self._column(table[name], columns[name]) for name in names],
+                "subsets": [{"title": t, "count": f"{len(n):,}"} for t, n in subsets.items()],
+                "subset": self._subset,
+                "word": self._word,
+                "caption": extent if len(names) < len(found) else "",
+                "before": start > 0,
+                "after": start + len(names) < len(found),
+            }
+
+    def _column(self, cells: pd.Series, column: ColumnReading) -> dict[str, Any]:
+        n_gaps = int(cells.isna().sum()) if column.problem else column.n_missing
+        gaps = f"{plural(n_gaps, 'gap')} ({percent(n_gaps / len(cells), 0)})" if n_gaps else ""
+        reason = "" if column.reason == "ignored" else column.reason
+        return {
+            "name": str(cells.name),
+            "type": "" if column.problem else column.type,
+            "role": self._roles.get(cells.name, ""),
+            "is_unused": bool(column.reason) and cells.name not in self._roles,
+            "reason": reason,
+            "problem": self.worded(column.problem),
+            "gaps": gaps,
+            "cells": first_cells(cells),
+            **distribution(cells, column.type),
+        }
+
+    def _on_retype(self, at: int, type: str) -> None:
+        self.emit("retype", column=self._names[at], type=type)
+
+    def _on_subset(self, title: str) -> None:
+        self._subset, self._start = title, 0
+        self._send_page()
+
+    def _on_find(self, word: str) -> None:
+        self._word, self._start = word.casefold(), 0
+        self._send_page()
+
+    def _on_turn(self, by: int) -> None:
+        self._start = max(self._start + by * PAGE_COLUMNS, 0)
+        self._send_page()
+
+
+def first_cells(cells: pd.Series, n_rows: int = ROWS) -> list[str]:
+    """As plain texts, with every digit and no thousands mark, which could be misread."""
+    return [_text(cell) for cell in cells.iloc[:n_rows].tolist()]
+
+
+def _text(cell: Any) -> str:
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return ""
+    if isinstance(cell, float):
+        return np.format_float_positional(cell, 10, fractional=False, trim="-")[:_LETTERS]
+    text = str(cell).removesuffix(" 00:00:00") if isinstance(cell, pd.Timestamp) else str(cell)
+    return text if len(text) <= _LETTERS else f"{text[:_LETTERS]}…"
+
+
+def distribution(cells: pd.Series, type: str) -> dict[str, Any]:
+    """A histogram, or the commonest values: each bar's height and tooltip, and their ``span``."""
+    present = cells.dropna()
+    if type in ("number", "date") and present.dtype.kind in "iufM" and len(present):
+        is_date = present.dtype.kind == "M"
+        values = (present.dt.as_unit("s").astype("int64") if is_date else present).to_numpy(float)
+
+        def write(value: float) -> str:
+            if is_date:
+                return str(pd.Timestamp(value, unit="s").date())
+            return _text(float(value)) if value % 1 == 0 and abs(value) < 1e4 else amount(value)
+
+        low, high = values.min(), values.max()
+        if len(pd.unique(values[:_SAMPLED_ROWS])) > _BINS and np.isfinite(high - low):
+            counts, edges = np.histogram(values - low, _BINS)
+            names = [f"{write(low + a)} to {write(low + b)}" for a, b in pairwise(edges)]
+            return _bars(names, counts, len(values), f"{write(low)} to {write(high)}")
+        each = present.value_counts().nlargest(_BINS).sort_index()
+        names = list(map(_text, each.index))
+        return _bars(names, each.to_numpy(), len(values), f"{write(low)} to {write(high)}")
+    try:
+        each = present.value_counts()
+    except TypeError:  # lists and the like
+        return _bars([], np.empty(0), 0, "")
+    each = each[each > 0]
+    names = list(map(_text, each.index[:_BINS]))
+    return _bars(names, each.to_numpy()[:_BINS], len(present), plural(len(each), "value"))
+
+
+def _bars(names: list[str], counts: np.ndarray, total: int, span: str) -> dict[str, Any]:
+    bars = [
+        {"height": n / counts.max(), "tip": f"{name}: {plural(n, 'row')} ({percent(n / total)})"}
+        for name, n in zip(names, counts.tolist(), strict=True)
+    ]
+    return {"bars": bars, "span": span}

@@ -1,0 +1,146 @@
+"""Messages in the words of the controls at hand, for readers who have no Python to type in.
+
+Messages are written once, for Python: a fact, then advice that names arguments. Here each name
+becomes that of a control or a flag, and advice that no control can follow is left out.
+"""
+
+import re
+from ast import literal_eval
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+#: A control's name, or a function that names it with a value. That is ``...`` where none is given.
+Control = str | Callable[[Any], str]
+
+_VALUE = r"\0\d+\0|\[[^\]]*\]|\{[^}]*\}|\.\.\.|-?\d+(?:\.\d+)?(?:e-?\d+)?|\w+"
+_NAME = re.compile(
+    rf"(?<![\w-])`?(?P<name>\.?[A-Za-z]\w*(?:\.[a-z]\w*)*)"
+    rf"(?:(?P<call>\((?!s\))[^()]*\))|(?P<equals>=)(?P<value>{_VALUE})?)?`?"
+)
+# The user's own texts, which messages quote, and names of files.
+_QUOTED = re.compile(
+    r"""(?<!\w)'(?:[^'\\]|\\.)*'|(?<!\w)"(?:[^"\\]|\\.)*"|“[^”]*”"""
+    r"|[^\s(]+\.(?:sqlite|csv|xlsx)\b|\S*[/\\]\S*\w|--[a-z-]+"
+)
+_HELD = re.compile(r"\0(\d+)\0")
+_SENTENCE_END = re.compile(r"(?<=[.?])\s+(?=[A-Z`]|[a-z]+_)")
+_ALTERNATIVE = re.compile(r"(; |,? or )")
+_VERB = re.compile(r"(?i)\b(raise|lower|use|pass|give|set|with|take)\b")
+_ESTIMATOR = re.compile(r"[A-Z]\w+(Classifier|Regressor)")
+_PLAIN = {"y": "the target", "X": "the table"}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Call it on a message.
+
+    Parameters
+    ----------
+    controls : dict
+        By the name that Python has for it, each control at hand.
+    arguments : collection of str
+        Other arguments that look like plain words, such as ``cv``.
+
+    Examples
+    --------
+    >>> word = Wording({"max_depth": "“Depth”"})
+    >>> word("Column 'max_depth' is slow. Raise max_memory, or lower max_splits or max_depth.")
+    "Column 'max_depth' is slow. Lower “Depth”."
+    """
+
+    controls: Mapping[str, Control]
+    arguments: Collection[str] = ()
+
+    def __call__(self, message: str) -> str:
+        held: list[str] = []
+
+        def hold(text: str) -> str:
+            held.append(text)
+            return f"\0{len(held) - 1}\0"
+
+        def release(text: str) -> str:
+            return _HELD.sub(lambda found: held[int(found[1])], text)
+
+        def rename(found: re.Match[str]) -> str:
+            name = found["name"]
+            if name not in self.controls:
+                return _spelled_out(found) if self._is_code(found) else _PLAIN.get(name, found[0])
+            if not self._is_code(found) and not _is_object(found):
+                return found[0]
+            control, value = self.controls[name], ...
+            if isinstance(control, str):
+                return hold(control)
+            with suppress(ValueError, SyntaxError):
+                value = literal_eval(release(found["value"] or "..."))
+            return hold(control(value))
+
+        masked = _QUOTED.sub(lambda found: hold(found[0]), message.replace("\0", ""))
+        sentences = []
+        for at, sentence in enumerate(_SENTENCE_END.split(masked)):
+            kept = self._within_reach(sentence, is_first=at == 0)
+            new = re.sub(r"\b([Pp])ass(?= \0)", _use, _NAME.sub(rename, kept))
+            new = re.sub(r"(\0\d+\0)(?:(?:,|,? or) (\0\d+\0))+", lambda m: _once(m, release), new)
+            sentences.append(sentence if new == sentence else new[:1].upper() + new[1:])
+        is_same = sentences == _SENTENCE_END.split(masked)
+        return message if is_same else release(" ".join(filter(None, sentences)))
+
+    def _is_code(self, found: re.Match[str]) -> bool:
+        name = found["name"]
+        if found["call"] or found["equals"] or name.startswith("rw.") or _ESTIMATOR.fullmatch(name):
+            return True
+        is_argument = name in self.arguments or name in self.controls
+        return (is_argument and ("_" in name or name == "cv")) or (
+            name in self.arguments and bool(re.search(r"(?i)(raise|lower) $", _before(found)))
+        )
+
+    def _within_reach(self, sentence: str, is_first: bool) -> str:
+        """Without the clauses that need Python. A message's first clause is its fact, and stays."""
+        parts = ["", *_ALTERNATIVE.split(sentence.removesuffix("."))]
+        kept, verb, has_verb = "", "", True
+        for joint, clause in zip(parts[::2], parts[1::2], strict=True):
+            names = [found["name"] for found in _NAME.finditer(clause) if self._is_code(found)]
+            is_bare = "or" in joint and " " not in re.sub(r" \(.*", "", clause)
+            stays = all(name in self.controls for name in names) or (is_first and not joint)
+            if not is_bare:
+                verb, has_verb = " ".join(_VERB.findall(clause)[-1:]).lower(), stays
+            if stays:
+                clause = clause if has_verb else f"{verb} {clause}".strip()
+                kept, has_verb = kept + joint * bool(kept) + clause, True
+        return kept and kept + "." * sentence.endswith(".")
+
+
+def named(label: str, options: Mapping[str, Any] | None = None) -> Control:
+    """A control of a page, whose menu holds these ``options``."""
+
+    def name(value: Any) -> str:
+        texts = [text for text, option in (options or {}).items() if option == value]
+        return f"“{label}”" if value is ... else f"“{label}: {texts[0] if texts else value}”"
+
+    return name
+
+
+def _before(found: re.Match[str]) -> str:
+    return found.string[: found.start()]
+
+
+def _is_object(found: re.Match[str]) -> bool:
+    """Whether a word such as "header" or "epsilon" stands for the argument."""
+    is_advice = re.search(r"(?i)(raise|lower|larger|smaller)( [\w()\0 ]+,? or)? $", _before(found))
+    return bool(is_advice or re.match(" must (be|name) ", found.string[found.end() :]))
+
+
+def _spelled_out(found: re.Match[str]) -> str:
+    name = "cross-validation" if found["name"] == "cv" else found["name"].replace("_", " ")
+    return f"{name} {found['value'] or ''}".strip()
+
+
+def _use(found: re.Match[str]) -> str:
+    return "Use" if found[1] == "P" else "use"
+
+
+def _once(listed: re.Match[str], release: Callable[[str], str]) -> str:
+    """Two of Python's names may be one control."""
+    first, *others = (release(found[0]) for found in _HELD.finditer(listed[0]))
+    return listed[1] if set(others) == {first} else listed[0]
