@@ -4,24 +4,28 @@ import argparse
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import chdir
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import rashowidgets as rw
-from rashowidgets.runtime.notices import Notice, name_some
+from rashowidgets.runtime.notices import muted, name_some
+from rashowidgets.widgets.wording import Control, Wording
 
 _PACKAGE = Path(__file__).parent
-_FIRST_NOTEBOOK = "02-swag.ipynb"
+_FIRST_NOTEBOOK = "01-rashomon-effect.ipynb"
 _READ_OPTIONS = ("header", "separator", "types", "decimal", "dayfirst", "sheet", "encoding")
+_SERVERS = {"voila": "rashowidgets.widgets.command.server"}
+_ALIASES = {"y": "start_from", "path": "labels", "sample_weight": "weights"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,8 +33,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return options.run(options)
     except (ValueError, OSError) as error:
-        print(f"rashowidgets: {error}", file=sys.stderr)
+        _tell(options, f"rashowidgets: {error}")
         return 2
+
+
+def _tell(options: argparse.Namespace, message: str) -> None:
+    print(Wording(_flags(vars(options)))(message), file=sys.stderr)
+
+
+def _flags(names: Iterable[str]) -> dict[str, Control]:
+    """The flags of these options, by the arguments that they stand for in Python."""
+    flags: dict[str, Control] = {name: partial(_flag, name) for name in names if name != "run"}
+    flags |= {argument: flags[name] for argument, name in _ALIASES.items() if name in flags}
+    return flags | {".astype": "--types NAME=category"}
+
+
+def _flag(name: str, value: Any) -> str:
+    flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+    if value is ... or isinstance(value, bool):
+        return flag
+    return f"{flag} {'none' if value is None else shlex.quote(str(value))}"
 
 
 def _join_values(arguments: Sequence[str]) -> list[str]:
@@ -98,7 +120,18 @@ def _parser() -> argparse.ArgumentParser:
     demo.set_defaults(run=_demo)
     explore = commands.add_parser("explore", parents=[table], help="explore a file's good models")
     explore.add_argument("--target", help="the column to predict; the app asks if it is left out")
-    explore.add_argument("--method", help="swag (the default), trees, projection, or one installed")
+    explore.add_argument("--method", help="the search: swag (the default), trees or another")
+    explore.add_argument("--weights", metavar="COLUMN", help="how much each row counts")
+    explore.add_argument(
+        "--groups", metavar="COLUMN", help="such as a patient's ID, whose rows stay together"
+    )
+    explore.add_argument(
+        "--without",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        help="a column that no model may use; repeat it for more",
+    )
     explore.set_defaults(run=_explore)
     label = commands.add_parser("label", parents=[table], help="label a file's rows")
     label.add_argument("--classes", help="separated by commas: spam,ham")
@@ -139,8 +172,9 @@ def _explore(options: argparse.Namespace) -> int:
 
     if options.method is not None:
         method_named(options.method)
-    _read_file(options, options.target)
-    settings = {"target": options.target, "method": options.method}
+    _read_file(options, options.target, options.weights, options.groups, *options.without)
+    settings = {name: getattr(options, name) for name in ("target", "method", "groups", "without")}
+    settings["sample_weight"] = options.weights
     return _open_app("explore", settings, Path.cwd(), options)
 
 
@@ -161,50 +195,72 @@ def _label(options: argparse.Namespace) -> int:
     home = Path.cwd() if options.labels else home_of(options.file.expanduser())
     options.file = options.file.expanduser().absolute()
     # Whatever the page would refuse is refused here. What is said only once is said here too.
-    with chdir(home), warnings.catch_warnings(record=True) as told:
-        warnings.simplefilter("always", Notice)
-        learner = rw.ActiveLearner(table, **settings)
-    for notice in (str(warning.message) for warning in told if warning.category is Notice):
-        print(notice, file=sys.stderr)
-    print(f"Labels are kept in {learner.path}", file=sys.stderr)
-    del learner, table
+    if table is not None:
+        with chdir(home), muted() as notices:
+            learner = rw.ActiveLearner(table, **settings)
+        for notice in notices:
+            _tell(options, notice)
+        print(f"Labels are kept in {learner.path}", file=sys.stderr)
+        del learner, table
     return _open_app("label", settings, home, options)
 
 
 def _read_options(options: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in _READ_OPTIONS}
+    given = {name: getattr(options, name) for name in _READ_OPTIONS}
+    return {name: v for name, v in given.items() if v != ("auto" if name == "header" else None)}
 
 
 def _read_file(options: argparse.Namespace, *columns: str | None) -> Any:
-    """Fail in the terminal, where the user can correct the command, and not in the browser."""
-    table = rw.read_table(options.file, **_read_options(options))
-    for column in columns:
-        if column is not None and column not in table.columns:
-            raise ValueError(f"There is no column {column!r}. The file has {name_some(table, 30)}.")
-    return table
+    """Fail in the terminal, where the user can correct the command. None if the page will ask."""
+    from rashowidgets.files.read import read_file
+    from rashowidgets.files.reading import UnreadableColumn
+    from rashowidgets.table.text import Ambiguous
 
-
-def page(app: str, file: str, reading: dict[str, Any], settings: dict[str, Any]) -> Any:
-    """What the command's page shows: the app, or why not, as the file may have changed since."""
     try:
-        return getattr(rw, app)(rw.read_table(file, **reading), **settings)
-    except (ValueError, OSError) as error:
-        from rashowidgets.widgets.app import App
+        reading = read_file(options.file, **_read_options(options))
+    except (Ambiguous, UnreadableColumn) as doubt:
+        return _tell(options, f"{doubt} The page lets you choose.")
+    for notice in reading.notices:
+        _tell(options, notice)
+    for column in columns:
+        if column is not None and column not in (table := reading.table):
+            raise ValueError(f"There is no column {column!r}. The file has {name_some(table, 30)}.")
+    return reading.table
 
-        (refusal := App()).say(f"{Path(file).name} cannot be opened")
-        refusal.fail(error)
+
+def page(
+    app: str, file: str, reading: dict[str, Any], settings: dict[str, Any], memory: str
+) -> Any:
+    """What the command's page shows: the app, or why not, as the file may have changed since."""
+    from rashowidgets.widgets.app import App
+    from rashowidgets.widgets.preview.source import Source
+
+    source = Source(Path(file).expanduser().absolute(), file, reading)
+    try:
+        if app == "explore":
+            return rw.explore(source, **settings)
+        from rashowidgets.widgets.command.labeling import LabelingPage
+
+        flags = _flags(_ALIASES.get(name, name) for name in settings)
+        return LabelingPage(source, settings, flags, Path(memory))
+    except (ValueError, OSError) as error:
+        (refusal := App()).say(f"{source.title} cannot be opened")
+        refusal.fail(Wording(_flags([*settings, "weights"]))(str(error)))
         return refusal
 
 
 def app_notebook(
-    app: str, settings: dict[str, Any], home: Path, options: argparse.Namespace
+    app: str, settings: dict[str, Any], home: Path, options: argparse.Namespace, memory: Path
 ) -> dict[str, Any]:
     """A notebook that shows the app. The user's text enters it only as Python literals."""
+    arguments = app, str(options.file), _read_options(options), settings, str(memory)
     code = [
         "import os",
         "from rashowidgets.cli import page",
         f"os.chdir({str(home)!r})",
-        f"page({app!r}, {str(options.file)!r}, {_read_options(options)!r}, {settings!r})",
+        # A reload of the explorer runs this again in the same kernel.
+        f"app = globals().get('app') or page{arguments!r}",
+        "app",
     ]
     cell = {"cell_type": "code", "id": "app", "source": "\n".join(code), "metadata": {}}
     return {
@@ -220,15 +276,25 @@ def app_notebook(
 def _open_app(app: str, settings: dict[str, Any], home: Path, options: argparse.Namespace) -> int:
     with TemporaryDirectory() as folder:
         notebook = Path(folder) / "rashowidgets.ipynb"
-        notebook.write_text(json.dumps(app_notebook(app, settings, home, options)))
+        memory = notebook.with_name("choices")
+        notebook.write_text(json.dumps(app_notebook(app, settings, home, options, memory)))
         arguments = [notebook.name, "--Voila.ip=127.0.0.1", "--token", "--show_tracebacks=True"]
+        arguments += [
+            f"--CommandServer.shared={app == 'explore'}"
+        ]  # to label, each tab is a person
         return _serve("voila", arguments, notebook.parent, options)
 
 
 def _serve(module: str, arguments: list[str], folder: Path, options: argparse.Namespace) -> int:
     if find_spec(module) is None:
         raise ValueError(f"This command needs {module}: {sys.executable} -m pip install {module}")
-    command = [sys.executable, "-m", module, *arguments, f"--port={options.port}"]
+    command = [
+        sys.executable,
+        "-m",
+        _SERVERS.get(module, module),
+        *arguments,
+        f"--port={options.port}",
+    ]
     command += ["--no-browser"] * options.no_browser
     # Otherwise another environment's "python3" kernel, without this package, could be chosen.
     environment = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}

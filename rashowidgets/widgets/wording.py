@@ -29,6 +29,7 @@ _SENTENCE_END = re.compile(r"(?<=[.?])\s+(?=[A-Z`]|[a-z]+_)")
 _ALTERNATIVE = re.compile(r"(; |,? or )")
 _VERB = re.compile(r"(?i)\b(raise|lower|use|pass|give|set|with|take)\b")
 _ESTIMATOR = re.compile(r"[A-Z]\w+(Classifier|Regressor)")
+_ARGUMENTS = ("cv", "time_limit", "max_memory", "max_splits", "max_models")  # of several calls
 _PLAIN = {"y": "the target", "X": "the table"}
 
 
@@ -68,7 +69,7 @@ class Wording:
             if name not in self.controls:
                 return _spelled_out(found) if self._is_code(found) else _PLAIN.get(name, found[0])
             if not self._is_code(found) and not _is_object(found):
-                return found[0]
+                return _PLAIN.get(name, found[0])
             control, value = self.controls[name], ...
             if isinstance(control, str):
                 return hold(control)
@@ -90,8 +91,10 @@ class Wording:
         name = found["name"]
         if found["call"] or found["equals"] or name.startswith("rw.") or _ESTIMATOR.fullmatch(name):
             return True
+        if found[0].startswith("`") and name in self.controls:
+            return True
         is_argument = name in self.arguments or name in self.controls
-        return (is_argument and ("_" in name or name == "cv")) or (
+        return (name in _ARGUMENTS or (is_argument and "_" in name)) or (
             name in self.arguments and bool(re.search(r"(?i)(raise|lower) $", _before(found)))
         )
 

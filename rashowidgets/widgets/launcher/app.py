@@ -192,7 +192,9 @@ class Launcher(ExplorerHolder):
             self._is_due = False
             if target in reading.table:
                 return self.start()
-            self.fail(f"There is no column {target!r}. The file has {name_some(reading.table, 30)}.")
+            self.fail(
+                f"There is no column {target!r}. The file has {name_some(reading.table, 30)}."
+            )
             self._prepare()
 
     # The form
@@ -291,7 +293,9 @@ class Launcher(ExplorerHolder):
         assert reading is not None
         explorer = open_search(found.search, result.test)
         file = result.read.source.title
-        explorer.header.about = about(found.search, *describe_columns(plan), file, target=plan.target)
+        explorer.header.about = about(
+            found.search, *describe_columns(plan), file, target=plan.target
+        )
         without = [f"Searched without {name_some(plan.without, 1_000)}."] * bool(plan.without)
         listed = {*explorer.header.notes, *explorer.header.warnings}
         told = [*reading.notices, *without, *(n for n in found.notices if n not in listed)]
@@ -317,7 +321,8 @@ class Launcher(ExplorerHolder):
         """In what the form differs from the search that is shown."""
         if (shown := self._shown) is None or (read := self.preview.last) is None:
             return []
-        is_reread = read.source.settings != shown.read.source.settings
+        now, then = read.source, shown.read.source
+        is_reread = (now.settings, now.saved) != (then.settings, then.saved)
         return self._form.plan.changes(shown.plan) + ["how the table is read"] * is_reread
 
     def _refresh(self) -> None:
@@ -328,8 +333,13 @@ class Launcher(ExplorerHolder):
         self._rows_note.say(hint=self._worded(shown.found.note) if shown and is_open else "")
         hint = "Search again with the held-out rows too. Do it last: nothing is left to test on"
         can_refit = shown is not None and is_open and len(shown.found.held_out) and not changes
-        self._rows.button("refit", "Refit on all rows", self._refit, hint=hint, hidden=not can_refit)
-        advice = {"running": "The new search is running.", "failed": "The new search did not finish."}
+        self._rows.button(
+            "refit", "Refit on all rows", self._refit, hint=hint, hidden=not can_refit
+        )
+        advice = {
+            "running": "The new search is running.",
+            "failed": "The new search did not finish.",
+        }
         self._outdated.say(
             "These results are out of date.",
             f"You have changed {' and '.join(changes)}. "
@@ -358,7 +368,9 @@ class Launcher(ExplorerHolder):
         else:
             verb = "Looking" if self._progress else "Press Search to look"
             headline = f"{verb} for good models of {target}"
-        self.say(headline, f"{self._size()} {advice}".strip(), warnings=leaks.warning(self._suspects))
+        self.say(
+            headline, f"{self._size()} {advice}".strip(), warnings=leaks.warning(self._suspects)
+        )
 
 
 def _is_quick(read: Attempt) -> bool:

@@ -68,7 +68,11 @@ class SearchForm(Panel):
         self.plan = replace(plan, without=tuple(n for n in plan.without if n in frame), **lost)
         if (target := self.plan.target) is not None and (
             plan.task is None
-            or (before is not None and target in before and before[target].dtype != frame[target].dtype)
+            or (
+                before is not None
+                and target in before
+                and before[target].dtype != frame[target].dtype
+            )
         ):
             return self._update(task=likely_task(frame[target]))
         self._update()
@@ -121,7 +125,9 @@ class SearchForm(Panel):
             self.settings.remove(*self.settings.fields)
             if self.frame is not None:
                 menu = _menu(self.frame.columns.tolist())
-                self.source.choice("target", "Predict", menu, self._choose_target, value=plan.target)
+                self.source.choice(
+                    "target", "Predict", menu, self._choose_target, value=plan.target
+                )
             if is_open:
                 self._show_search()
                 self._show_settings()
@@ -215,7 +221,9 @@ class SearchForm(Panel):
 
     def _choose_target(self, target: Hashable) -> None:
         assert self.frame is not None
-        self._update(target=target, task=None if target is None else likely_task(self.frame[target]))
+        self._update(
+            target=target, task=None if target is None else likely_task(self.frame[target])
+        )
 
     def _choose_method(self, name: str) -> None:
         self._wanted = self.methods[name]

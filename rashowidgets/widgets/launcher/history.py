@@ -93,7 +93,11 @@ def describe_columns(plan: Plan) -> list[str]:
     """The columns that have a role beside the target's."""
     names = ", ".join(map(str, plan.without))
     without = names if len(names) <= 40 else plural(len(plan.without), "column")
-    roles = {"weighted by": plan.sample_weight, "grouped by": plan.groups, "without": without or None}
+    roles = {
+        "weighted by": plan.sample_weight,
+        "grouped by": plan.groups,
+        "without": without or None,
+    }
     return [f"{role} {name}" for role, name in roles.items() if name is not None]
 
 

@@ -23,7 +23,9 @@ def take_in(data: Any, types: Any, plan: Plan) -> tuple[Attempt | None, Plan]:
     read = None
     if data is None:
         if types or plan.without or any(getattr(plan, role) is not None for role in _ROLES):
-            raise TypeError("target=, groups= and the like need a table: rw.explore(df, target=...).")
+            raise TypeError(
+                "target=, groups= and the like need a table: rw.explore(df, target=...)."
+            )
     else:
         read, plan = _read(data, {} if types is None else {"types": types}, plan)
     if read and read.reading:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.files.reading import ColumnReading, Reading
-from rashowidgets.runtime.notices import amount, percent, plural
+from rashowidgets.runtime.notices import percent, plural
+from rashowidgets.runtime.words import value_text
 from rashowidgets.widgets.views.view import View, state
 
 #: The menu's text for each of `TYPES`.
@@ -63,7 +64,9 @@ class ColumnsView(View):
     def _columns(self) -> dict[Hashable, ColumnReading]:
         """What is wrong with a column that a search goes without does not matter."""
         columns = {} if self.reading is None else self.reading.columns
-        spared = [n for n, role in self._roles.items() if role in ("Without", "Groups") and n in columns]
+        spared = [
+            n for n, role in self._roles.items() if role in ("Without", "Groups") and n in columns
+        ]
         return columns | {name: columns[name]._replace(problem="") for name in spared}
 
     def _send_page(self) -> None:
@@ -132,11 +135,9 @@ def first_cells(cells: pd.Series, n_rows: int = ROWS) -> list[str]:
 
 
 def _text(cell: Any) -> str:
-    if pd.api.types.is_scalar(cell) and pd.isna(cell):
-        return ""
-    if isinstance(cell, float):
+    if isinstance(cell, float) and cell == cell:
         return np.format_float_positional(cell, 10, fractional=False, trim="-")[:_LETTERS]
-    text = str(cell).removesuffix(" 00:00:00") if isinstance(cell, pd.Timestamp) else str(cell)
+    text = value_text(cell, missing="")
     return text if len(text) <= _LETTERS else f"{text[:_LETTERS]}…"
 
 
@@ -150,7 +151,7 @@ def distribution(cells: pd.Series, type: str) -> dict[str, Any]:
         def write(value: float) -> str:
             if is_date:
                 return str(pd.Timestamp(value, unit="s").date())
-            return _text(float(value)) if value % 1 == 0 and abs(value) < 1e4 else amount(value)
+            return _text(float(value)) if value % 1 == 0 and abs(value) < 1e4 else value_text(value)
 
         low, high = values.min(), values.max()
         if len(pd.unique(values[:_SAMPLED_ROWS])) > _BINS and np.isfinite(high - low):

@@ -66,7 +66,9 @@ class FileOptions(Controls):
                     value = codecs.lookup(value.removesuffix("-sig")).name
                 if value not in options.values():
                     options = {"Choose…" if value == "auto" else str(value): value} | options
-                self.choice(name, label, options, partial(self._choose, name), value=value, hint=hint)
+                self.choice(
+                    name, label, options, partial(self._choose, name), value=value, hint=hint
+                )
 
     def _choose(self, name: str, value: Any) -> None:
         if value != "auto":

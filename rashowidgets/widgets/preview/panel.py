@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
@@ -70,6 +71,10 @@ class Preview(Panel):
         guess = Reading(found.source.name, {}, format=format_of(found.source.name))
         self._like = next(filter(None, readings), guess)
         self.options.show(found.reading, found.source.settings, self._like)
+        self.options.remove("again")
+        if isinstance(found.source.data, Path):
+            hint = "Read the file again, after you have corrected it"
+            self.options.button("again", "Read again", self._change, hint=hint)
         before, self.answers.children = self.answers.children, self._ask(found.answers)
         self._app.adopt(self.answers)
         for panel in before:
@@ -146,7 +151,7 @@ class Preview(Panel):
 
 def _differ_in_types(one: Source, other: Source) -> bool:
     rest = [{**source.settings, "types": None} for source in (one, other)]
-    return one.data is other.data and rest[0] == rest[1]
+    return one.settings != other.settings and rest[0] == rest[1]
 
 
 def _first_rows(reading: Reading | None) -> pd.DataFrame:

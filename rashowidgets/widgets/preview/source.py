@@ -28,6 +28,7 @@ class Source:
     data: Path | bytes | pd.DataFrame
     name: str
     settings: Mapping[str, Any] = field(default_factory=dict)
+    saved: int = 0  # when the file on disk was last changed
 
     @property
     def is_file(self) -> bool:
@@ -81,6 +82,8 @@ def attempt(source: Source, before: Source | None = None) -> Attempt:
     ):
         source = _without_lost_columns(source)
     try:
+        if isinstance(source.data, Path):
+            source = replace(source, saved=source.data.stat().st_mtime_ns)
         return Attempt(source, source.read())
     except (Ambiguous, UnreadableColumn) as doubt:
         ways = islice(_ways(source, doubt).items(), _MOST_ANSWERS)
