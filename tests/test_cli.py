@@ -1,3 +1,5 @@
+import shutil
+from collections import UserDict
 from contextlib import chdir
 
 import nbformat
@@ -12,10 +14,11 @@ AWKWARD = "it's \"{x}\"\\n'); 1/0; ('"
 @pytest.fixture
 def served(monkeypatch, tmp_path):
     """The notebooks that the command would serve."""
-    notebooks = {}
+    notebooks = UserDict()
 
     def serve(module, arguments, folder, options):
         notebooks.update({p.name: p.read_text() for p in folder.glob("*.ipynb")})
+        notebooks.folder, notebooks.arguments = folder, arguments
         return 0
 
     monkeypatch.setattr(cli, "_serve", serve)
@@ -29,7 +32,7 @@ def test_names_stay_text_in_the_generated_notebook(served, tmp_path, monkeypatch
     assert cli.main(["explore", str(path), "--target", AWKWARD]) == 0
     calls = []
     monkeypatch.setattr(
-        rw, "explore", lambda table, target, method: calls.append(table[target].tolist())
+        rw, "explore", lambda file, target, **_: calls.append(file.read().table[target].tolist())
     )
     notebook = nbformat.reads(*served.values(), as_version=4)
     nbformat.validate(notebook)
@@ -42,6 +45,9 @@ def test_names_stay_text_in_the_generated_notebook(served, tmp_path, monkeypatch
     [
         (["explore", "absent.csv"], "absent.csv"),
         (["explore", "a.csv", "--target", "z"], "no column 'z'. The file has 'x', 'y'"),
+        (["explore", "a.csv", "--weights", "w"], "no column 'w'"),
+        (["explore", "a.csv", "--header", "9"], "--header 9 is past the end"),
+        (["explore", "a.csv", "--encoding", "x"], "Give another --encoding, or save"),
         (["label", "a.csv", "--classes", "a"], "two or more"),
         (["label", "a.csv", "--classes", "a,b", "--id", "y"], "repeats 'a'"),
         (["label", "a.csv", "--classes", "c,d", "--start-from", "y"], "not in classes"),
@@ -66,9 +72,11 @@ def label(served, tmp_path, monkeypatch):
         (tmp_path / folder).mkdir(exist_ok=True)
         monkeypatch.chdir(tmp_path / folder)
         assert cli.main(["label", "../data/a.csv", *arguments]) == 0
+        served.folder.mkdir()  # It lasts as long as the server.
         *setup, last = nbformat.reads(*served.values(), as_version=4).cells[0].source.split("\n")
         exec("\n".join(setup), variables := {})
-        apps.append(eval(last, variables))
+        apps.append(eval(last, variables).wait())
+        shutil.rmtree(served.folder)
         return apps[-1]
 
     yield label
@@ -95,8 +103,23 @@ def test_labels_in_a_working_folder_are_found_from_others_once_it_was_used(label
         assert label(folder, "--classes", "a,b").learner.counts["labeled"] == 1
 
 
-def test_a_page_whose_file_is_gone_says_so_in_a_line():
-    page = cli.page("label", "absent.csv", {}, {})
+def test_an_ambiguous_file_is_settled_on_the_page_once_for_all_tabs(served, tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("day,n\n01/02/2024,5\n03/04/2024,7\n05/06/2024,1\nTotal,13\n")
+    assert cli.main(["label", "a.csv", "--classes", "a,b"]) == 0
+    assert "with --dayfirst or --no-dayfirst." in capsys.readouterr().err
+    arguments = "label", "a.csv", {}, {"classes": ["a", "b"]}, str(tmp_path / "choices")
+    first = cli.page(*arguments)
+    first.preview.answers.children[1].children[1].operate("choose")
+    assert "Total" in first.wait().preview.notices.warnings[0]
+    first.buttons.operate("start")
+    second = cli.page(*arguments) if first.learner else None
+    for page in (first, second):
+        assert page.learner.frame["day"].dt.month.tolist() == [1, 3, 5]
+        page.close()
+
+
+def test_a_page_whose_file_is_gone_says_so_in_a_line(tmp_path):
+    page = cli.page("label", "absent.csv", {}, {}, str(tmp_path / "choices"))
     assert "absent.csv" in page.header.problem
     page.close()
 
@@ -104,6 +127,7 @@ def test_a_page_whose_file_is_gone_says_so_in_a_line():
 def test_demo_keeps_the_users_edits(served, tmp_path):
     cli.main(["demo"])
     assert "SwagClassifier" in served["02-swag.ipynb"]
+    assert served.arguments[-1].endswith(f"/{min(served)}")
     (tmp_path / "rashowidgets-demo/02-swag.ipynb").write_text("edited")
     cli.main(["demo"])
     assert served["02-swag.ipynb"] == "edited"

@@ -37,7 +37,7 @@ def test_a_bad_setting_is_shown_and_the_last_result_stays(start, boston):
     app.settings.operate("alpha", 7)
     app.settings.operate("search")
     assert app.explorer is first
-    assert "alpha must be" in app.header.problem
+    assert "“Share kept” must be" in app.header.problem
 
 
 def test_the_target_decides_what_is_offered(start, boston):

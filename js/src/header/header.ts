@@ -3,6 +3,8 @@ import type { Component } from "../lib/host";
 import { guardKeys } from "../lib/keys";
 
 interface State {
+  about: string;
+  omissions: string[];
   headline: string;
   detail: string;
   warnings: string[];
@@ -25,6 +27,7 @@ function explained(text: string, terms: State["terms"]) {
 }
 
 export const header: Component<State> = (root, host) => {
+  const about = html("p", { class: "rw-hint rw-about" });
   const headline = html("p", { class: "rw-headline", role: "status" });
   const detail = html("p", { class: "rw-hint" });
   const save = button("Save report", () => host.send("report"), {
@@ -39,7 +42,7 @@ export const header: Component<State> = (root, host) => {
   const busy = html("div", { class: "rw-row rw-busy" }, bar, stage, cancel);
   const problem = html("p", { class: "rw-failure", role: "alert" });
   const more = button("More", () => unfold(), { class: "rw-button rw-quiet rw-more" });
-  const top = html("div", { class: "rw-top" }, save, more, headline, detail);
+  const top = html("div", { class: "rw-top" }, save, more, about, headline, detail);
   function unfold() {
     more.textContent = top.classList.toggle("rw-unfolded") ? "Less" : "More";
     top.style.minHeight = "";
@@ -50,6 +53,7 @@ export const header: Component<State> = (root, host) => {
 
   return (changed) => {
     const state = host.state;
+    about.textContent = state.about;
     if (changed("headline")) fill(headline, ...explained(state.headline, state.terms));
     if (changed("detail", "terms")) fill(detail, ...explained(state.detail, state.terms));
     // It never shrinks, so that the views do not jump each time a sentence gets shorter.
@@ -60,14 +64,15 @@ export const header: Component<State> = (root, host) => {
     if (changed("warnings")) {
       fill(warnings, ...state.warnings.map((text) => html("p", { class: "rw-warning" }, text)));
     }
-    if (changed("notes")) {
-      const [first, ...rest] = state.notes;
+    if (changed("notes", "omissions")) {
+      const all = [...state.omissions, ...state.notes];
+      const [first, ...rest] = all;
       const more = rest.length ? ` (and ${rest.length} more)` : "";
       notes.hidden = !first;
       fill(
         notes,
         html("summary", {}, html("b", {}, "Notes"), html("span", {}, `: ${first}${more}`)),
-        ...state.notes.map((text) => html("p", {}, text)),
+        ...all.map((text) => html("p", {}, text)),
       );
     }
     busy.hidden = !state.busy || !host.live;

@@ -162,7 +162,7 @@ class Launcher(ExplorerHolder):
     def _upload(self, filename: str, content: bytes) -> None:
         self.source["demo"] = None
         self._forget(None)
-        self.preview.open(Source(content, filename))
+        self.preview.read(Source(content, filename))
 
     def _load_demo(self, name: str | None) -> None:
         if name is not None:
@@ -267,7 +267,8 @@ class Launcher(ExplorerHolder):
 
     def _refit(self) -> None:
         shown, explorer = self._shown, self._inner
-        assert shown is not None and isinstance(explorer, SearchExplorer)
+        assert shown is not None
+        assert isinstance(explorer, SearchExplorer)
         filters, chosen = explorer.filters, explorer.model
         if len(shown.found.held_out):
             found, python = shown.found.on_all_rows(), f"{shown.python}.refit()"
@@ -355,7 +356,7 @@ class Launcher(ExplorerHolder):
         if self.preview.last is None:
             return self.say(
                 "Which table would you like to explore?",
-                "Upload a CSV file, a workbook or the like with one row for each case, or try a demo.",
+                "Upload a CSV, Excel or other file with one row for each case, or try a demo.",
             )
         if self.preview.reading is None:
             return self._say_unread()

@@ -153,7 +153,8 @@ class SearchForm(Panel):
 
     def _show_settings(self) -> None:
         plan, form = self.plan, self.settings
-        assert plan.task is not None and self.frame is not None
+        assert plan.task is not None
+        assert self.frame is not None
         search = plan.method.estimator(plan.task)
         defaults, values = search.get_params(deep=False), self._values[plan.method.name]
         for setting in plan.method.offered(plan.task):

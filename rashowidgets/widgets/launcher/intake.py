@@ -34,7 +34,7 @@ def take_in(data: Any, types: Any, plan: Plan) -> tuple[Attempt | None, Plan]:
         for role, name in (*named, *(("without", name) for name in plan.without)):
             if name is not None and name not in frame:
                 raise ValueError(
-                    f"{role}={name!r} is not a column. The table has {name_some(frame.columns, 30)}."
+                    f"{role}={name!r} is not a column. The table has {name_some(frame, 30)}."
                 )
         if plan.target is not None:
             plan = replace(plan, task=plan.task or likely_task(frame[plan.target]))

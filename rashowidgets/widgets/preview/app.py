@@ -60,7 +60,8 @@ class TableApp(App):
         self._follow_tab()
 
     def _size(self) -> str:
-        assert self.preview.last and self.preview.reading
+        assert self.preview.last
+        assert self.preview.reading
         source, (n_rows, n_columns) = self.preview.last.source, self.preview.reading.table.shape
         name = source.title or "The table"
         return f"{name} has {plural(n_rows, 'row')} and {plural(n_columns, 'column')}."

@@ -52,8 +52,9 @@ class Compiling(ipywidgets.HTML):
         def show(progress: Progress) -> None:
             if progress.label == COMPILING and not job.reason:
                 self.value = (
-                    f'<progress max="{len(rehearsals) + 1}" value="{at + 1}" aria-label="Compiling">'
-                    f'</progress> <span class="rw-hint" title="{COMPILING}. You need not wait.">'
+                    f'<progress max="{len(rehearsals) + 1}" value="{at + 1}" '
+                    'aria-label="Compiling"></progress> '
+                    f'<span class="rw-hint" title="{COMPILING}. You need not wait.">'
                     f"Getting {escape(each.title)} ready ({at + 1} of {len(rehearsals)})</span>"
                 )
                 set_visible(self, True)

@@ -29,7 +29,7 @@ class Preview(Panel):
     last : Attempt or None
         What is shown: a reading, or a question.
     options, notices, columns, answers
-        The file's menus, what its reader said, the table, and a panel for each answer to the question.
+        The file's menus, what its reader said, the table, and a panel for each answer.
     """
 
     def __init__(self, app: App, on_read: Callable[[], None]) -> None:
@@ -48,17 +48,17 @@ class Preview(Panel):
     def reading(self) -> Reading | None:
         return self.last.reading if self.last else None
 
-    def open(self, source: Source) -> None:
+    def read(self, source: Source) -> None:
         """Read a source in the background, and show the outcome."""
         before = self.last.source if self.last else None
         self._wanted = source
 
-        def read() -> Attempt:
+        def work() -> Attempt:
             found = attempt(source, before)
             _ = found.reading and found.reading.columns
             return found
 
-        self._app.run(read, self._show_described, label="Reading", key="read")
+        self._app.run(work, self._show_described, label="Reading", key="read")
 
     def clear(self) -> None:
         self.last = self._wanted = self._like = self.columns.reading = None
@@ -118,11 +118,11 @@ class Preview(Panel):
     def retype(self, column: Hashable, type: str) -> None:
         """Read a column as one of `TYPES`."""
         assert self._wanted is not None
-        self.open(self._wanted.typed(column, type))
+        self.read(self._wanted.typed(column, type))
 
     def _change(self, **setting: object) -> None:
         assert self._wanted is not None
-        self.open(self._wanted.having(**setting))
+        self.read(self._wanted.having(**setting))
 
     def _show_described(self, found: Attempt) -> None:
         shown = self.last
@@ -144,7 +144,7 @@ class Preview(Panel):
             order = same.sort_values(kind="stable").index if table.size else table.columns
             view = TableView(label=answer.text, empty="The file cannot be read in this way.")
             view.show(table[order[:_ANSWER_COLUMNS]])
-            choose = Controls().button("choose", answer.text, partial(self.open, answer.source))
+            choose = Controls().button("choose", answer.text, partial(self.read, answer.source))
             panels.append(Panel("", choose, view).add_class("rw-answer"))
         return tuple(panels)
 

@@ -14,6 +14,10 @@ class Header(View):
 
     bundle = "header"
 
+    #: What the finding is about: the target, the rows and the class of models.
+    about = state("")
+    #: What was left out before the search. It is listed first among the notes.
+    omissions: Sequence[str] = state(())
     headline = state("")
     detail = state("")
     warnings: Sequence[str] = state(())
