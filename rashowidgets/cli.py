@@ -52,6 +52,8 @@ def _flag(name: str, value: Any) -> str:
     flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
     if value is ... or isinstance(value, bool):
         return flag
+    if isinstance(value, dict):
+        value = ",".join(f"{key}={item}" for key, item in value.items())
     return f"{flag} {'none' if value is None else shlex.quote(str(value))}"
 
 

@@ -4,6 +4,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import rashowidgets as rw
+from rashowidgets.models.method import all_methods
 from rashowidgets.widgets.audit import AuditPanel
 
 
@@ -45,9 +46,10 @@ def test_the_target_decides_what_is_offered(start, boston):
     with pytest.raises(RuntimeError, match="Choose a table and a target"):
         _ = app.selection
     app.source.operate("target", "value")
-    assert app.source.fields["method"]["options"] == ["SWAG", "Trees", "Projection"]
+    methods = all_methods().values()
+    assert app.source.fields["method"]["options"] == [m.title for m in methods if m.classifier]
     app.source.operate("target", "rm")
-    assert app.source.fields["method"]["options"] == ["SWAG", "Projection"]
+    assert app.source.fields["method"]["options"] == [m.title for m in methods if m.regressor]
     app.settings.operate("search")
     assert isinstance(app.search, rw.SwagRegressor)
     assert "rm" not in app.selection.schema.names

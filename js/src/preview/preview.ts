@@ -18,7 +18,7 @@ interface Column {
 
 interface State {
   types: Record<string, string>;
-  shown: number;
+  redraws: number;
   page: {
     columns: Column[];
     subsets: { title: string; count: string }[];
@@ -48,10 +48,23 @@ export const preview: Component<State> = (root, host) => {
   const scroller = html("div", { class: "rw-scroller", tabindex: 0 }, table);
   const empty = html("p", { class: "rw-empty" }, "No column has such a name.");
   const paging = html("span", { class: "rw-row rw-paging" }, caption, before, after);
-  root.append(html("div", { class: "rw-row" }, subsets, find, paging), scroller, empty);
+  const right = button("", () => scroller.scrollBy({ left: 0.8 * scroller.clientWidth }), {
+    class: "rw-button rw-quiet rw-right",
+  });
+  root.append(html("div", { class: "rw-row" }, subsets, find, paging, right), scroller, empty);
   guardKeys(root, undefined, false);
   find.addEventListener("input", () => host.send("find", { word: find.value }));
   let names = "";
+
+  // Many browsers show no scroll bar until one scrolls.
+  function showHidden() {
+    const edge = scroller.getBoundingClientRect().right + 2;
+    const heads = [...table.querySelectorAll("th")];
+    const count = heads.filter((head) => head.getBoundingClientRect().right > edge).length;
+    right.textContent = `${count} more →`;
+    right.hidden = !count;
+  }
+  scroller.addEventListener("scroll", showHidden);
 
   function menu(column: Column, at: number) {
     const options = Object.entries(host.state.types).map(([value, text]) =>
@@ -97,7 +110,7 @@ export const preview: Component<State> = (root, host) => {
   }
 
   return (changed) => {
-    if (!changed("page", "shown")) return;
+    if (!changed("page", "redraws")) return showHidden();
     const { page } = host.state;
     const { columns } = page;
     const focused = root.contains(document.activeElement) && document.activeElement?.ariaLabel;
@@ -135,6 +148,7 @@ export const preview: Component<State> = (root, host) => {
     const now = JSON.stringify(columns.map(({ name }) => name));
     if (now !== names) scroller.scrollLeft = 0;
     names = now;
+    showHidden();
     for (const control of root.querySelectorAll<HTMLElement>("select, button")) {
       if (focused && control.ariaLabel === focused) control.focus({ preventScroll: true });
     }

@@ -54,8 +54,7 @@ class Launcher(ExplorerHolder):
         self._reviewed: tuple[Any, ...] = ()
         self._suspects: list[Hashable] = []
         self._history = History(self._reopen)
-        self.tabs.add(RESULTS, self._outdated.add_class("rw-warning"))
-        set_visible(self._outdated, False)
+        self._marker.children = (self._outdated.add_class("rw-warning"),)
         self.tabs.add("Compare", self._history)
         self.panels = [self._form, self.tabs, self._stage, self._code]
         with self.acting():

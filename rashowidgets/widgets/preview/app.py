@@ -32,12 +32,13 @@ class TableApp(App):
         super().__init__()
         self.header.savable = False  # the app inside has the button
         self._title, self._stage, self._code = title, Row(), CodeView()
-        self._marker = ipywidgets.Box()  # a page without a panel would have no tab
+        # What is said above that app. A page without a panel would have no tab.
+        self._marker = ipywidgets.Box(_dom_classes=["rw-above"])
         self._compiling = Compiling()
         self.preview = Preview(self, self._follow_preview)
         set_visible(self._marker, False)
         pages = {DATA: [self.preview], title: [self._marker]}
-        self.tabs = Tabs(pages, beside=[*beside, self._compiling])
+        self.tabs = Tabs(pages, beside=[self._compiling, *beside])
         self.tabs.strip.observe(self._follow_tab, "current")
         self._stage.layout.flex = self._code.layout.flex = "1 1 100%"
         self._stage.add_class("rw-stage")

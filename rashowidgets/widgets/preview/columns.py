@@ -35,6 +35,7 @@ class ColumnsView(View):
 
     page: dict[str, Any] = state({"columns": [], "subsets": [], "caption": ""})
     types = state(TYPE_NAMES)
+    redraws = state(0)  # Raise it to put each menu back to its column's type.
 
     def __init__(self) -> None:
         self.reading: Reading | None = None

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from rashowidgets.files.reading import Reading
+from rashowidgets.widgets.preview.columns import TYPE_NAMES
 from rashowidgets.widgets.views.controls import Controls
 from rashowidgets.widgets.wording import Control, named
 
@@ -36,11 +37,19 @@ _OFFERED = {
     "arff": ("encoding",),
 }
 
+
+def _name_types(types: Any) -> str:
+    if not isinstance(types, dict):
+        return "the columns' menus"
+    return ", ".join(f"“{TYPE_NAMES.get(type, type)}” in its menu" for type in types.values())
+
+
 #: What the preview calls the arguments of `read_table`.
 CONTROLS: dict[str, Control] = {
     **{name: named(label, options) for name, (label, _, options) in _MENUS.items()},
     "header": named("Header", {"None": None} | {f"Row {at + 1}": at for at in range(1000)}),
-    ".astype": "“Category” in its menu under Data",
+    "types": _name_types,
+    ".astype": "“Category” in its menu",
 }
 
 
@@ -51,11 +60,14 @@ class FileOptions(Controls):
         super().__init__()
         self._tell = on_change
 
-    def show(self, reading: Reading | None, given: Mapping[str, Any], like: Reading) -> None:
+    def show(
+        self, reading: Reading | None, given: Mapping[str, Any], like: Reading, is_asking: bool
+    ) -> None:
         """Without a ``reading``, only ``given`` is known, and the menus are those of ``like``."""
+        offered = [name for name in _offered(like) if name == "sheet" or not is_asking]
         with self.hold_sync():
-            self.remove(*(name for name in self.fields if name not in _offered(like)))
-            for name in _offered(like):
+            self.remove(*self.fields)
+            for name in offered:
                 label, hint, options = _MENUS[name]
                 value = given.get(name, "auto") if reading is None else getattr(reading, name)
                 if name == "sheet":

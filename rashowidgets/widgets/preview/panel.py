@@ -58,7 +58,11 @@ class Preview(Panel):
             _ = found.reading and found.reading.columns
             return found
 
-        self._app.run(work, self._show_described, label="Reading", key="read")
+        def after() -> None:  # The click may have been refused or cancelled.
+            self._wanted = self.last.source if self.last else None
+            self.columns.redraws += 1
+
+        self._app.run(work, self._show_described, label="Reading", key="read", after=after)
 
     def clear(self) -> None:
         self.last = self._wanted = self._like = self.columns.reading = None
@@ -70,9 +74,9 @@ class Preview(Panel):
         readings = (found.reading, *(answer.reading for answer in found.answers), self._like)
         guess = Reading(found.source.name, {}, format=format_of(found.source.name))
         self._like = next(filter(None, readings), guess)
-        self.options.show(found.reading, found.source.settings, self._like)
+        self.options.show(found.reading, found.source.settings, self._like, bool(found.answers))
         self.options.remove("again")
-        if isinstance(found.source.data, Path):
+        if isinstance(found.source.data, Path) and not found.answers:
             hint = "Read the file again, after you have corrected it"
             self.options.button("again", "Read again", self._change, hint=hint)
         before, self.answers.children = self.answers.children, self._ask(found.answers)
@@ -128,9 +132,7 @@ class Preview(Panel):
         shown = self.last
         is_retyped = shown is not None and _differ_in_types(shown.source, found.source)
         if shown and shown.reading and is_retyped and not (found.reading or found.answers):
-            self._wanted = shown.source  # The column is not of that type, and the table stays.
-            self.columns.invalidate()
-            return self._app.fail(found.question)
+            return self._app.fail(found.question)  # It is not of that type. The table stays.
         if found.reading:
             self.columns.show(found.reading)
         self.show(found)
