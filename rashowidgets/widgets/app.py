@@ -365,7 +365,7 @@ class App(ipywidgets.Box):
 
     def _figure(self, widgets: Iterable[ipywidgets.Widget]) -> Figure:
         header = self._subject.header
-        lines = header.detail, *header.warnings
+        lines = header.about, header.detail, *header.warnings
         return app_figure(widgets, header.headline, "\n".join(filter(None, lines)))
 
     def _attempt(self, step: Callable[..., Any], *arguments: Any) -> None:

@@ -30,6 +30,7 @@ class LabelingPage(TableApp):
         self._settings, self._memory = settings, memory
         self.buttons = Controls()
         super().__init__("Label")
+        self.preview.columns.uses_text = True
         self.buttons.button("start", "Start labeling", self.start, primary=True)
         self.preview.children = (*self.preview.children, self.buttons)
         self.panels = [self.tabs, self._stage, self._code]
@@ -59,7 +60,9 @@ class LabelingPage(TableApp):
 
         def show(learner: ActiveLearner) -> None:
             self._remember(is_settled=True)
-            self._place(LabelingApp(learner))
+            app = LabelingApp(learner)
+            app.header.omissions = list(map(self._worded, reading.notices))
+            self._place(app)
 
         def after() -> None:
             if self._inner is None:

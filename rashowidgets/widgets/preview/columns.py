@@ -18,7 +18,7 @@ TYPE_NAMES = {
     **{"id": "ID", "ignore": "Left out"},
 }
 ROWS, PAGE_COLUMNS = 6, 40
-_BINS, _SAMPLED_ROWS, _LETTERS = 12, 20_000, 80
+_BINS, _SAMPLED_ROWS, _LETTERS = 12, 20_000, 120
 _SUBSETS: dict[str, Callable[[ColumnReading], Any]] = {
     "All": lambda column: True,
     "To settle": lambda column: column.problem,
@@ -39,6 +39,7 @@ class ColumnsView(View):
 
     def __init__(self) -> None:
         self.reading: Reading | None = None
+        self.uses_text = False  # as labeling does, and no search
         self._names: list[Hashable] = []
         self._roles: dict[Hashable, str] = {}
         self._subset, self._word, self._start = "All", "", 0
@@ -68,7 +69,11 @@ class ColumnsView(View):
         spared = [
             n for n, role in self._roles.items() if role in ("Without", "Groups") and n in columns
         ]
-        return columns | {name: columns[name]._replace(problem="") for name in spared}
+        texts = [n for n, column in columns.items() if self.uses_text and column.type == "text"]
+        return columns | {
+            **{name: columns[name]._replace(problem="") for name in spared},
+            **{name: columns[name]._replace(reason="") for name in texts},
+        }
 
     def _send_page(self) -> None:
         if self.reading is None:
