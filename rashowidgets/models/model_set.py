@@ -43,7 +43,9 @@ class ModelSet(SetPredictions, SetCounts):
     """
 
     @staticmethod
-    def from_estimators(estimators: Any, X: Any, y: Any, **fit_params: Any) -> "ModelSet":
+    def from_estimators(
+        estimators: Any, X: Any, y: Any, scoring: Any = None, **fit_params: Any
+    ) -> "ModelSet":
         """Make a set of your own models.
 
         Parameters
@@ -55,8 +57,12 @@ class ModelSet(SetPredictions, SetCounts):
             mean squared error, or by the error rate if one of them gives no probabilities.
             For a search, its training rows. Its candidates are ranked by its cross-validated
             score, and fitted on these rows when first used.
+        scoring : str or scorer, optional
+            What to rank by instead, such as "roc_auc". `Model.error` is then 1 minus that score,
+            or the loss behind a "neg_" score. A search must have recorded it.
         **fit_params
-            For a search, what else its ``fit`` was given, such as ``sample_weight``.
+            For a search, what else its ``fit`` was given. For fitted estimators, only
+            ``sample_weight``: how much each row counts in the ranking.
 
         Returns
         -------
@@ -65,13 +71,46 @@ class ModelSet(SetPredictions, SetCounts):
         from rashowidgets.models.estimators import from_fitted, from_parameter_search
 
         if hasattr(estimators, "cv_results_"):
-            return from_parameter_search(ListedModelSet, estimators, X, y, fit_params)
+            return from_parameter_search(ListedModelSet, estimators, X, y, scoring, fit_params)
+        sample_weight = fit_params.pop("sample_weight", None)
         if fit_params:
             raise TypeError(
                 f"{next(iter(fit_params))}= is for the candidates of a parameter search. Fitted "
                 "estimators are not fitted again, so leave it out."
             )
-        return from_fitted(ListedModelSet, estimators, X, y)
+        return from_fitted(ListedModelSet, estimators, X, y, scoring, sample_weight)
+
+    @staticmethod
+    def from_predictions(
+        predictions: Any,
+        X: Any,
+        y: Any,
+        scoring: Any = None,
+        *,
+        positive: Any = None,
+        sample_weight: Any = None,
+    ) -> "ModelSet":
+        """Make a set of models that were fitted in any other tool, from what they predicted.
+
+        Parameters
+        ----------
+        predictions : DataFrame
+            A row for each of ``X``, and a column for each model: probabilities, classes, or values
+            for regression. The probabilities of more than two classes take columns (model, class).
+        X, y
+            The rows that were predicted, preferably held out. The models can predict no others.
+        scoring, sample_weight : optional
+            As for `from_estimators`.
+        positive : label, optional
+            Of two classes, the one whose probabilities these are. By default the second.
+
+        Returns
+        -------
+        ModelSet
+        """
+        from rashowidgets.models.estimators import from_stored
+
+        return from_stored(ListedModelSet, predictions, X, y, positive, scoring, sample_weight)
 
     def __repr__(self) -> str:
         notes = "".join(f" {note}" for note in self.origin.notes)
@@ -217,7 +256,7 @@ class ModelSet(SetPredictions, SetCounts):
                 break
         return self.take(first_ranks.values())
 
-    def refit(self, X: Any, y: Any, groups: Any = None) -> "ModelSet":
+    def refit(self, X: Any, y: Any, groups: Any = None, **fit_params: Any) -> "ModelSet":
         """Run the same search on other data.
 
         Parameters
@@ -226,6 +265,8 @@ class ModelSet(SetPredictions, SetCounts):
             The raw table and its target.
         groups : array-like, optional
             Rows that belong together, for a search that makes folds of its own.
+        **fit_params
+            ``sample_weight`` or ``offset``, for these rows.
 
         Returns
         -------
@@ -234,7 +275,7 @@ class ModelSet(SetPredictions, SetCounts):
         """
         if self.origin.refit is None:
             raise TypeError("These models do not know how they were fitted, so cannot be refitted.")
-        return self.origin.refit(X, y, groups)
+        return self.origin.refit(X, y, groups, **fit_params)
 
 
 class ListedModelSet(ModelSet):

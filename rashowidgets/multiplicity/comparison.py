@@ -8,7 +8,7 @@ import pandas as pd
 
 from rashowidgets.models import Model, ModelSet
 from rashowidgets.models.errors import ERROR_RATE, default_measure
-from rashowidgets.models.summaries import labeled_rows, sampled_part
+from rashowidgets.models.summaries import labeled_rows, read_held_out, sampled_part
 from rashowidgets.multiplicity.intake import as_model_set
 from rashowidgets.multiplicity.overlap import holds_training_rows
 from rashowidgets.multiplicity.variables.importance import variable_index
@@ -51,15 +51,15 @@ class SideBySide:
     ['rm']
     """
 
-    def __init__(self, sets: Mapping[Hashable, Any], test: tuple[Any, Any] | None = None) -> None:
+    def __init__(self, sets: Mapping[Hashable, Any], test: tuple | None = None) -> None:
         self.sets = _read_sets(sets)
-        if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
-            raise ValueError("test must be a pair of held-out data: test=(X_test, y_test).")
+        held_out = {n: read_held_out(test, m) for n, m in self.sets.items() if test is not None}
         origins = [models.origin for models in self.sets.values()]
         if test is None:
             self.has_errors = not any(origin.is_training_table for origin in origins)
         else:
-            self.has_errors = not any(holds_training_rows(origin, *test) for origin in origins)
+            pairs = zip(origins, held_out.values(), strict=True)
+            self.has_errors = not any(holds_training_rows(origin, *own) for origin, own in pairs)
         # The user's own estimators may have been fitted on any rows.
         self.is_held_out = self.has_errors and all(origin.is_training_table for origin in origins)
         self.is_regression = origins[0].table.schema.classes is None
@@ -71,7 +71,9 @@ class SideBySide:
             job.stage("Measuring each set", len(self.sets))
             for name, models in self.sets.items():
                 table, (part, scope) = models.origin.table, sampled_part(models, MAX_SAMPLED)
-                rows = labeled_rows(models.schema, *(test or (table.rows(), table.labels)))
+                rows = labeled_rows(
+                    models.schema, *held_out.get(name, (table.rows(), table.labels))
+                )
                 best, sample = models[0], list(part)
                 members = self.members[name] = [best, *(m for m in sample if m != best)]
                 found = self._errors(members, *rows)

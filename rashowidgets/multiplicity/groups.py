@@ -12,6 +12,7 @@ from rashowidgets.table.frames import as_column
 from rashowidgets.table.target import is_missing_label, sorted_classes
 
 MAX_GROUPS = 50
+SMALL_GROUP = 100  # rows, or as many as weighted rows are worth
 UNNAMED = "group"
 
 
@@ -23,17 +24,39 @@ class Groups:
     labels: list[Any]
     rows: np.ndarray
     codes: np.ndarray
+    weights: np.ndarray
 
     @property
     def sizes(self) -> np.ndarray:
         return np.bincount(self.codes)
 
+    @property
+    def totals(self) -> np.ndarray:
+        """The weight of each group."""
+        return np.bincount(self.codes, self.weights)
 
-def read_groups(sensitive: Any, frame: pd.DataFrame, truth: np.ndarray) -> Groups:
+    @property
+    def effective_sizes(self) -> np.ndarray:
+        """How many unweighted rows each group is worth (Kish)."""
+        return self.totals**2 / np.bincount(self.codes, self.weights**2)
+
+    @property
+    def is_small(self) -> np.ndarray:
+        return self.effective_sizes.round() < SMALL_GROUP
+
+
+def read_groups(
+    sensitive: Any,
+    frame: pd.DataFrame,
+    truth: np.ndarray,
+    weights: np.ndarray | None,
+    role: str = "sensitive",
+) -> Groups:
     """From a column's name, several names, a value for each row, or a frame of such values."""
-    columns = _sensitive_columns(sensitive, frame)
+    weights = np.ones(len(frame)) if weights is None else weights
+    columns = _sensitive_columns(sensitive, frame, role)
     missing = np.any([is_missing_label(column) for column in columns], axis=0)
-    rows = np.flatnonzero(~missing & ~np.isnan(truth))
+    rows = np.flatnonzero(~missing & ~np.isnan(truth) & (weights > 0))
     columns = [column.iloc[rows] for column in columns]
     name = columns[0].name if len(columns) == 1 else ", ".join(str(c.name) for c in columns)
     name = UNNAMED if name is None else name
@@ -44,23 +67,24 @@ def read_groups(sensitive: Any, frame: pd.DataFrame, truth: np.ndarray) -> Group
     if len(labels) > MAX_GROUPS:
         raise LimitError(
             f"{name!r} has {len(labels):,} distinct values; the limit is {MAX_GROUPS} groups. "
-            "Merge the rare ones or, for numbers, pass bands: sensitive=pd.qcut(values, 3)."
+            f"Merge the rare ones or, for numbers, pass bands: {role}=pd.qcut(values, 3)."
         )
     if len(labels) < 2:
         raise ValueError(f"{name!r} has fewer than two groups in these rows; pass one that varies.")
-    return Groups(name, labels, rows, pd.Index(labels, dtype=object).get_indexer(cells))
+    codes = pd.Index(labels, dtype=object).get_indexer(cells)
+    return Groups(name, labels, rows, codes, weights[rows])
 
 
-def _sensitive_columns(sensitive: Any, frame: pd.DataFrame) -> list[pd.Series]:
+def _sensitive_columns(sensitive: Any, frame: pd.DataFrame, role: str) -> list[pd.Series]:
     if pd.api.types.is_scalar(sensitive):
         sensitive = [sensitive]
     if isinstance(sensitive, list | tuple) and 0 < len(sensitive) < len(frame):
         if absent := [name for name in sensitive if name not in frame.columns]:
             raise ValueError(
-                f"sensitive holds {name_some(absent, 3)}, which is no column of X. Name one of "
+                f"{role} holds {name_some(absent, 3)}, which is no column of X. Name one of "
                 f"{name_some(frame.columns)}, or pass a group for each of the {len(frame):,} rows."
             )
         return [frame[name] for name in sensitive]
     several = isinstance(sensitive, pd.DataFrame)
     columns = [column for _, column in sensitive.items()] if several else [sensitive]
-    return [as_column(column, frame.index, "sensitive") for column in columns]
+    return [as_column(column, frame.index, role) for column in columns]

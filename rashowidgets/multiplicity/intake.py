@@ -1,6 +1,5 @@
 """Reading what the user gives to an audit."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,8 @@ from rashowidgets.multiplicity.report import AuditReport
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.notices import name_some, notify
 from rashowidgets.runtime.parallel import worker_count
-from rashowidgets.table import Rows, Schema
+from rashowidgets.table import Rows, Schema, Table
+from rashowidgets.table.weights import read_weights
 
 
 def audit(
@@ -24,9 +24,14 @@ def audit(
     y: Any,
     sensitive: Any = None,
     *,
+    cutoff: float | None = None,
+    top: float | None = None,
+    sample_weight: Any = None,
+    offset: Any = None,
     reference: Any = None,
     margin: float | None = None,
     positive: Any = None,
+    favorable: Any = None,
     loss: Loss | None = None,
     n_repeats: int = 5,
     max_models: int | None = None,
@@ -45,6 +50,15 @@ def audit(
         errors, importance and gaps.
     sensitive : column name, list of names, or a value for each row, optional
         The groups whose treatment to compare. The models need not use it.
+    cutoff : float, optional
+        A row is positive where its probability of the ``positive`` class is at least this. By
+        default each model decides as its ``predict`` does.
+    top : float, optional
+        In place of ``cutoff``: each model flags this share of the rows, the likeliest first.
+    sample_weight : array-like, optional
+        How much each row counts in every share, error and rate. Intervals ignore their scale.
+    offset : array-like, optional
+        For models of counts, the logarithm of each row's exposure.
     reference : Model, int or fitted estimator, optional
         What the others are compared with, or its rank. By default the set's best model.
     margin : float, optional
@@ -53,6 +67,9 @@ def audit(
     positive : label, optional
         The class whose probability and rates are reported. By default the second of two; of
         more, each gap is that of the class where it is widest.
+    favorable : label, optional
+        The decision that people want, such as "repaid", whose rates impact ratios compare. By
+        default the positive class.
     loss : {"error", "brier"}, optional
         What importance is measured in. By default the Brier score, or for regression the mean
         squared error. "error" is the error rate, the default if some model has no probabilities.
@@ -83,7 +100,12 @@ def audit(
     models._require_models()
     schema, table = models.schema, models.origin.table
     # A copy, because measures are computed when they are first read.
-    rows = Rows(schema, schema.rows(X).frame.copy())
+    given = schema.rows(X).with_offset(offset)
+    rows = Rows(schema, given.frame.copy(), offset=given.offset)
+    if table.offset is not None and rows.offset is None:
+        raise ValueError("These models were fitted with an offset; pass offset= for these rows.")
+    if offset is not None and not models[0].takes_offset:
+        raise ValueError("offset is for Poisson models of counts; leave it out.")
     if not len(rows):
         raise ValueError("X has no rows to audit.")
     truth = _read_truth(schema, y, rows.index)
@@ -91,13 +113,17 @@ def audit(
     if positive is None and schema.classes is not None and len(schema.classes) == 2:
         positive = schema.classes[1]
     reference = _read_reference(reference, models, rows, y)
+    weights = given.weights if sample_weight is None else read_weights(sample_weight, rows.index)
+    if weights is not None and not weights[~np.isnan(truth)].any():
+        raise ValueError("sample_weight is 0 in every row that has a target.")
+    watched = checks.class_position(schema.classes, positive, "positive")
     seen = training_share(table, rows, truth)
     evidence = Evidence(
         rows,
         truth,
-        groups=None if sensitive is None else read_groups(sensitive, rows.frame, truth),
-        margin=_read_margin(margin, schema, table.y),
-        positive=checks.class_position(schema.classes, positive, "positive"),
+        groups=None if sensitive is None else read_groups(sensitive, rows.frame, truth, weights),
+        margin=_read_margin(margin, schema, table),
+        positive=watched,
         loss=_read_loss(loss, models, reference),
         n_repeats=require_count("n_repeats", n_repeats),
         max_models=None if max_models is None else require_count("max_models", max_models),
@@ -105,6 +131,9 @@ def audit(
         n_jobs=n_jobs,
         warning=overlap_warning(models.origin, seen),
         is_training=seen > 0 and models.origin.is_training_table,
+        weights=weights,
+        rule=checks.read_rule(cutoff, top, schema.classes, watched),
+        favorable=checks.class_position(schema.classes, favorable, "favorable"),
     )
     report = AuditReport(models, evidence, reference)
     for column in schema.columns(report.listing.models.variable_counts()):
@@ -120,10 +149,9 @@ def revise(report: AuditReport, sensitive: Any, margin: float | None) -> AuditRe
     """The same audit with other groups or another margin, keeping what has been measured."""
     evidence, models = report.evidence, report.models
     if sensitive is not None and not isinstance(sensitive, Groups):
-        sensitive = read_groups(sensitive, evidence.rows.frame, evidence.truth)
-    margin = _read_margin(margin, models.schema, models.origin.table.y)
-    evidence = evidence.revised(sensitive, margin)
-    return AuditReport(models, evidence, report.given_reference, report.listing)
+        sensitive = read_groups(sensitive, evidence.rows.frame, evidence.truth, evidence.weights)
+    margin = _read_margin(margin, models.schema, models.origin.table)
+    return report.revised(groups=sensitive, margin=margin)
 
 
 def as_model_set(models: Any, X: Any = None, y: Any = None) -> ModelSet:
@@ -166,14 +194,13 @@ def _read_truth(schema: Schema, y: Any, index: pd.Index) -> np.ndarray:
     return truth
 
 
-def _read_margin(margin: Any, schema: Schema, trained: np.ndarray) -> float:
+def _read_margin(margin: Any, schema: Schema, trained: Table) -> float:
     if margin is None:
-        return float(f"{trained.std() / 4:.2g}") if schema.classes is None else 0.0
+        spread = np.sqrt(np.cov(trained.y, aweights=trained.weights, ddof=0))
+        return float(f"{spread / 4:.2g}") if schema.classes is None else 0.0
     if schema.classes is not None:
         raise ValueError("margin is for regression; classes conflict when they differ. Drop it.")
-    if not isinstance(margin, Real) or not 0 <= float(margin) < np.inf:
-        raise ValueError(f"margin must be 0 or more, in the units of y, not {margin!r}.")
-    return float(margin)
+    return checks.require_amount("margin", margin, "y")
 
 
 def _read_loss(loss: Loss | None, models: ModelSet, reference: Model | None) -> Loss:
@@ -223,10 +250,10 @@ class _Outsider(Model):
             self.name = model.name
 
     def scores(self, rows: Rows) -> np.ndarray:
-        return self.model.scores(self.model.schema.rows(rows.frame))
+        return self.model.scores(self.model.schema.rows(rows))
 
     def decide(self, rows: Rows) -> np.ndarray:
-        return self.model.decide(self.model.schema.rows(rows.frame))
+        return self.model.decide(self.model.schema.rows(rows))
 
     @property
     def has_probabilities(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import MAX_LISTED, Model, ModelSet
+from rashowidgets.models.estimators.stored import StoredModel
 from rashowidgets.multiplicity.evidence import Evidence
 from rashowidgets.multiplicity.lazy import lazy
 from rashowidgets.runtime.job import Job
@@ -76,6 +77,18 @@ class Listing:
     @lazy
     def n_with_probabilities(self) -> int:
         return sum(model.has_probabilities for model in self.members)
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether only predictions are known, so that no variable or other row can be tried."""
+        return isinstance(self.members[0], StoredModel)
+
+    def require_live_models(self) -> None:
+        if self.is_stored:
+            raise TypeError(
+                "Stored predictions cannot tell what a model makes of a variable, or of other "
+                "values. That takes the models themselves: see ModelSet.from_estimators."
+            )
 
     @lazy
     def frame(self) -> pd.DataFrame:

@@ -9,11 +9,14 @@ import pandas as pd
 
 from rashowidgets.models import Model, ModelSet
 from rashowidgets.multiplicity import checks
-from rashowidgets.multiplicity.decisions import fairness
 from rashowidgets.multiplicity.decisions.conflict import Conflict
 from rashowidgets.multiplicity.decisions.curves import curve_frame
 from rashowidgets.multiplicity.decisions.rows import score_ranges, verdict_frame
 from rashowidgets.multiplicity.evidence import Evidence
+from rashowidgets.multiplicity.fairness import rates
+from rashowidgets.multiplicity.fairness.alternative import Alternative
+from rashowidgets.multiplicity.fairness.impact import favorable_class, impact_frame
+from rashowidgets.multiplicity.fairness.search import FairerSearch
 from rashowidgets.multiplicity.lazy import lazy
 from rashowidgets.multiplicity.listing import Listing
 from rashowidgets.multiplicity.variables import bootstrap
@@ -21,7 +24,7 @@ from rashowidgets.multiplicity.variables.dependence import Dependence, dependenc
 from rashowidgets.multiplicity.variables.importance import importances
 from rashowidgets.multiplicity.variables.reliance import coefficient_frame, reliance_frame
 from rashowidgets.runtime.checks import require_count
-from rashowidgets.runtime.notices import LimitError
+from rashowidgets.runtime.notices import LimitError, name_some
 
 
 class AuditMeasures:
@@ -42,6 +45,19 @@ class AuditMeasures:
         self._tolerance: float | None = None
         self._whole_set = models if models.count == self.listing.total else None
         self.conflict = Conflict(evidence, self.listing, self.reference, self._whole_set)
+        self._alternatives: dict[tuple[str, float | None], Alternative] = {}
+        if evidence.rule is not None:
+            checks.require_probabilities(self.listing.n_with_probabilities, "A cutoff")
+
+    @property
+    def cutoff(self) -> float | None:
+        """The probability from which a row is positive, if one was set."""
+        return None if self.evidence.rule is None else self.evidence.rule.cutoff
+
+    @property
+    def top(self) -> float | None:
+        """The share of the rows that each model flags, if one was set."""
+        return None if self.evidence.rule is None else self.evidence.rule.top
 
     @property
     def margin(self) -> float | None:
@@ -53,12 +69,12 @@ class AuditMeasures:
     @property
     def ambiguity(self) -> float:
         """The share of rows on which some model disagrees with the reference."""
-        return float(np.isfinite(self.conflict.onsets.value).mean())
+        return self.evidence.share(np.isfinite(self.conflict.onsets.value))
 
     @property
     def discrepancy(self) -> float:
         """The largest share of rows on which one model disagrees with the reference."""
-        return float(self.conflict.largest.value[0] / len(self.evidence.rows))
+        return float(self.conflict.largest.value[0])
 
     @property
     def most_discrepant(self) -> Model:
@@ -103,6 +119,7 @@ class AuditMeasures:
         have one, and whether that sign_holds. A variable with several terms shows the largest one
         that changes sign or, if none does, the largest.
         """
+        self.listing.require_live_models()
         return reliance_frame(
             self.evidence, self.listing, self.reference, self._counts, self.coefficients
         )
@@ -110,6 +127,7 @@ class AuditMeasures:
     @lazy
     def cloud(self) -> pd.DataFrame:
         """The importance of each used variable in each of ``listing.models``."""
+        self.listing.require_live_models()
         return importances(self.evidence, self.listing.members).to_frame(self.models.schema.names)
 
     @lazy
@@ -143,6 +161,7 @@ class AuditMeasures:
 
         :meta private:
         """
+        self.listing.require_live_models()
         (column,) = self.models.schema.columns([variable])
         models = self.listing.members if of is None else [of]
         watched = self.watched_class(label)
@@ -189,28 +208,79 @@ class AuditMeasures:
 
     @lazy
     def fairness(self) -> pd.DataFrame:
-        """Per gap between groups: low, high, reference, least_disparate, its_gap, its_error.
+        """Per gap between groups: the low and high of the models, and the reference's.
 
-        A gap is the highest group's rate minus the lowest's. Empty without ``sensitive``.
+        A gap is the highest group's rate minus the lowest's. Then what `alternative` finds for
+        that gap: whether a fairer model was confirmed, and the least_disparate model with its_gap
+        and its_error, on the rows that confirmed it. Without one, those are the reference's.
+        Empty without ``sensitive``.
         """
-        members, is_whole = self.listing.members, self.listing.is_whole
-        return fairness.fairness_frame(self.evidence, members, self.reference, is_whole)
+        rows = {}
+        if self.evidence.groups is not None:
+            own = rates.gaps(self.evidence, [self.reference]).iloc[0]
+            for name, gaps in self.disparities.drop(columns="error").items():
+                found, error = self.alternative(name), self.evidence.errors([self.reference])[0]
+                its = self.reference, own[name], error
+                if found.model is not None:
+                    its = found.model, found.gaps[1], found.errors[1]
+                rows[name] = [gaps.min(), gaps.max(), own[name], found.model is not None, *its]
+        columns = ["low", "high", "reference", "confirmed", "least_disparate", "its_gap"]
+        index = pd.Index(list(rows), name="gap")
+        frame = pd.DataFrame(list(rows.values()), index, [*columns, "its_error"])
+        return frame.assign(exact=self.listing.is_whole)
+
+    def alternative(
+        self, gap: str | None = None, max_error_increase: float | None = None
+    ) -> Alternative:
+        """Look for a model that treats the groups more alike than the reference, at little cost.
+
+        Every model is set to make positive decisions as often as the reference does. One is chosen
+        on half of the rows. It counts only if the other half confirms, with 95% intervals, that
+        its gap is smaller and that its error is not materially higher.
+
+        Parameters
+        ----------
+        gap : str, optional
+            A row of `fairness`. By default "positive_rate", or "mean_prediction" for regression.
+        max_error_increase : float, optional
+            The rise in the error rate, or in the mean squared error, that would be material. By
+            default a quarter of the reference's error or, if less, of what it gains over deciding
+            blindly, and at most 0.03. For regression, a tenth of those.
+
+        Returns
+        -------
+        Alternative
+        """
+        known = self.disparities.columns[1:]
+        gap = known[0] if gap is None else gap
+        if gap not in known:
+            raise ValueError(f"gap must be one of {name_some(known)}, not {gap!r}.")
+        if max_error_increase is not None:
+            checks.require_amount("max_error_increase", max_error_increase, "the error")
+        if (key := (gap, max_error_increase)) not in self._alternatives:
+            search = self._fairer_search
+            found = Alternative(search, search.trial(*key), self.listing, self.reference)
+            self._alternatives[key] = found
+        return self._alternatives[key]
+
+    @lazy
+    def _fairer_search(self) -> FairerSearch:
+        groups = checks.require_groups(self.evidence)
+        return FairerSearch(self.evidence, groups, self.listing.members, self.reference)
 
     @property
     def least_disparate(self) -> Model:
-        """The useful model with the least gap in positive rate, or in mean prediction.
+        """The model that `alternative` confirms or, if there is none, the reference.
 
-        One answer for every row has no gap. So a model counts only if it gains at least half as
-        much over that as any model does. If none gains anything, this is the best model.
+        It is fairer at ``alternative().cutoff``, which need not be the audit's.
         """
-        checks.require_groups(self.evidence)
-        return self.fairness["least_disparate"].iloc[0]
+        return self.alternative().model or self.reference
 
     @lazy
     def disparities(self) -> pd.DataFrame:
         """For each of ``listing.models``, its error on these rows and its gaps."""
         checks.require_groups(self.evidence)
-        gaps = fairness.gaps(self.evidence, self.listing.members)[self.fairness.index]
+        gaps = rates.gaps(self.evidence, self.listing.members).dropna(axis=1)
         gaps.insert(0, "error", self.evidence.errors(self.listing.members))
         return gaps
 
@@ -225,16 +295,23 @@ class AuditMeasures:
         Returns
         -------
         DataFrame
-            Per group: its rows, the share that is ambiguous, and the model's rates. Rates of a
-            class are left out unless one class is positive.
+            Per group: its rows, whether it is small, the share that is ambiguous, and the model's
+            rates. Rates of a class are left out unless one class is positive. Then its
+            favorable_rate, and the gap and the impact_ratio between that and the most favored
+            group's, with 95% intervals from gap_low to gap_high and impact_low to impact_high.
         """
-        groups = checks.require_groups(self.evidence)
-        ambiguous = np.isfinite(self.conflict.onsets.value)[groups.rows]
-        rates = fairness.group_rates(self.evidence, [model or self.reference])
-        columns = {"rows": groups.sizes, "ambiguity": np.bincount(groups.codes, ambiguous)}
-        columns["ambiguity"] = columns["ambiguity"] / groups.sizes
-        columns |= {name: own[0, :, 0] for name, own in rates.items() if own.shape[2] == 1}
-        return pd.DataFrame(columns, pd.Index(groups.labels, name=groups.name))
+        evidence, model = self.evidence, model or self.reference
+        groups = checks.require_groups(evidence)
+        ambiguous = np.isfinite(self.conflict.onsets.value)[groups.rows] * groups.weights
+        columns = {"rows": groups.sizes, "small": groups.is_small}
+        columns["ambiguity"] = np.bincount(groups.codes, ambiguous) / groups.totals
+        found = rates.group_rates(evidence, [model])
+        columns |= {name: own[0, :, 0] for name, own in found.items() if own.shape[2] == 1}
+        frame = pd.DataFrame(columns, pd.Index(groups.labels, name=groups.name))
+        if (favorable := favorable_class(evidence)) is None:
+            return frame
+        is_favored = evidence.decisions([model])[0][groups.rows] == favorable
+        return pd.concat([frame, impact_frame(groups, is_favored, groups.is_small)], axis=1)
 
     # Tolerance
 

@@ -5,12 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from rashowidgets.multiplicity.decisions.fairness import MEASURES, gains
+from rashowidgets.multiplicity.fairness import rates
+from rashowidgets.multiplicity.fairness.impact import favorable_class
 from rashowidgets.multiplicity.groups import UNNAMED
 from rashowidgets.multiplicity.measures import AuditMeasures
 from rashowidgets.runtime.notices import amount, name_some, percent, plural
-
-_SMALL_GROUP = 100
 
 
 def basis(measure: str, is_exact: bool, scope: str) -> str:
@@ -24,9 +23,12 @@ def basis(measure: str, is_exact: bool, scope: str) -> str:
 
 
 def sentences(report: AuditMeasures) -> list[str]:
-    topics = ambiguity, discrepancy, errors, variables, signs, gaps, without_probabilities, coverage
-    warnings = [report.warning, *report.models.origin.notes]
-    found = [topic(report) for topic in topics] + [f"Warning: {text}" for text in warnings if text]
+    found = [topic(report) for topic in (ambiguity, rule, discrepancy, errors, variables, signs)]
+    if report.evidence.groups is not None:
+        found += [gaps(report), impact(report), small_group(report)]
+        found += report.alternative().sentences()
+    found += [without_probabilities(report), coverage(report)]
+    found += [f"Warning: {text}" for text in (report.warning, *report.models.origin.notes) if text]
     return [sentence for sentence in found if sentence]
 
 
@@ -43,9 +45,25 @@ def ambiguity(report: AuditMeasures) -> str:
             return "The set holds one model, so nothing conflicts; widen it to find others."
         return f"None of the {models} disagrees with {reference}{by} on any of {rows}."
     who = "the one model disagrees" if total == 1 else f"some of the {models} disagree"
+    counted = f"({count:,} of {len(onsets):,})" if report.evidence.weights is None else "by weight"
     return (
-        f"On {'' if is_exact else 'at least '}{percent(count / len(onsets))} of the rows "
-        f"({count:,} of {len(onsets):,}), {who} with {reference}{by}."
+        f"On {'' if is_exact else 'at least '}{percent(report.ambiguity)} of the rows "
+        f"{counted}, {who} with {reference}{by}."
+    )
+
+
+def rule(report: AuditMeasures) -> str:
+    """How probabilities become decisions, where the user has said so."""
+    evidence = report.evidence
+    if evidence.rule is None or evidence.classes is None or evidence.positive is None:
+        return ""
+    label = repr(evidence.classes.tolist()[evidence.positive])
+    if report.top is not None:
+        return f"Each model says {label} for its top {percent(report.top, 2)} of the rows."
+    share = percent(evidence.share(report.conflict.decided == evidence.positive))
+    return (
+        f"A model says {label} from a probability of {percent(report.cutoff or 0, 2)}, which the "
+        f"main model does for {share} of the rows."
     )
 
 
@@ -78,7 +96,7 @@ def errors(report: AuditMeasures) -> str:
 
 def variables(report: AuditMeasures) -> str:
     """Which variables the models rely on, by more than the noise in these rows."""
-    if report.evidence.is_training:
+    if report.evidence.is_training or report.listing.is_stored:
         return usage(report)
     frame = report.reliance
     every = "every model" if report.listing.is_whole else "every measured model"
@@ -98,6 +116,8 @@ def variables(report: AuditMeasures) -> str:
 
 def usage(report: AuditMeasures) -> str:
     """Which variables the models have, which takes no rows to tell."""
+    if report.listing.is_stored:
+        return "Stored predictions do not show which variables a model uses."
     frame = report.reliance.sort_values("share", ascending=False, kind="stable")
     every = "every model" if report.exact["usage"] else "every measured model"
     some = (frame["share"] > 0) & ~frame["in_all"]
@@ -117,10 +137,13 @@ def without_probabilities(report: AuditMeasures) -> str:
     if not listing.n_with_probabilities:
         return "No model gives probabilities."
     lacking = plural(len(listing) - listing.n_with_probabilities, "model")
-    return f"Probabilities leave out {lacking} that cannot give any."
+    unmoved = ", and the cutoff does not apply to those" * (report.evidence.rule is not None)
+    return f"Probabilities leave out {lacking} that cannot give any{unmoved}."
 
 
 def signs(report: AuditMeasures) -> str:
+    if report.listing.is_stored:
+        return ""
     holds = report.reliance["sign_holds"].dropna()
     if holds.empty or len(report.listing) == 1:
         return ""
@@ -135,32 +158,46 @@ def gaps(report: AuditMeasures) -> str:
     groups = report.evidence.groups
     if groups is None:
         return ""
-    gap, is_rate = report.fairness.iloc[0], report.margin is None
-    low, high, own, least = (
-        f"{100 * gap[end]:.1f}" if is_rate else amount(gap[end])
-        for end in ("low", "high", "reference", "its_gap")
+    name, is_rate = report.disparities.columns[1], report.margin is None
+    spread, own = report.disparities[name], rates.gaps(report.evidence, [report.reference])[name]
+    low, high, its = (
+        f"{100 * gap:.1f}" if is_rate else amount(gap)
+        for gap in (spread.min(), spread.max(), own[0])
     )
-    both = gap["its_error"], report.evidence.errors([report.reference])[0]
     of = "" if groups.name == UNNAMED else f" of {groups.name!r}"
-    fairer, reference = map(percent if is_rate else amount, both)
-    choice = (
-        f"The least disparate useful model has a gap of {least}, and its "
-        f"{report.evidence.error_name} is {fairer}, against {reference}."
-    )
-    if gains(report.evidence, report.listing.members).max() <= 0:
-        choice = "No model beats giving every row the same answer, so a small gap is no merit."
     return (
-        f"The gap in {MEASURES[gap.name]} between the groups{of} runs from {low} "
-        f"to {high}{' points' * is_rate} (the main model: {own}). {choice} {small_group(report)}"
-    ).strip()
+        f"The gap in {rates.MEASURES[name]} between the groups{of} runs from {low} "
+        f"to {high}{' points' * is_rate} (the main model: {its})."
+    )
+
+
+def impact(report: AuditMeasures) -> str:
+    """The main model's lowest impact ratio; that of a small group only if no other is left."""
+    classes, favorable = report.evidence.classes, favorable_class(report.evidence)
+    if report.evidence.groups is None or classes is None or favorable is None:
+        return ""
+    frame = report.by_group()
+    frame = frame[~frame["small"]] if (~frame["small"]).sum() > 1 else frame
+    low, high = (frame.iloc[at] for at in (frame["gap"].argmax(), frame["gap"].abs().argmin()))
+    if not low["gap"] > 0:
+        return ""
+    return (
+        f"The main model says {classes.tolist()[favorable]!r} for {percent(low['favorable_rate'])} "
+        f"of group {str(low.name)!r} and {percent(high['favorable_rate'])} of group "
+        f"{str(high.name)!r}: an impact ratio of {low['impact_ratio']:.2f} (95% interval "
+        f"{low['impact_low']:.2f} to {low['impact_high']:.2f})."
+    )
 
 
 def small_group(report: AuditMeasures) -> str:
     groups = report.evidence.groups
-    if groups is None or groups.sizes.min() >= _SMALL_GROUP:
+    if groups is None or not groups.is_small.any():
         return ""
-    label, size = groups.labels[groups.sizes.argmin()], int(groups.sizes.min())
-    return f"Group {str(label)!r} has only {plural(size, 'row')}, so the gaps are noisy."
+    smallest, n_small = groups.effective_sizes.argmin(), int(groups.is_small.sum())
+    size = plural(round(groups.effective_sizes[smallest]), "row")
+    has = "has" if report.evidence.weights is None else "is worth"
+    more = f" ({n_small} groups are small)" * (n_small > 1)
+    return f"Group {str(groups.labels[smallest])!r} {has} only {size}{more}, so the gaps are noisy."
 
 
 def coverage(report: AuditMeasures) -> str:

@@ -1,8 +1,6 @@
 """The result of an audit."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,9 @@ from rashowidgets.models import Model, ModelSet
 from rashowidgets.multiplicity import checks, prose
 from rashowidgets.multiplicity.decisions.conflict import Finding
 from rashowidgets.multiplicity.decisions.dispute import Dispute, dispute
+from rashowidgets.multiplicity.fairness.alternative import paragraphs
+from rashowidgets.multiplicity.groups import read_groups
+from rashowidgets.multiplicity.judgment import Judgment
 from rashowidgets.multiplicity.measures import AuditMeasures
 from rashowidgets.runtime.arrays import inclusive
 from rashowidgets.runtime.checks import require_count
@@ -78,6 +79,8 @@ class AuditReport(AuditMeasures):
         Rows
             What any model's ``predict`` takes as ``X``.
         """
+        if changes:
+            self.listing.require_live_models()
         rows = self.evidence.rows.take([checks.row_position(row, len(self.evidence.rows))])
         for column, cell in zip(rows.schema.columns(changes), changes.values(), strict=True):
             rows = rows.replace(column, np.nan if cell is None else cell)
@@ -111,7 +114,8 @@ class AuditReport(AuditMeasures):
         return shares[at], float(dissent[at])
 
     def _of_edit(self, row: int, changes: Mapping[Hashable, Any]) -> "AuditReport":
-        edited = replace(self.evidence, rows=self.edit(row, changes), truth=np.array([np.nan]))
+        row = checks.row_position(row, len(self.evidence.rows))
+        edited = self.evidence.of_edit(row, self.edit(row, changes))
         return AuditReport(self.models, edited, self.reference, self.listing)
 
     def explain(
@@ -134,8 +138,65 @@ class AuditReport(AuditMeasures):
         """
         require_count("most", most)
         rivals = [model for model in self.rivals(row) if model is not None]
-        edited, ranking = self.edit(row, changes or {}), self.reliance.index
-        return dispute(self.evidence, rivals, self.edit(row, {}), edited, ranking, most)
+        ranking = [] if self.listing.is_stored else self.reliance.index
+        row = checks.row_position(row, len(self.evidence.rows))
+        return dispute(self.evidence, rivals, row, self.edit(row, changes or {}), ranking, most)
+
+    # How well they predict
+
+    def judge(self, model: Model | None = None, by: Any = None, label: Any = None) -> Judgment:
+        """Trace one model's calibration, ROC, precision and net benefit within the set's band.
+
+        Parameters
+        ----------
+        model : Model, optional
+            By default the reference.
+        by : column name, list of names, or a value for each row, optional
+            Judges each group of rows apart, such as each site or year.
+        label : optional
+            The class that is judged against the rest; by default the positive or commonest one.
+
+        Returns
+        -------
+        Judgment
+        """
+        evidence, model, watched = self.evidence, model or self.reference, self.watched_class(label)
+        if not isinstance(model, Model) or model.schema is not self.models.schema:
+            raise ValueError("model must be one of the audited models, such as report.models[3].")
+        if watched is not None:
+            checks.require_probabilities(model.has_probabilities, "Judging a model")
+        if by is not None:
+            by = read_groups(by, evidence.rows.frame, evidence.truth, evidence.weights, "by")
+        return Judgment(evidence, self.listing, model, by, watched)
+
+    # Other decisions
+
+    def at(self, cutoff: float | None = None, top: float | None = None) -> "AuditReport":
+        """The same audit at another cutoff, without asking the models again.
+
+        Parameters
+        ----------
+        cutoff, top : float, optional
+            As for `audit`. Without either, each model decides as its ``predict`` does.
+
+        Returns
+        -------
+        AuditReport
+        """
+        rule = checks.read_rule(cutoff, top, self.evidence.classes, self.evidence.positive)
+        return self.revised(rule=rule)
+
+    def revised(self, **changes: Any) -> "AuditReport":
+        """With what `Evidence.revised` takes, keeping all that has been measured.
+
+        :meta private:
+        """
+        evidence = self.evidence.revised(**changes)
+        report = AuditReport(self.models, evidence, self.given_reference, self.listing)
+        report._tolerance = self._tolerance
+        kept = ["coefficients", "_counts"] + ["reliance", "cloud"] * (evidence.loss == "brier")
+        vars(report).update({name: vars(self)[name] for name in kept if name in vars(self)})
+        return report
 
     # Other models
 
@@ -214,5 +275,4 @@ class AuditReport(AuditMeasures):
         return "\n".join(prose.sentences(self))
 
     def _repr_html_(self) -> str:
-        lines = "".join(f"<p>{escape(sentence)}</p>" for sentence in prose.sentences(self))
-        return f'<div class="mathjax_ignore tex2jax_ignore">{lines}</div>'
+        return paragraphs(prose.sentences(self))

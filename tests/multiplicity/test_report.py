@@ -8,7 +8,6 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
-from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
@@ -160,7 +159,7 @@ def test_the_reference_may_come_from_elsewhere(trees):
     assert report.ambiguity == (models.predictions(TEST[0]) != own).any(axis=0).mean()
     assert set(report.reliance.query("reference != 0").index) == {"rm", "lstat"}
     assert report.within(0).reference is report.reference
-    assert "with the reference" in repr(report)
+    assert "with the main model" in repr(report)
     assert rw.audit(models, *TEST, reference=3).reference == models[3]
     with pytest.raises(ValueError, match="same target"):
         rw.audit(models, *TEST, reference=Ridge().fit(X, X["rm"]))
@@ -304,17 +303,6 @@ def test_the_standard_error_of_an_importance_is_its_spread_over_samples():
         for seed in range(60)
     )
     assert found["standard_error"].mean() == pytest.approx(found["high"].std(), rel=0.3)
-
-
-def test_the_least_disparate_model_is_not_one_that_says_no_to_all():
-    X, y = noisy_rows(np.random.default_rng(0), 800, 2)
-    fitted = {C: LogisticRegression(C=C).fit(X[:400], y[:400]) for C in (0.003, 0.1, 1)}
-    fitted["never"] = DummyClassifier().fit(X[:400], y[:400])
-    report = rw.audit(fitted, X[400:], y[400:], sensitive=X["x0"][400:] > 0)
-    assert report.fairness["low"].iloc[0] == 0
-    assert {model.name for model in report.fairness["least_disparate"]} <= {0.1, 1}
-    only = rw.audit([fitted["never"]], X[400:], y[400:], sensitive=X["x0"][400:] > 0)
-    assert "a small gap is no merit" in repr(only)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

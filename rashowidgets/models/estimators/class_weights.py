@@ -26,19 +26,21 @@ def reweighted(scores: np.ndarray, factors: np.ndarray) -> np.ndarray:
     return weighted / weighted.sum(axis=1, keepdims=True)
 
 
-def correction(scores: np.ndarray, truth: np.ndarray) -> np.ndarray | None:
+def correction(
+    scores: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray | None:
     """A factor for each class that makes its mean probability its share of the rows.
 
     None if the two already agree, within the noise of that share.
     """
-    n_rows, n_classes = scores.shape
-    shares = (np.bincount(truth, minlength=n_classes) + 0.5) / (n_rows + n_classes / 2)
+    n_rows, n_classes = len(scores) if weights is None else weights.sum(), scores.shape[1]
+    shares = (np.bincount(truth, weights, n_classes) + 0.5) / (n_rows + n_classes / 2)
     noise = np.sqrt(shares * (1 - shares) / n_rows)
-    if (np.abs(scores.mean(axis=0) - shares) <= _STANDARD_ERRORS * noise).all():
+    if (np.abs(np.average(scores, 0, weights) - shares) <= _STANDARD_ERRORS * noise).all():
         return None
     factors = np.ones(n_classes)
     for _ in range(_MAX_STEPS):  # iterative proportional fitting
-        means = reweighted(scores, factors).mean(axis=0)
+        means = np.average(reweighted(scores, factors), 0, weights)
         steps = np.divide(shares, means, out=np.ones(n_classes), where=means > 0)
         factors = np.maximum(factors * steps / (factors * steps).max(), _TOLERANCE)
         if np.ptp(steps[means > 0]) < _TOLERANCE:

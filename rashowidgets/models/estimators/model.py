@@ -24,7 +24,13 @@ class EstimatorModel(Model):
     """
 
     def __init__(
-        self, name: Hashable, estimator: Any, error: float, rows: Rows, truth: np.ndarray
+        self,
+        name: Hashable,
+        estimator: Any,
+        error: float,
+        rows: Rows,
+        truth: np.ndarray,
+        weights: np.ndarray | None = None,
     ) -> None:
         self.name, self.estimator, schema = name, estimator, rows.schema
         has_names = hasattr(estimator, "feature_names_in_")
@@ -39,7 +45,7 @@ class EstimatorModel(Model):
         self.is_class_weighted = is_class_weighted(estimator)
         self._correction: np.ndarray | None = None
         if self.is_class_weighted and self.has_probabilities:
-            self._correction = correction(self.scores(rows), truth)
+            self._correction = correction(self.scores(rows), truth, weights)
 
     def input_of(self, rows: Rows) -> Any:
         """What the estimator takes. A column that it ignores may be absent from ``rows``."""
@@ -95,14 +101,15 @@ def _as_input(frame: pd.DataFrame, as_array: bool) -> Any:
 
 
 def read_examples(
-    X: Any, y: Any, known_classes: list[Any], groups: Any = None
+    X: Any, y: Any, known_classes: list[Any], groups: Any = None, sample_weight: Any = None
 ) -> tuple[Table, Rows]:
     """The table, and its raw rows. Every column is a variable: the estimators chose, not we."""
     frame = as_frame(X)
+    given = {"groups": groups, "keep": frame.columns, "sample_weight": sample_weight}
     if known_classes:
         labels = as_column(y, frame.index, "y")
         classes = sorted_classes([*known_classes, *labels[~is_missing_label(labels)].unique()])
-        table = Table.from_data(frame, labels, groups=groups, keep=frame.columns, classes=classes)
+        table = Table.from_data(frame, labels, classes=classes, **given)
     else:
-        table = Table.from_data(frame, y, "regression", groups, keep=frame.columns)
+        table = Table.from_data(frame, y, "regression", **given)
     return table, table.schema.rows(frame).take(np.flatnonzero(table.used))

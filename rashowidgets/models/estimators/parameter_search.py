@@ -12,6 +12,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from rashowidgets.models.estimators.model import EstimatorModel, read_examples
 from rashowidgets.models.estimators.reproduction import is_reproduced
+from rashowidgets.models.estimators.scoring import as_errors
 from rashowidgets.models.model import Model
 from rashowidgets.models.origin import Origin
 from rashowidgets.runtime.arrays import some_rows
@@ -30,10 +31,16 @@ _ONLY_THE_BEST = (
 
 
 def from_parameter_search(
-    make_set: type, search: Any, X: Any, y: Any, fit_params: dict, is_verified: bool = False
+    make_set: type,
+    search: Any,
+    X: Any,
+    y: Any,
+    scoring: Any,
+    fit_params: dict,
+    is_verified: bool = False,
 ) -> Any:
     """All the candidates if they can be fitted as the search would, and else the fitted one."""
-    frame, error_name = _ranking(search)
+    frame, error_name = _ranking(search, scoring)
     known = [] if is_regressor(search.estimator) else pd.Series(y).dropna().unique().tolist()
     known += list(getattr(search, "classes_", []))
     X, names = as_frame(X), getattr(search, "feature_names_in_", ())
@@ -54,7 +61,7 @@ def from_parameter_search(
         table,
         error_name,
         notes=() if is_whole else (_ONLY_THE_BEST,),
-        refit=partial(_search_again, make_set, clone(search), fit_params, per_row),
+        refit=partial(_search_again, make_set, clone(search), scoring, fit_params, per_row),
         is_training_table=is_whole,
         has_probabilities=has_probabilities or None,
     )
@@ -64,19 +71,28 @@ def from_parameter_search(
     return models
 
 
-def _ranking(search: Any) -> tuple[pd.DataFrame, str]:
+def _ranking(search: Any, scoring: Any) -> tuple[pd.DataFrame, str]:
     """The candidates by the score that the user searched with, and the name of that error."""
     results = search.cv_results_
-    metric = "score" if "mean_test_score" in results else search.refit
+    metric, used = "score", search.scoring
+    if "mean_test_score" not in results:
+        metric = search.refit if scoring is None else scoring
+        used = used.get(metric) if isinstance(used, dict) else metric
+    is_recorded = scoring == used if metric == "score" else f"mean_test_{metric}" in results
+    if scoring is not None and not is_recorded:
+        raise ValueError(
+            f"The search did not record {scoring!r}, and its candidates cannot be ranked on their "
+            f"training rows. Fit it with scoring={scoring!r}, alone or in a list."
+        )
     if f"mean_test_{metric}" not in results:
-        raise ValueError("The search has several scores; name the one to rank by in its refit=.")
+        raise ValueError("The search has several scores; name the one to rank by in scoring=.")
     scores = np.asarray(results[f"mean_test_{metric}"])
     if np.isnan(scores).all():
         raise ValueError("Every score of the search is NaN; see the warnings that its fit gave.")
-    is_negated_loss = np.nanmax(scores) <= 0 and search.scoring is not None
+    errors, words = as_errors(scores, used)
     frame = pd.DataFrame(
         {
-            "error": -scores if is_negated_loss else 1 - scores,
+            "error": errors,
             "standard_error": results[f"std_test_{metric}"] / np.sqrt(max(search.n_splits_ - 1, 1)),
             "name": [", ".join(f"{k}={v}" for k, v in p.items()) for p in results["params"]],
         }
@@ -86,8 +102,7 @@ def _ranking(search: Any) -> tuple[pd.DataFrame, str]:
     identity = ["name"] if "iter" in results else ["name", "error"]
     is_best = frame.index == getattr(search, "best_index_", -1)
     frame = pd.concat([frame[is_best], frame[~is_best][::-1]]).drop_duplicates(identity).dropna()
-    name = "cross-validated " + ("loss" if is_negated_loss else "error (1 - score)")
-    return frame.sort_index().sort_values("error", kind="stable"), name
+    return frame.sort_index().sort_values("error", kind="stable"), f"cross-validated {words}"
 
 
 def _is_per_row(value: Any, n_rows: int) -> bool:
@@ -148,7 +163,14 @@ class _Candidates:
 
 
 def _search_again(
-    make_set: type, search: Any, fit_params: dict, per_row: list[str], X: Any, y: Any, groups: Any
+    make_set: type,
+    search: Any,
+    scoring: Any,
+    fit_params: dict,
+    per_row: list[str],
+    X: Any,
+    y: Any,
+    groups: Any,
 ) -> Any:
     if per_row:
         raise ValueError(
@@ -160,4 +182,4 @@ def _search_again(
     )
     fit_params = fit_params | ({"groups": groups} if is_grouped else {})
     fitted = clone(search).fit(X, y, **fit_params)
-    return from_parameter_search(make_set, fitted, X, y, fit_params, is_verified=True)
+    return from_parameter_search(make_set, fitted, X, y, scoring, fit_params, is_verified=True)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import Self
 
 import pandas as pd
 
@@ -61,6 +62,10 @@ class RankedModels(ABC):
     def _merits(self) -> pd.Series:
         """What orders the models, and what a tolerance applies to."""
         return self.to_frame()[self.origin.ranked_by]
+
+    def _at_cutoff(self, positive: int, cutoff: float) -> Self:
+        """Of a set that `answers_without_listing`: the same, with its models deciding thus."""
+        raise LimitError("This set cannot answer at a cutoff without listing its models.")
 
     def _require_models(self) -> None:
         if not self:

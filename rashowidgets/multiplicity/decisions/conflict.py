@@ -15,6 +15,9 @@ from rashowidgets.runtime.blas import one_blas_thread
 from rashowidgets.runtime.job import Job, current_job
 from rashowidgets.runtime.notices import LimitError
 
+# A set that need not list its models is gone through one by one only up to these sizes.
+MAX_STREAMED, MAX_STREAMED_PREDICTIONS = 50_000, 200_000_000
+
 
 class Finding(NamedTuple):
     value: Any
@@ -26,27 +29,29 @@ class Tally(NamedTuple):
 
     dissent: np.ndarray  # for each row, the share of the models that differ from the reference
     first: np.ndarray  # for each row, the position of the first of them, or -1
-    changed: np.ndarray  # for each model, on how many rows it differs
+    changed: np.ndarray  # for each model, the share of the rows on which it differs
     shares: np.ndarray  # rows x classes: the votes. For regression the lowest, mean and highest
 
 
 def tally(evidence: Evidence, blocks: Iterable[np.ndarray], reference: np.ndarray) -> Tally:
     classes, n_rows = evidence.classes, len(reference)
-    dissent, first, changed = np.zeros(n_rows), np.full(n_rows, -1), list[int]()
+    dissent, first, changed = np.zeros(n_rows), np.full(n_rows, -1), list[float]()
     totals = np.zeros((1 if classes is None else len(classes), n_rows))
     low, high = np.full(n_rows, np.inf), np.full(n_rows, -np.inf)
     for block in blocks:
         differs = evidence.differs(block, reference)
-        dissent += differs.sum(axis=0, dtype=np.int32)
+        dissent += differs.sum(axis=0, dtype=np.int16)
         fresh = np.flatnonzero((first < 0) & (dissent > 0))
         first[fresh] = len(changed) + differs[:, fresh].argmax(axis=0)
-        changed += map(np.count_nonzero, differs)
+        changed += map(evidence.share, differs)
         if classes is None:
             totals += block.sum(axis=0)
             low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
         else:
-            for code in range(len(classes)):
-                totals[code] += (block == code).sum(axis=0, dtype=np.int32)
+            for code in range(1, len(classes)):
+                totals[code] += (block == code).sum(axis=0, dtype=np.int16)
+    if classes is not None:
+        totals[0] = len(changed) - totals.sum(axis=0)
     totals /= len(changed)
     shares = np.column_stack([low, totals[0], high]) if classes is None else totals.T
     return Tally(dissent / len(changed), first, np.array(changed), shares)
@@ -78,10 +83,12 @@ class Conflict:
         """For each row, the least tolerance at which some model differs, or inf."""
 
         def of_set(models: ModelSet) -> np.ndarray:
-            if not models.answers_without_listing:
-                merits = models.to_frame()[models.origin.ranked_by].to_numpy(dtype=float)
-                return _tolerances(merits, self._streamed.first)
-            least = models.least_tolerances(self.evidence.rows).to_numpy(dtype=float, copy=True)
+            if self._graph is None:
+                first = self._streamed.first
+                return _tolerances(models._merits().to_numpy(dtype=float), first)
+            least = self._graph.least_tolerances(self.evidence.rows).to_numpy(
+                dtype=float, copy=True
+            )
             least[np.arange(len(least)), self.decided] = np.inf
             return least.min(axis=1)
 
@@ -89,17 +96,22 @@ class Conflict:
 
     @lazy
     def largest(self) -> Finding:
-        """On how many rows one model can differ, and the best model that does."""
+        """The share of the rows on which one model can differ, and the best model that does."""
+        evidence = self.evidence
 
-        def of_set(models: ModelSet) -> tuple[int, Model]:
-            if not models.answers_without_listing:
+        def of_set(models: ModelSet) -> tuple[float, Model]:
+            weights = evidence.row_weights
+            if self._graph is None or (weights % 1).any():  # the graph counts rows
                 changed = self._streamed.changed
-                return int(changed.max()), models[int(changed.argmax())]
-            return models.largest_disagreement(self.evidence.rows, self.decided.astype(np.int64))
+                return float(changed.max()), models[int(changed.argmax())]
+            at = np.arange(len(weights)).repeat(weights.astype(np.int64))
+            rows = evidence.rows if evidence.weights is None else evidence.rows.take(at)
+            count, model = self._graph.largest_disagreement(rows, self.decided[at].astype(np.int64))
+            return count / len(at), model
 
-        def of_listing() -> tuple[int, Model]:
+        def of_listing() -> tuple[float, Model]:
             changed = self.listed.changed
-            return int(changed.max()), self.listing.members[changed.argmax()]
+            return float(changed.max()), self.listing.members[changed.argmax()]
 
         return self._ask(of_set, of_listing)
 
@@ -108,9 +120,9 @@ class Conflict:
         """The ``shares`` and the ``dissent`` of a `Tally`."""
 
         def of_set(models: ModelSet) -> tuple[np.ndarray, np.ndarray]:
-            if not models.answers_without_listing:
+            if self._graph is None:
                 return self._streamed.shares, self._streamed.dissent
-            votes = models.votes(self.evidence.rows).to_numpy(dtype=float)
+            votes = self._graph.votes(self.evidence.rows).to_numpy(dtype=float)
             # Summed, not taken from 1, which would round away one dissenter among 10**20.
             others = np.arange(votes.shape[1]) != self.decided[:, None]
             return votes, votes.sum(axis=1, where=others)
@@ -126,11 +138,11 @@ class Conflict:
         first = self.listed.first[row]
         if not 0 <= first < self.listing.n_leading and self._unlisted is not None:
             with suppress(LimitError):
-                if not self._unlisted.answers_without_listing:
+                if self._graph is None:
                     first = int(self._streamed.first[row])
                     return self.reference, self._unlisted[first] if first >= 0 else None
                 alone, decided = self.evidence.rows.take([row]), self.decided[[row]]
-                count, rival = self._unlisted.largest_disagreement(alone, decided.astype(np.int64))
+                count, rival = self._graph.largest_disagreement(alone, decided.astype(np.int64))
                 return self.reference, rival if count else None
         return self.reference, members[first] if first >= 0 else None
 
@@ -142,9 +154,29 @@ class Conflict:
         return Finding(of_listing(), self.listing.is_whole)
 
     @lazy
+    def _graph(self) -> ModelSet | None:
+        """The set, deciding by the audit's rule, if it can answer without listing its models."""
+        models, evidence = self._unlisted, self.evidence
+        if models is None or not models.answers_without_listing or evidence.classes is None:
+            return None
+        if evidence.rule is None or evidence.positive is None:
+            return models
+        # Under `top`, a leaf's decision depends on the rest of its tree.
+        if evidence.rule.cutoff is None or len(evidence.classes) > 2:
+            return None
+        with suppress(LimitError):
+            return models._at_cutoff(evidence.positive, evidence.rule.cutoff)
+        return None
+
+    @lazy
     def _streamed(self) -> Tally:
         """The tally of the whole set, whose predictions are too many to keep."""
         assert self._unlisted is not None
+        count, original = self._unlisted.count, self.evidence.original
+        scored = self.evidence if original is None else original[0]
+        is_many = count > MAX_STREAMED or count * len(scored.rows) > MAX_STREAMED_PREDICTIONS
+        if self._unlisted.answers_without_listing and is_many:
+            raise LimitError(f"{count:,} models are too many to go through.")
         with Job(), one_blas_thread():
             return tally(self.evidence, _stream(self.evidence, self._unlisted), self.decided)
 

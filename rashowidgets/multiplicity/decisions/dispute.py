@@ -10,7 +10,6 @@ from rashowidgets.models import Model
 from rashowidgets.multiplicity.evidence import Evidence
 from rashowidgets.multiplicity.variables.importance import variable_index
 from rashowidgets.multiplicity.variables.swaps import swap_cells, used_columns
-from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.runtime.job import current_job
 from rashowidgets.table import Rows
 
@@ -44,14 +43,16 @@ class Dispute(NamedTuple):
 def dispute(
     evidence: Evidence,
     models: list[Model],
-    original: Rows,
+    position: int,
     row: Rows,
     ranking: Iterable[Hashable],
     most: int,
 ) -> Dispute:
     """Of the first variables in ``ranking``, the ``most`` that push hardest or most unequally."""
     schema, classes, used = row.schema, evidence.classes, set(used_columns(models))
-    output = evidence.positive
+    output, at = evidence.positive, np.array([position])
+    original = evidence.rows.take(at)
+    decided = np.array([evidence.decide(model, row, at)[0] for model in models])
     if output is None:
         output = 0 if classes is None else int(models[0].decide(original)[0])
     columns = [column for column in schema.columns(ranking) if column in used][:MAX_TRIED]
@@ -69,7 +70,7 @@ def dispute(
     pushes.insert(0, "value", [_cell_text(row, column) for column in columns])
     verdicts = pd.DataFrame(
         {
-            "prediction": [model.predict(row)[0] for model in models],
+            "prediction": decided if classes is None else classes[decided],
             "score": np.where(lacks, np.nan, [_mean_score(m, row, output) for m in models]),
             "error": evidence.errors(models),
             "variables": [model.variables for model in models],
@@ -88,7 +89,7 @@ def _cell_text(row: Rows, column: int) -> str:
 def _pushes(
     evidence: Evidence, row: Rows, models: Sequence[Model], columns: Sequence[int], output: int
 ) -> np.ndarray:
-    donors = some_rows(len(evidence.rows), MAX_DONORS, evidence.seed)
+    donors, shares = evidence.sample(MAX_DONORS)
     copies = np.zeros(len(donors), np.int64)
     swapped = swap_cells(row, used_columns(models), columns, copies, donors, source=evidence.rows)
     found = np.zeros((len(columns), len(models)))
@@ -96,10 +97,10 @@ def _pushes(
         own = _mean_score(model, row, output)
         for line, column in enumerate(columns):
             if column in model.columns:
-                found[line, slot] = own - _mean_score(model, swapped[column], output)
+                found[line, slot] = own - _mean_score(model, swapped[column], output, shares)
     return found
 
 
-def _mean_score(model: Model, rows: Rows, output: int) -> float:
+def _mean_score(model: Model, rows: Rows, output: int, shares: np.ndarray | None = None) -> float:
     current_job().check()
-    return float(model.scores(rows).reshape(len(rows), -1)[:, output].mean())
+    return float(np.average(model.scores(rows).reshape(len(rows), -1)[:, output], weights=shares))

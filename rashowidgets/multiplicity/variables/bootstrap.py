@@ -12,7 +12,7 @@ from rashowidgets.multiplicity.evidence import Evidence
 from rashowidgets.multiplicity.variables.importance import importances, variable_index
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import muted
-from rashowidgets.table import Rows, Table
+from rashowidgets.table import Table
 
 _MAX_DRAWS = 100
 
@@ -77,12 +77,16 @@ def importance_distribution(
             drawn, units = _resample(table, rng)
             with Job(quiet=True), muted():
                 X = frame.iloc[drawn].reset_index(drop=True)
-                found = models.refit(X, table.labels[drawn], groups=units)
+                found = models.refit(X, table.labels[drawn], units, **table.take(drawn).fit_params)
                 found = found if tolerance is None else found.within(tolerance)
                 was_sampled |= found.count > max_models
                 missed = np.setdiff1d(np.arange(len(table)), drawn)
                 unseen = labeled_rows(found.schema, frame.iloc[missed], table.labels[missed])
-                clouds.append(_cloud(found.sample(max_models, evidence.seed), evidence, *unseen))
+                sample = found.sample(max_models, evidence.seed)
+                rest = table.take(missed)
+                rows = unseen[0] if rest.offset is None else unseen[0].with_offset(rest.offset)
+                like = replace(evidence, rows=rows, truth=unseen[1], weights=rest.weights)
+                clouds.append(importances(like, list(sample)).to_frame(found.schema.names))
             job.advance()
     draws = pd.concat(clouds, keys=range(n_resamples), names=["resample", "model"]).fillna(0.0)
     weights = np.concatenate([np.full(len(c), 1 / (len(c) * n_resamples)) for c in clouds])
@@ -108,8 +112,3 @@ def _resample(table: Table, rng: np.random.Generator) -> tuple[np.ndarray, np.nd
         if not copies.all() and (np.ptp(table.y[drawn]) or not np.ptp(table.y)):
             return drawn, units[drawn]
     raise ValueError("The training rows, or their groups, are too few to resample.")
-
-
-def _cloud(models: ModelSet, like: Evidence, rows: Rows, truth: np.ndarray) -> pd.DataFrame:
-    evidence = replace(like, rows=rows, truth=truth, groups=None)
-    return importances(evidence, list(models)).to_frame(models.schema.names)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rashowidgets.models import Model
 from rashowidgets.models.losses import mean_over_copies, squared_errors, total_error
-from rashowidgets.multiplicity.evidence import Evidence
+from rashowidgets.multiplicity.evidence import Evidence, draw_by_weight
 from rashowidgets.multiplicity.variables.swaps import Shuffled, used_columns
 from rashowidgets.runtime.job import current_job
 
@@ -52,24 +52,34 @@ def variable_index(names: Sequence[Hashable]) -> pd.Index:
 
 def importances(evidence: Evidence, models: Sequence[Model]) -> Importances:
     """By how much each model's loss rises when one variable is shuffled."""
-    found = evidence.recall("importances", models, partial(_measure, evidence))
+    found = evidence.recall(
+        "importances", models, partial(_measure, evidence), evidence.loss != "brier"
+    )
     owners = np.repeat(np.arange(len(models)), [len(own) for own in found])
     columns = np.fromiter(chain.from_iterable(model.columns for model in models), np.int64)
     values, standard_errors = np.concatenate(found).T
     return Importances(owners, columns, values, standard_errors, len(models))
 
 
-def shuffles(n_rows: int, n_repeats: int, seed: int) -> list[np.ndarray]:
-    """The same for every model and variable, so that differences between models are not noise."""
+def shuffles(
+    n_rows: int, n_repeats: int, seed: int, weights: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """The same for every model and variable, so that differences between models are not noise.
+
+    A row gives its cells to others as often as its weight asks.
+    """
     rng = np.random.default_rng(seed)
-    return [rng.permutation(n_rows) for _ in range(n_repeats)]
+    if weights is None:
+        return [rng.permutation(n_rows) for _ in range(n_repeats)]
+    return [draw_by_weight(weights, n_rows, rng) for _ in range(n_repeats)]
 
 
 def _measure(evidence: Evidence, models: list[Model]) -> list[np.ndarray]:
     """For each model, its columns x (importance, standard error)."""
     columns, n_rows, repeats = used_columns(models), len(evidence.labeled), evidence.n_repeats
     evidence.rows.values(columns)  # encoded once, here, for all the copies
-    rows, orders = evidence.rows.take(evidence.labeled), shuffles(n_rows, repeats, evidence.seed)
+    rows, weights = evidence.rows.take(evidence.labeled), evidence.row_weights[evidence.labeled]
+    orders = shuffles(n_rows, repeats, evidence.seed, evidence.labeled_weights)
     most_rows = min(_MAX_SWAPPED_ROWS, _MAX_SWAPPED_CELLS // max(1, len(columns)))
     span = max(1, most_rows // repeats)
     # A few slow models keep the threads busy only if they are cut up by rows too.
@@ -77,39 +87,49 @@ def _measure(evidence: Evidence, models: list[Model]) -> list[np.ndarray]:
         np.clip(min(span, n_rows) * repeats // _WORTH_A_CUT, 1, _TASKS // len(models) or 1)
     )
 
-    totals = {model: np.zeros((len(model.columns), 2)) for model in models}
+    totals = {model: np.zeros((len(model.columns), 3)) for model in models}
     parts = np.array_split(np.arange(n_rows), -(-n_rows // span))
     for number, part in enumerate(parts, start=1):
         cuts = np.array_split(part, min(n_cuts, len(part)))
-        tasks = list(product(totals, [Shuffled(rows, cut, orders, columns) for cut in cuts]))
+        copies = [Shuffled(rows, cut, orders, columns, evidence.labeled_weights) for cut in cuts]
+        tasks = list(product(totals, copies))
         label = "Shuffling variables" + f", part {number} of {len(parts)}" * (len(parts) > 1)
         sums = evidence.each(label, lambda task: _sum_rises(evidence, *task), tasks)
         for (model, _), more in zip(tasks, sums, strict=True):
             totals[model] += more
 
     scales = evidence.errors(models) if evidence.classes is None else np.ones(len(models))
-    return [_summarize(totals[m], n_rows, scale) for m, scale in zip(models, scales, strict=True)]
+    sizes = weights.sum(), weights @ weights
+    return [_summarize(totals[m], *sizes, scale) for m, scale in zip(models, scales, strict=True)]
 
 
-def _summarize(sums: np.ndarray, n_rows: int, scale: float) -> np.ndarray:
-    means, squares = sums.T / n_rows
-    variances = np.maximum(squares - means**2, 0) / (n_rows - 1) if n_rows > 1 else means + np.inf
+def _summarize(sums: np.ndarray, total: float, squared: float, scale: float) -> np.ndarray:
+    """``total`` and ``squared`` are the sums of the weights and of their squares."""
+    means = sums[:, 0] / total
+    scatter = np.maximum(sums[:, 2] - 2 * means * sums[:, 1] + means**2 * squared, 0)
+    variances = scatter / (total**2 - squared) if total**2 > squared else means + np.inf
     means[np.abs(means) <= 1e-12 * scale] = 0  # lest a variable seem to matter by 1e-17
     return np.column_stack([means, np.sqrt(variances)])
 
 
 def _sum_rises(evidence: Evidence, model: Model, shuffled: Shuffled) -> np.ndarray:
-    """The model's columns x the sum over rows of the rise in loss, and of its square."""
-    sums, job = np.empty((len(model.columns), 2)), current_job()
+    """The model's columns x the sums of w r, w w r and w w r r, for weights w and rises r."""
+    sums, job = np.empty((len(model.columns), 3)), current_job()
+    weights = shuffled.weights
     for slot, rises in enumerate(_rises(evidence, model, shuffled)):
         job.check()
-        sums[slot] = rises.sum(), rises @ rises
+        if weights is None:
+            sums[slot] = (total := rises.sum()), total, rises @ rises
+        else:
+            weighted = rises * weights
+            sums[slot] = rises @ weights, weighted @ weights, weighted @ weighted
     return sums
 
 
 def _rises(evidence: Evidence, model: Model, shuffled: Shuffled) -> Iterator[np.ndarray]:
     """For each of the model's columns, the rise in each row's loss, averaged over the shuffles."""
     rows, truth = shuffled.rows, evidence.targets[shuffled.part]
+    copies: Iterator[np.ndarray]
     has_shortcut = type(model).decide_swapped is not Model.decide_swapped
     if evidence.loss == "brier" and has_shortcut:
         return model.brier_rises(rows, shuffled.swapped, truth)
@@ -125,8 +145,12 @@ def _rises(evidence: Evidence, model: Model, shuffled: Shuffled) -> Iterator[np.
         decided = decided.reshape(-1, len(truth))
         return total_error(decided, truth, axis=0) / len(decided)
 
-    decided = model.decide(rows)
-    if has_shortcut:
+    at = evidence.labeled[shuffled.part]
+    decided = evidence.decide(model, rows, at)
+    if evidence.rule is not None:
+        at = np.tile(at, evidence.n_repeats)
+        copies = (evidence.decide(model, shuffled.swapped[c], at) for c in model.columns)
+    elif has_shortcut:
         copies = model.decide_swapped(rows, shuffled.swapped)
     else:
         copies = shuffled.sparingly(model, model.decide, decided)

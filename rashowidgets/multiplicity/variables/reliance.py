@@ -11,6 +11,7 @@ from rashowidgets.models import Model
 from rashowidgets.multiplicity.evidence import Evidence
 from rashowidgets.multiplicity.listing import Listing
 from rashowidgets.multiplicity.variables.importance import Importances, importances, variable_index
+from rashowidgets.table.weights import effective_rows
 
 _FALSE_CLAIMS = 0.05  # the chance that an audit says of any useless variable that it is relied on
 
@@ -62,7 +63,8 @@ def _verdicts(evidence: Evidence, found: Importances, in_all: np.ndarray) -> np.
     models that use the variable, whose standard error is at most the mean of theirs; or of one
     model, allowing for their number. Each gets half the chance of a false claim.
     """
-    n_rows, columns, values = len(evidence.labeled), found.columns, found.values
+    n_rows = effective_rows(evidence.row_weights[evidence.labeled])
+    columns, values = found.columns, found.values
     if evidence.is_training or n_rows < 2 or not len(columns):
         return np.full(len(in_all), "unclear")
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rashowidgets.models import Model
 from rashowidgets.table import Rows
+from rashowidgets.table.weights import subset
 
 _WORTH_SPARING = 0.7  # the share of distinct rows above which picking them out does not pay
 
@@ -38,7 +39,8 @@ def swap_cells(
     def swap(column: int) -> Rows:
         other = frame.copy(deep=False)
         other[names[column]] = givers.frame[names[column]].array.take(donors)
-        return Rows(rows.schema, other, encoded | {column: givers.column(column)[donors]})
+        cells = encoded | {column: givers.column(column)[donors]}
+        return Rows(rows.schema, other, cells, subset(rows.offset, at))
 
     return {column: swap(column) for column in swapped}
 
@@ -47,9 +49,15 @@ class Shuffled:
     """The rows ``part`` of ``source``, in a copy for each of ``orders``, for each column."""
 
     def __init__(
-        self, source: Rows, part: np.ndarray, orders: list[np.ndarray], columns: list[int]
+        self,
+        source: Rows,
+        part: np.ndarray,
+        orders: list[np.ndarray],
+        columns: list[int],
+        weights: np.ndarray | None,
     ) -> None:
         self.source, self.part, self.rows = source, part, source.take(part)
+        self.weights = subset(weights, part)
         self._at = np.tile(np.arange(len(part)), len(orders))
         self._donors = np.concatenate([order[part] for order in orders])
         self.swapped = swap_cells(self.rows, columns, columns, self._at, self._donors, source)

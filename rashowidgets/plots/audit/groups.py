@@ -8,7 +8,7 @@ import numpy as np
 
 from rashowidgets.models import Model
 from rashowidgets.multiplicity import AuditReport
-from rashowidgets.multiplicity.decisions.fairness import MEASURES, gaps
+from rashowidgets.multiplicity.fairness.rates import MEASURES, gaps
 from rashowidgets.plots.audit.clouds import dots, in_focus, scoped
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.errors import capitalized
@@ -26,7 +26,7 @@ def disparity_chart(
     brushed: np.ndarray | None = None,
 ) -> Chart:
     """``brushed`` holds positions among the listed models."""
-    frame, evidence, known = report.disparities, report.evidence, report.fairness.index
+    frame, evidence, known = report.disparities, report.evidence, report.disparities.columns[1:]
     gap = known[0] if gap is None else gap
     if gap not in known:
         raise ValueError(f"gap must be one of {name_some(known)}, not {gap!r}.")
@@ -38,11 +38,7 @@ def disparity_chart(
     ]
     if brushed is not None:
         marks.append(Points(x[brushed], y[brushed]))
-    fairest = report.fairness["least_disparate"][gap]
-    for model, label, color in [
-        (fairest, "Least gap, if useful", "good"),
-        *in_focus(report, chosen),
-    ]:
+    for model, label, color in in_focus(report, chosen):
         own = gaps(evidence, [model])[gap].iloc[0], evidence.errors([model])[0]
         marks.append(Points.ring(*own, label, color))
     return Chart(across, up, marks)

@@ -27,8 +27,9 @@ class Audited(Protocol):
 class AuditExplorer(AuditApp):
     """Linked views of an audit. ``rw.explore(report)`` makes one.
 
-    Its ``tolerance``, ``row``, ``variable`` and ``model`` can be read and assigned, ``edit`` asks
-    "what if", and ``selection`` and ``report`` hold the models in view and their audit.
+    Its ``tolerance``, ``cutoff``, ``top``, ``row``, ``variable`` and ``model`` can be read and
+    assigned, ``edit`` asks "what if", and ``selection`` and ``report`` hold the models in view and
+    their audit.
 
     Examples
     --------
@@ -96,7 +97,7 @@ class AuditPanel(AuditApp):
                     self.say(f"Auditing {plural(models.count, 'model')}")
                 self._load(lambda: self._audit(models), self._hide_if_stale)
             else:
-                for key in ("load", "refine", "variable", "row"):
+                for key in ("load", "refine", "variable", "row", "Performance", "Fairer model"):
                     self.run(lambda: None, label="", key=key)  # replaces the work under way
                 self.say("No model matches", "Remove a filter, or press Reset.")
                 self._reveal(False)

@@ -1,45 +1,46 @@
-"""What the audit's two apps share: their panels, and the choices that move them."""
+"""What the audit's two apps share: their panels, and how those follow the user's choices."""
 
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rashowidgets.models import Model, ModelSet
 from rashowidgets.multiplicity import AuditReport, prose
-from rashowidgets.multiplicity.checks import row_position
 from rashowidgets.multiplicity.intake import revise
 from rashowidgets.plots.audit import tolerance as curves
 from rashowidgets.plots.audit.variables import used_variables
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import plural
-from rashowidgets.runtime.words import number
-from rashowidgets.widgets.app import App
+from rashowidgets.widgets.audit.choices import AuditChoices
 from rashowidgets.widgets.audit.errors import ListedErrorsView, outside_text
+from rashowidgets.widgets.audit.fairer import FairerPage
 from rashowidgets.widgets.audit.groups import DisparityPanel, RatesPanel
+from rashowidgets.widgets.audit.judgment import JudgmentPage
 from rashowidgets.widgets.audit.rows import DisputePanel, RowsPanel
+from rashowidgets.widgets.audit.toolbar import offer_cutoffs, offer_tolerances
 from rashowidgets.widgets.audit.variables import (
     CHART_HEIGHT,
     CloudPanel,
     DependencePanel,
     ReliancePanel,
 )
-from rashowidgets.widgets.layout import Panel, Text, set_visible
+from rashowidgets.widgets.layout import Panel, Text, is_hidden, set_visible
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.tabs import Tabs
 from rashowidgets.widgets.views.chart import ChartView
 from rashowidgets.widgets.views.controls import Controls
 
 _PAUSE_SECONDS = 0.25
+_QUICK_PREDICTIONS = 20_000_000
 _TRAINING_ONLY = (
     "These are the training rows. They show where the models conflict, but errors, importance and "
     "gaps between groups need held-out rows, and are left out."
 )
 
 
-class AuditApp(App):
+class AuditApp(AuditChoices):
     """The views of a report on the models of ``link``. A tolerance and a brush look at fewer.
 
     Narrowing draws at once from the models that are already measured. Where those are only part
@@ -49,15 +50,9 @@ class AuditApp(App):
     """
 
     def __init__(self, link: Selection, with_errors: bool = True) -> None:
-        super().__init__()
-        self.link, self._with_errors = link, with_errors
-        self._whole: AuditReport | None = None
-        self._level: AuditReport  # within the tolerance
-        self._shown: AuditReport  # and under the brush
-        self._tolerance: float | None = None
-        self._row: int | None = None
-        self._changes: dict[Hashable, Any] = {}
-        self._variable: Hashable = None
+        super().__init__(link)
+        self._with_errors = with_errors
+        self._answered: dict[str, tuple] = {}  # what each slow page shows the answer to
         self.toolbar, self.chips, self.outside = Controls(), Controls(), Text()
         self.rows = RowsPanel(self._set("row"))
         self.dispute = DisputePanel(self.edit, self._set("model"))
@@ -65,7 +60,9 @@ class AuditApp(App):
         self.cloud = CloudPanel(self._set("model"))
         self.dependence = DependencePanel(self._set("variable"))
         self.disparity = DisparityPanel(self._regroup, self._draw, self._set("model"))
-        self.rates = RatesPanel()
+        self.rates = RatesPanel(self._favor)
+        self.judgment = JudgmentPage(partial(self._ask_again, "Performance"))
+        self.fairer = FairerPage(partial(self._ask_again, "Fairer model"), self._set("model"))
         self.ambiguity, self.sizes = (
             ChartView(name=name, height=CHART_HEIGHT + 34).on("pick", lambda id: self._slide(id))
             for name in ("ambiguity", "size_by_tolerance")
@@ -73,7 +70,9 @@ class AuditApp(App):
         pages = {
             "Rows": [self.rows, self.dispute],
             "Variables": [self.reliance, self.dependence, self.cloud],
+            "Performance": self.judgment.panels,
             "Groups": [self.disparity, self.rates],
+            "Fairer model": self.fairer.panels,
             "Curves": [
                 Panel("Ambiguity by tolerance", self.ambiguity, hint="Click to move it."),
                 Panel("Size by tolerance", self.sizes, hint="Models, and distinct answers."),
@@ -93,126 +92,6 @@ class AuditApp(App):
             self.link.unobserve(self._follow_model, "model")
         super().close()
 
-    # What the user chose
-
-    @property
-    def report(self) -> AuditReport:
-        """The audit of what is selected."""
-        with self.acting():
-            whole = self._require_report()
-            if self._shown is self._level and self._level.models.count < self._level.listing.total:
-                return whole.within(self.tolerance)  # the views still show a preview
-            return self._shown
-
-    @property
-    def selection(self) -> ModelSet:
-        """The models within the tolerance, and under the brush if there is one."""
-        return self.report.models
-
-    @property
-    def tolerance(self) -> float:
-        """How far above the best a model's error, or a tree's objective, may be."""
-        widest = self._require_report().curves["tolerance"].iloc[-1]
-        return float(widest) if self._tolerance is None else self._tolerance
-
-    @tolerance.setter
-    def tolerance(self, tolerance: float | None) -> None:
-        if tolerance is not None and not tolerance >= 0:
-            raise ValueError(f"tolerance must be 0 or more, not {tolerance!r}.")
-        with self.acting():
-            self._require_report()
-            self._tolerance = tolerance
-            self._narrow()
-            self._offer_tolerances()
-
-    @property
-    def model(self) -> Model | None:
-        """The model that the charts single out; the reference until another is chosen."""
-        chosen = self.link.model
-        return self._shown.reference if chosen is None and self._whole else chosen
-
-    @model.setter
-    def model(self, model: Model) -> None:
-        with self.acting():
-            schema = self._require_report().models.schema
-            if not isinstance(model, Model) or model.schema is not schema:
-                raise ValueError("model must be one of the audited models, such as selection[3].")
-            self.link.model = model
-
-    @property
-    def _is_current(self) -> bool:
-        return self._whole is not None
-
-    def _follow_model(self, _: Any) -> None:
-        with self.acting():
-            if self._is_current:
-                self._draw_models()
-
-    @property
-    def row(self) -> int:
-        """The position of the row that is shown; the most disputed until another is chosen."""
-        self._require_report()
-        return self.rows.first if self._row is None else self._row
-
-    @row.setter
-    def row(self, row: int) -> None:
-        with self.acting():
-            self._row = row_position(row, len(self._require_report().evidence.rows))
-            self._changes = {}
-            self._explain()
-            self.tabs.current = "Rows"
-
-    @property
-    def changes(self) -> dict[Hashable, Any]:
-        """The values that stand in for the row's own."""
-        return dict(self._changes)
-
-    def edit(self, changes: Mapping[Hashable, Any]) -> None:
-        """Ask what if the row had these values. An empty dict restores it.
-
-        Parameters
-        ----------
-        changes : dict
-            By variable, the values that stand in for the row's own.
-        """
-        with self.acting():
-            edited = self._require_report().edit(self.row, changes)
-            edited.values(edited.schema.columns(changes))  # refuses what cannot be read
-            self._row, self._changes = self.row, dict(changes)
-            self._explain()
-            self.tabs.current = "Rows"
-
-    @property
-    def variable(self) -> Hashable:
-        """The variable whose partial dependence is shown."""
-        return self._variable
-
-    @variable.setter
-    def variable(self, name: Hashable) -> None:
-        def show(_: Any) -> None:
-            self._variable = name
-            self._draw_models()
-
-        with self.acting():
-            whole, level = self._require_report(), self._level
-            whole.models.schema.columns([name])
-            self.tabs.current = "Variables"
-            self.run(
-                lambda: [report.trace(name) for report in (whole, level)],
-                show,
-                key="variable",
-                label="Tracing the dependence",
-                after=lambda: self.dependence.offer(whole, self._variable),
-            )
-
-    def _set(self, name: str) -> Callable[[Any], None]:
-        return partial(setattr, self, name)
-
-    def _require_report(self) -> AuditReport:
-        if self._whole is None:
-            raise ValueError("No models are audited yet. Select some, and call wait().")
-        return self._whole
-
     # Measuring
 
     def _load(self, make: Callable[[], AuditReport], after: Callable | None = None) -> None:
@@ -230,10 +109,17 @@ class AuditApp(App):
         if before is None or before.evidence.rows is not report.evidence.rows:
             self._row, self._changes = None, {}
             self.disparity.offer(report)
+            can_judge = report.margin is not None or report.listing.n_with_probabilities > 0
+            self.judgment.offer(report, self._with_errors and can_judge)
         self._clear_brushes()
-        self.cloud.offer(report)
-        self.dependence.offer(report, self._variable)
+        if report.listing.is_stored:
+            for panel in (self.reliance, self.dependence, self.cloud):
+                set_visible(panel, False)
+        else:
+            self.cloud.offer(report)
+            self.dependence.offer(report, self._variable)
         self._offer_tolerances()
+        offer_cutoffs(self.toolbar, report, self._move_cutoff)
         if report.margin is not None:
             hint = "By how much two predictions must differ to conflict"
             self.toolbar.number("margin", "Margin", self._remargin, value=report.margin, hint=hint)
@@ -249,15 +135,29 @@ class AuditApp(App):
         whole = self._require_report()
         self._load(partial(revise, whole, whole.evidence.groups, margin))
 
+    def _move_cutoff(self, **rule: float | None) -> None:
+        self._revise(self._require_report().at(**rule))
+
+    def _favor(self, favorable: int) -> None:
+        self._revise(self._require_report().revised(favorable=favorable))
+
+    def _revise(self, report: AuditReport) -> None:
+        """Show other decisions of the same models: at once, if that takes only what is kept."""
+        listing = report.listing
+        is_quick = listing.is_whole and report.evidence.loss == "brier" and not self.header.busy
+        if not is_quick or len(listing) * len(report.evidence.rows) > _QUICK_PREDICTIONS:
+            return self._load(lambda: report, self._settle)
+        self._whole = report
+        self._clear_brushes()
+        offer_cutoffs(self.toolbar, report, self._move_cutoff)
+        self._narrow()
+
+    def _settle(self) -> None:
+        """Where a new cutoff was cancelled, put the slider back."""
+        offer_cutoffs(self.toolbar, self._require_report(), self._move_cutoff)
+
     def _offer_tolerances(self) -> None:
-        whole = self._require_report()
-        steps, now = curves.steps(whole), self.tolerance
-        counts = dict(zip(steps["tolerance"].tolist(), steps["count"].tolist(), strict=True))
-        counts.setdefault(now, whole.count_within(now))
-        ranked = [*sorted(counts), now]  # again last, in case another reads alike
-        options = {f"{number(t)}: {plural(counts[t], 'model')}": t for t in ranked}
-        hint = f"How far above the best a model's {whole.models.origin.ranked_by} may be"
-        self.toolbar.slider("tolerance", "Tolerance", options, self._slide, value=now, hint=hint)
+        offer_tolerances(self.toolbar, self._require_report(), self.tolerance, self._slide)
 
     def _slide(self, tolerance: float) -> None:
         is_widest = tolerance >= self._require_report().curves["tolerance"].iloc[-1]
@@ -298,7 +198,7 @@ class AuditApp(App):
             level if brushed is None else level.of(level.listing.models[brushed], level.reference)
         )
         judged = [prose.errors, prose.variables] if self._with_errors else [prose.usage]
-        detail = [topic(shown) for topic in (prose.discrepancy, *judged, prose.signs)]
+        detail = [topic(shown) for topic in (prose.rule, prose.discrepancy, *judged, prose.signs)]
         detail += [prose.small_group(shown), prose.without_probabilities(shown)]
         warning = shown.warning if self._with_errors else _TRAINING_ONLY
         detail.append("" if shown.listing.is_whole else prose.coverage(shown))
@@ -310,7 +210,8 @@ class AuditApp(App):
         )
         self._offer_brush(brushed is not None)
         self.rows.show(shown, self._row)
-        self.reliance.show(shown, self._with_errors)
+        if not shown.listing.is_stored:
+            self.reliance.show(shown, self._with_errors)
         self._draw_models()
         self.ambiguity.show(curves.ambiguity_chart(whole, self.tolerance))
         self.sizes.show(curves.size_chart(whole, self.tolerance))
@@ -355,11 +256,50 @@ class AuditApp(App):
     def _draw_models(self) -> None:
         self.outside.say(outside_text(self._level, self._shown, self.tolerance, self.link.model))
         self._show_by_size()
-        self.dependence.show(self._shown, self._variable, self.link.model)
+        if not self._shown.listing.is_stored:
+            self.dependence.show(self._shown, self._variable, self.link.model)
+            if self._with_errors:
+                self.cloud.show(self._shown, self.link.model)
         if self._with_errors:
-            self.cloud.show(self._shown, self.link.model)
             self.disparity.show(self._level, self.link.model)
             self.rates.show(self._shown, self.link.model)
+        self._answer_pages()
+
+    def _ask_again(self, page: str) -> None:
+        self._answered.pop(page, None)
+        self._answer_pages()
+
+    def _answer_pages(self) -> None:
+        """Bring the slow pages up to date, after any other work."""
+        shown, level, chosen = self._shown, self._level, self.link.model
+        if not is_hidden(self.judgment.panels[0]):
+            ask = partial(self.judgment.question, shown, chosen)
+            self._answer("Performance", ask, self.judgment.show, shown, chosen)
+        # Not of the brushed models: a brush on the gaps has seen the rows that are to confirm.
+        has_groups = self._with_errors and level.evidence.groups is not None
+        if self._answered.get("Fairer model") != (level,):
+            self.fairer.clear(has_groups)
+        if has_groups:
+            self._answer(
+                "Fairer model", partial(self.fairer.question, level), self.fairer.show, level
+            )
+
+    def _answer(self, page: str, ask: Callable[[], Callable], show: Callable, *about: Any) -> None:
+        if self._answered.get(page) == about:
+            return
+        self._answered.pop(page, None)
+        question, is_in_sight = ask(), self.tabs.current == page
+
+        def work() -> Any:
+            if not is_in_sight:
+                _pause()
+            return question()
+
+        def done(found: Any) -> None:
+            self._answered[page] = about
+            show(*about, found)
+
+        self.run(work, done, label="", key=page)
 
     def _explain(self, after_pause: bool = False) -> None:
         report, row, changes = self._shown, self.row, self._changes
@@ -374,6 +314,8 @@ class AuditApp(App):
             self.dispute.show(report, row, changes, found[0], found[1], self._with_errors)
 
         self.run(work, show, label="", key="row")
+        if self.tabs.current == "Rows":
+            self._answer_pages()  # which puts their work behind this
 
     def _reveal(self, is_visible: bool) -> None:
         set_visible(self.tabs, is_visible)
@@ -381,8 +323,11 @@ class AuditApp(App):
 
 def measure(report: AuditReport, variable: Hashable = None) -> tuple[AuditReport, Hashable]:
     """Compute all that the views will read, and name the variable whose dependence is traced."""
-    prose.sentences(report)
+    for topic in (prose.ambiguity, prose.discrepancy, prose.errors, prose.variables, prose.gaps):
+        topic(report)
     _ = report.conflict.shares, report.curves
+    if report.listing.is_stored:
+        return report, None
     names = report.models.schema.names
     if variable not in names:
         variable = next(iter(used_variables(report)), names[0])

@@ -8,8 +8,10 @@ import pandas as pd
 
 from rashowidgets.models import Model
 from rashowidgets.multiplicity import AuditReport
+from rashowidgets.multiplicity.fairness.impact import favorable_class
 from rashowidgets.multiplicity.groups import MAX_GROUPS, Groups
 from rashowidgets.plots.audit.groups import disparity_chart
+from rashowidgets.runtime.words import value_text
 from rashowidgets.table import Rows
 from rashowidgets.widgets.audit.variables import CHART_HEIGHT
 from rashowidgets.widgets.layout import Panel, set_visible
@@ -31,6 +33,10 @@ _TITLES = {
     "mean_squared_error": "Mean squared error",
     "rows": "Rows",
 }
+HINTS = {
+    "Impact ratio": "How often the group gets the wanted decision, as a share of how often the "
+    "most favored group does, with its 95% interval. Under 0.8 is a common sign of adverse impact."
+}
 
 
 class DisparityPanel(Panel):
@@ -47,15 +53,12 @@ class DisparityPanel(Panel):
         self.view = ChartView(name="disparity", height=CHART_HEIGHT, empty=_NO_GROUPS)
         self.view.on("pick", lambda id: on_model(self._report.listing.members[id]))
         self.view.on("brush", lambda x, y: on_brush())
-        super().__init__("Error against disparity", self.controls, self.view, width=400)
+        super().__init__("Error against disparity", self.controls, self.view, width=320)
 
     def offer(self, report: AuditReport) -> None:
         """List the report's own groups, and then the columns that could make groups."""
         self._rows, given = report.evidence.rows, report.evidence.groups
-        menu: dict[str, Any] = {"(none)": None}
-        for at, (name, cells) in enumerate(self._rows.frame.iloc[:, :MAX_OFFERED].items()):
-            if _has_order(cells) or cells[:_GLANCE].nunique() <= MAX_GROUPS:
-                menu[str(name)] = at
+        menu = grouping_menu(self._rows)
         if given is not None:
             menu[str(given.name)] = given
         self._in_force = given
@@ -68,7 +71,7 @@ class DisparityPanel(Panel):
         self.controls["groups"] = self._in_force
 
     def _choose(self, choice: Groups | int | None) -> None:
-        self._on_groups(_grouping(self._rows, choice) if isinstance(choice, int) else choice)
+        self._on_groups(grouping(self._rows, choice) if isinstance(choice, int) else choice)
 
     def brushed(self, report: AuditReport) -> np.ndarray | None:
         """The positions of the listed models under the brush, or None without one."""
@@ -84,10 +87,7 @@ class DisparityPanel(Panel):
             self.controls.remove("gap")
             self.explain()
             return self.view.show(None)
-        menu = {_TITLES[gap]: gap for gap in report.fairness.index}
-        gap = self.controls["gap"] if "gap" in self.controls.fields else None
-        gap = gap if gap in menu.values() else report.fairness.index[0]
-        self.controls.choice("gap", "Gap", menu, self._change_gap, value=gap)
+        gap = gap_menu(self.controls, report, self._change_gap)
         evidence, hint = report.evidence, "Click a model, or drag to select."
         if evidence.classes is not None and evidence.positive is None and gap != "error_rate":
             hint += " Each class is positive in turn; the widest gap counts."
@@ -104,33 +104,68 @@ class DisparityPanel(Panel):
 class RatesPanel(Panel):
     """What the gaps are made of: the rates of one model in each group."""
 
-    def __init__(self) -> None:
-        self.view = TableView(label="Rates by group", height=CHART_HEIGHT + 30)
-        super().__init__("By group", self.view, width=400)
+    def __init__(self, on_favorable: Callable[[int], None]) -> None:
+        self._on_favorable, self.controls = on_favorable, Controls()
+        self.view = TableView(label="Rates by group", height=CHART_HEIGHT)
+        super().__init__("By group", self.controls, self.view, width=520)
 
     def show(self, report: AuditReport, chosen: Model | None) -> None:
-        set_visible(self, report.evidence.groups is not None)
-        if report.evidence.groups is None:
+        evidence = report.evidence
+        set_visible(self, evidence.groups is not None)
+        if evidence.groups is None:
             return
-        frame = report.by_group(chosen)
-        frame.columns = pd.Index([_TITLES[name] for name in frame])
+        found = report.by_group(chosen)
+        frame = found[[name for name in found if name in _TITLES]].rename(columns=_TITLES)
         rates = frame.columns[1:] if report.margin is None else ["In dispute"]
-        frame.insert(0, "Group", frame.index.map(str))
+        names = [value_text(name) + " (small)" * small for name, small in found["small"].items()]
+        frame.insert(0, "Group", names)
         who = "main model" if chosen in (None, report.reference) else "chosen model"
-        hint, evidence = f"The rates of the {who}.", report.evidence
+        hint = f"The rates of the {who}."
         if evidence.classes is not None and evidence.positive is not None:
             hint += f" Positive is “{evidence.classes[evidence.positive]}”."
-        self.heading.say(f"By {report.evidence.groups.name}", hint)
+        if evidence.classes is not None and (favorable := favorable_class(evidence)) is not None:
+            frame.insert(2, "Impact ratio", impact_texts(found))
+            menu = {str(label): code for code, label in enumerate(evidence.classes)}
+            self.controls.choice(
+                "favorable", "People want", menu, self._on_favorable, value=favorable
+            )
+        self.heading.say(f"By {evidence.groups.name}", hint)
         caption = "" if report.conflict.onsets.is_exact else "More rows may be in dispute."
         formats = dict.fromkeys(rates, ".1%") | {"Rows": ","}
-        self.view.show(frame, formats=formats, caption=caption)
+        self.view.show(frame, formats=formats, hints=HINTS, caption=caption)
+
+
+def impact_texts(frame: pd.DataFrame) -> list[str]:
+    """Each group's impact ratio, and its interval unless the group is the standard."""
+    return [
+        "" if np.isnan(ratio) else "1" if low == high else f"{ratio:.2f} ({low:.2f} to {high:.2f})"
+        for ratio, low, high in frame[["impact_ratio", "impact_low", "impact_high"]].to_numpy()
+    ]
+
+
+def gap_menu(controls: Controls, report: AuditReport, on_change: Callable[[str], None]) -> str:
+    """Offer the report's gaps, and give the one that is chosen."""
+    menu = {_TITLES[gap]: gap for gap in report.disparities.columns[1:]}
+    gap = controls["gap"] if "gap" in controls.fields else None
+    gap = gap if gap in menu.values() else report.disparities.columns[1]
+    controls.choice("gap", "Gap", menu, on_change, value=gap)
+    return str(gap)
+
+
+def grouping_menu(rows: Rows) -> dict[str, Any]:
+    """The positions of the columns that could make groups."""
+    menu: dict[str, Any] = {"(none)": None}
+    for at, (name, cells) in enumerate(rows.frame.iloc[:, :MAX_OFFERED].items()):
+        if _has_order(cells) or cells[:_GLANCE].nunique() <= MAX_GROUPS:
+            menu[str(name)] = at
+    return menu
 
 
 def _has_order(cells: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_datetime64_any_dtype(cells)
 
 
-def _grouping(rows: Rows, position: int) -> pd.Series:
+def grouping(rows: Rows, position: int) -> pd.Series:
     """A column's own values or, if they are many and have an order, the two sides of the median."""
     cells = rows.frame.iloc[:, position]
     if not _has_order(cells) or cells.nunique() <= _FEW_VALUES:

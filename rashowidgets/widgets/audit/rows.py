@@ -103,7 +103,8 @@ class DisputePanel(Panel):
         self.pushes.show(dispute_chart(report, dispute) if len(dispute.pushes) else None)
         self._draw_trees(names)
 
-        variables = [*dispute.pushes.index, *changes, *used_variables(report)]
+        used = [] if report.listing.is_stored else used_variables(report)
+        variables = [*dispute.pushes.index, *changes, *used]
         self._variables = {str(name): name for name in variables}
         before = self.editor["variable"] if row == self._position and self.editor.fields else None
         self._position = row

@@ -1,0 +1,1 @@
+"""How models treat groups of rows, and the search for a fairer one."""

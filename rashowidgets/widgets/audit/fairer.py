@@ -1,0 +1,92 @@
+"""The page on the search for a fairer model."""
+
+from collections.abc import Callable
+from functools import partial
+
+import pandas as pd
+
+from rashowidgets.models import Model
+from rashowidgets.multiplicity import Alternative, AuditReport
+from rashowidgets.plots.audit.fairer import SIDES, carriers_chart, search_chart
+from rashowidgets.runtime.words import value_text
+from rashowidgets.widgets.audit.groups import HINTS, gap_menu, impact_texts
+from rashowidgets.widgets.layout import Panel, Text, set_visible
+from rashowidgets.widgets.views.chart import ChartView
+from rashowidgets.widgets.views.controls import Controls
+from rashowidgets.widgets.views.table import TableView
+
+_TOPICS = "Found", "Searched", "Rejected"
+_MOST_VARIABLES = 5
+
+
+class FairerPage:
+    """Its ``panels``. ``on_change`` is told that `question` would now give another answer."""
+
+    def __init__(self, on_change: Callable[[], None], on_model: Callable[[Model], None]) -> None:
+        self._on_change, self._on_model = on_change, on_model
+        self.found: Alternative | None = None
+        self.controls, self.record = Controls(), {topic: Text() for topic in _TOPICS}
+        self.tried = ChartView(name="fairer_search", height=170)
+        self.tried.on("pick", lambda id: on_model(self._report.listing.members[id]))
+        self.carriers = ChartView(name="gap_carriers", height=160)
+        self.impact = TableView(label="Impact ratios", height=150)
+        self.finding = Panel("Searching", self.controls, *self.record.values(), width=480)
+        self._details = [
+            Panel("First half", self.tried, hint="Each model at the same rate.", width=340),
+            Panel("Second half", self.impact, width=480),
+            Panel("What carries the gap", self.carriers, width=340),
+        ]
+        self.panels = [self.finding, *self._details]
+        self.clear(False)
+
+    def clear(self, is_visible: bool) -> None:
+        """Take back a finding that no longer holds."""
+        self.found = None
+        set_visible(self.finding, is_visible)
+        self.finding.heading.say("Looking for a fairer model…")
+        for text in self.record.values():
+            text.say()
+        for panel in self._details:
+            set_visible(panel, False)
+        self.controls.remove("choose")
+
+    def question(self, report: AuditReport) -> Callable[[], Alternative]:
+        def search() -> Alternative:
+            found = report.alternative(gap)
+            _ = found.record, found.groups
+            return found
+
+        gap = gap_menu(self.controls, report, lambda _: self._on_change())
+        return search
+
+    def show(self, report: AuditReport, found: Alternative) -> None:
+        self._report, self.found, record = report, found, found.record
+        self.finding.heading.say(found.headline)
+        for topic, text in self.record.items():
+            text.say(hint=f"{topic}: {record[topic]}" if topic in record else "")
+        if found.model is not None:
+            hint = "Show it in the other views. They keep the audit's cutoff, not this model's own."
+            self.controls.button(
+                "choose", "Choose it", partial(self._on_model, found.model), hint=hint
+            )
+        has = [bool(record), bool(record) and found.is_rate, "Carried by" in record]
+        for panel, is_visible in zip(self._details, has, strict=True):
+            set_visible(panel, is_visible)
+        self.tried.show(search_chart(found) if has[0] else None)
+        self.carriers.show(carriers_chart(found, _MOST_VARIABLES) if has[2] else None)
+        if has[1]:
+            self._details[1].explain(f"Who gets “{found.favorable}”, with 95% intervals.")
+            table = _impact_table(found)
+            self.impact.show(table, formats={"Rows": ","}, hints=HINTS)
+
+
+def _impact_table(found: Alternative) -> pd.DataFrame:
+    own = found.groups.loc["reference"]
+    names = [value_text(name) + " (small)" * small for name, small in own["small"].items()]
+    columns = {"Group": names, "Rows": own["rows"].tolist()}
+    for side in found.groups.index.unique("model"):
+        frame = found.groups.loc[side]
+        rates = (f"{rate:.1%}" for rate in frame["favorable_rate"])
+        ratios = (f", ratio {text}" * bool(text) for text in impact_texts(frame))
+        columns[SIDES[side][0]] = [rate + ratio for rate, ratio in zip(rates, ratios, strict=True)]
+    return pd.DataFrame(columns)
