@@ -1,4 +1,6 @@
+from .audit.fairer import gap_carriers as gap_carriers
 from .audit.groups import disparity as disparity
+from .audit.judgment import judgment as judgment
 from .audit.rows import disagreement as disagreement
 from .audit.rows import rivals as rivals
 from .audit.sets import compare_errors as compare_errors

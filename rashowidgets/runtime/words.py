@@ -45,6 +45,16 @@ GLOSSARY = {
     "discrepancy": "The largest share of rows on which one good model contradicts the main model.",
     "distinct answers": "Models that predict the same for every row are counted once.",
     "effect on the": "How far this row's value moves the prediction, against other rows' values.",
+    "calibration": "Whether predicted risks come true: of rows given 20%, one in five should.",
+    "roc curve": "The positive rows that are found against the others flagged, at every cutoff.",
+    "auc": "The chance that a positive row ranks above a negative one. Guessing gets 0.5.",
+    "recall": "The share of the positive rows that a model flags.",
+    "precision": "The share of the flagged rows that are positive.",
+    "average precision": "Precision, averaged over all levels of recall. Higher is better.",
+    "net benefit": "Positive rows found, less false alarms weighed by the cutoff's odds, per row. "
+    "The dashed lines are flagging everyone and no one.",
+    "impact ratio": "How often a group gets the wanted decision, as a share of how often the most "
+    "favored group does. Under 0.8 is a common sign of adverse impact.",
     "importance": "How much a model's error grows when the variable is shuffled.",
     "partial dependence": "The mean prediction if every row had this value of the variable.",
 }

@@ -9,7 +9,7 @@ from rashowidgets.models import Model
 from rashowidgets.multiplicity import Alternative, AuditReport
 from rashowidgets.plots.audit.fairer import SIDES, carriers_chart, search_chart
 from rashowidgets.runtime.words import value_text
-from rashowidgets.widgets.audit.groups import HINTS, gap_menu, impact_texts
+from rashowidgets.widgets.audit.groups import gap_menu, impact_texts
 from rashowidgets.widgets.layout import Panel, Text, set_visible
 from rashowidgets.widgets.views.chart import ChartView
 from rashowidgets.widgets.views.controls import Controls
@@ -77,7 +77,7 @@ class FairerPage:
         if has[1]:
             self._details[1].explain(f"Who gets “{found.favorable}”, with 95% intervals.")
             table = _impact_table(found)
-            self.impact.show(table, formats={"Rows": ","}, hints=HINTS)
+            self.impact.show(table, formats={"Rows": ","})
 
 
 def _impact_table(found: Alternative) -> pd.DataFrame:

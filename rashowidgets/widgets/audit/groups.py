@@ -33,10 +33,6 @@ _TITLES = {
     "mean_squared_error": "Mean squared error",
     "rows": "Rows",
 }
-HINTS = {
-    "Impact ratio": "How often the group gets the wanted decision, as a share of how often the "
-    "most favored group does, with its 95% interval. Under 0.8 is a common sign of adverse impact."
-}
 
 
 class DisparityPanel(Panel):
@@ -132,7 +128,7 @@ class RatesPanel(Panel):
         self.heading.say(f"By {evidence.groups.name}", hint)
         caption = "" if report.conflict.onsets.is_exact else "More rows may be in dispute."
         formats = dict.fromkeys(rates, ".1%") | {"Rows": ","}
-        self.view.show(frame, formats=formats, hints=HINTS, caption=caption)
+        self.view.show(frame, formats=formats, caption=caption)
 
 
 def impact_texts(frame: pd.DataFrame) -> list[str]:
