@@ -1,12 +1,14 @@
-"""The audit, beside a plain scikit-learn loop and rashomon-py, and its tolerance in a real page.
+"""The audit, beside a plain scikit-learn loop and rashomon-py, and its sliders in a real page.
 
 pip install rashomon-py
-python -m benchmarks.audit
+python -m benchmarks.audit [loop | trees | decisions | page]
 """
 
 import copy
+import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -143,15 +145,39 @@ def on_trees() -> Iterator[list]:
     yield ["The same, every measure", *measure(lambda: full_audit(models, X, y), 1)[:2], *[""] * 4]
 
 
-def time_tolerance(lab: Notebook, case: str) -> list[float]:
+def on_decisions() -> Iterator[list]:
+    """The models are fitted beforehand. Each run makes a new audit of them."""
+    models, X, y = swag_case()
+    groups, weights = X["x0"] > 0, np.random.default_rng(0).lognormal(size=len(X))
+    new = partial(rw.audit, models, X, y, groups, cutoff=0.3)
+    new().alternative()
+    yield ["alternative(), in words", *measure(lambda: str(new().alternative()))[:2], 2]
+    yield ["judge()", *measure(lambda: new().judge())[:2], ""]
+
+    def everything(weights: np.ndarray | None) -> None:
+        report = new(sample_weight=weights)
+        _ = str(report), report.rows, report.curves, report.judge()
+
+    plain, weighted = (measure(partial(everything, own)) for own in (None, weights))
+    yield ["Every measure", *plain[:2], ""]
+    yield ["Every measure, with weights", *weighted[:2], 1.1 * plain.wall]
+    app = rw.explore(new())
+    for name in ("cutoff", "top"):
+        shares = iter([0.1, 0.2, 0.4, 0.6, 0.7])
+        moved = measure(lambda: setattr(app, name, next(shares)), 5)  # noqa: B023
+        yield [f"Moving app.{name}, Python's part", *moved[:2], ""]
+    app.close()
+
+
+def time_slider(lab: Notebook, case: str, name: str) -> list[float]:
     """From a key on the slider until the page is painted, and until every figure is final."""
     lab.clear()
     lab.run(f"models, X, y = {case}(); groups = X.iloc[:, 0] > 0")
-    lab.run("app = rw.explore(rw.audit(models, X, y, sensitive=groups)); app")
+    lab.run("app = rw.explore(rw.audit(models, X, y, sensitive=groups, cutoff=0.7)); app")
     lab.settle()
     lab.app.get_by_role("tab", name="Curves").click()
     lab.app.get_by_role("img", name="Count by Tolerance").wait_for()
-    slider, painted, final = lab.app.get_by_role("slider", name="Tolerance"), [], []
+    slider, painted, final = lab.app.get_by_role("slider", name=name), [], []
     slider.focus()
     keys = ["ArrowLeft", "ArrowLeft", "PageDown", "PageDown", "PageDown", "PageUp", "PageUp"]
     for key in sized(keys, ["PageDown"]):
@@ -167,21 +193,28 @@ def time_tolerance(lab: Notebook, case: str) -> list[float]:
     return [float(np.median(painted)), max(painted), 200, float(np.median(final))]
 
 
-def main() -> None:
+def main(parts: list[str]) -> None:
     with muted(), Job(quiet=True):
         full_audit(*swag_case(100))
         header = ["Job", "Seconds", "CPU seconds", "Target", "Peer", "Its seconds", "Ratio"]
-        peer = sized(beside_rashomon_py(), ())
-        print_table(header, chain(beside_the_loop(), peer, on_trees()))
+        if "loop" in parts:
+            print_table(header, chain(beside_the_loop(), sized(beside_rashomon_py(), ())))
+        if "trees" in parts:
+            print_table(header, on_trees())
+        if "decisions" in parts:
+            print_table(["1,000 SWAG models, 10,000 rows", *header[1:4]], on_decisions())
+    if "page" not in parts:
+        return
     with open_lab() as lab:
         lab.run(SETUP)
-        cases = {"1,000 SWAG models, 10,000 rows": "swag_case", "8.3 million trees": "boston_case"}
-        rows = [
-            [name, *time_tolerance(lab, case)] for name, case in [*cases.items()][: sized(2, 1)]
+        cases = [
+            ("Cutoff, 1,000 SWAG models, 10,000 rows", "swag_case", "Cutoff"),
+            ("Tolerance, 1,000 SWAG models, 10,000 rows", "swag_case", "Tolerance"),
+            ("Tolerance, 8.3 million trees", "boston_case", "Tolerance"),
         ]
-    header = ["Moving the tolerance", "Redrawn, median ms", "Slowest", "Target", "All work done"]
-    print_table(header, rows)
+        rows = [[job, *time_slider(lab, *case)] for job, *case in cases[: sized(3, 1)]]
+    print_table(["Slider", "Redrawn, median ms", "Slowest", "Target", "All work done"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["loop", "trees", "decisions", "page"])

@@ -80,6 +80,24 @@ def calls(data: Data) -> Iterator[Call]:
         "explain, what_if", lambda: (report.explain(row), report.what_if(row, {variable: 0}))
     )
     yield Call("within, by_group", lambda: (str(report.within(0.01)), report.by_group()))
+    watched = logistic.schema.classes[-1]  # type: ignore[index]
+    thirds, weights = np.arange(len(data.new)) % 3, np.arange(len(data.new)) % 7 + 0.5
+    new = partial(rw.audit, logistic, data.new, data.new_labels, thirds, positive=watched)
+    yield Call("their ambiguity at a cutoff", lambda: new(cutoff=0.2).ambiguity)
+    yield Call("with top= and weights", lambda: new(top=0.1, sample_weight=weights).ambiguity)
+    yield Call("alternative", lambda: str(new(top=0.3).alternative()))
+    yield Call("judge, in 3 groups", lambda: new().judge(by=thirds))
+    stored = pd.DataFrame(logistic.predictions(data.new).T, data.new.index)
+    yield Call(
+        "from_predictions, and its ambiguity",
+        lambda: (
+            rw.audit(
+                rw.ModelSet.from_predictions(stored, data.new, data.new_labels),
+                data.new,
+                data.new_labels,
+            ).ambiguity
+        ),
+    )
 
     linear = rw.SwagRegressor("linear", **budget).fit(X.iloc[:, :25], values).library_[:200]
     yield audit_of("up to 200 regressions", linear, LinearRegression(), values, data.new_values)

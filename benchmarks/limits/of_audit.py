@@ -12,6 +12,7 @@ from benchmarks.breadth.tables import Shape, make
 from benchmarks.harness import sized
 from benchmarks.limits.trials import Trial
 from rashowidgets.multiplicity import SideBySide
+from rashowidgets.multiplicity.decisions.conflict import MAX_STREAMED
 
 Check = Callable[[], None]
 
@@ -61,6 +62,26 @@ def groups(count: int) -> Check:
     def check() -> None:
         report = rw.audit(models, X, y, sensitive=np.arange(len(X)) % count)
         assert (len(report.by_group()), len(report.disparities)) == (count, models.count)
+        assert len(report.alternative().groups.loc["reference"]) == count
+        assert len(report.judge(by=np.arange(len(X)) % count).summary) == count
+
+    return check
+
+
+def top_of_trees(count: int) -> Check:
+    """``top`` is exact while the trees are few enough to go through; a cutoff always is."""
+    data = make(Shape(3_000, 25))
+    search = rw.RashomonTreeClassifier(0.01, 0.05, max_depth=sized(4, 2))
+    trees = search.fit(data.X, data.labels).models_
+    sizes = trees.size_curve()
+    at = int((sizes["count"] <= MAX_STREAMED).sum()) - (count <= MAX_STREAMED)
+    trees = trees.within(sizes["tolerance"].iloc[min(at, len(sizes) - 1)])
+
+    def check() -> None:
+        report = rw.audit(trees, data.new, data.new_labels, top=0.1)
+        assert report.exact["ambiguity"] == (trees.count <= MAX_STREAMED)
+        assert sized(report.exact["ambiguity"] == (count <= MAX_STREAMED), True)
+        assert report.at(cutoff=0.1).exact[["ambiguity", "discrepancy", "votes"]].all()
 
     return check
 
@@ -102,5 +123,7 @@ TRIALS = [
     Trial("200 models of 100 classes", partial(measured, 200, 2_000, 200, 100)),
     Trial("50 groups", partial(groups, 50)),
     Trial("51 groups", partial(groups, 51), "limit is 50 groups"),
+    Trial("top= on up to 50,000 trees, exact", partial(top_of_trees, 50_000)),
+    Trial("top= on more trees: a bound", partial(top_of_trees, 50_001)),
     Trial("Samples in dependence, distribution and comparison", samples),
 ]
