@@ -23,7 +23,8 @@ from rashowidgets.runtime.job import Job
 from rashowidgets.splits.binning import plain_splits
 from rashowidgets.table import Table
 
-CASES = "breast_cancer:5 tictactoe:5 coffee_house:5 biodeg:5 kr_vs_kp:5 credit:5 bank:5 credit:8"
+CASES = """breast_cancer:5 tictactoe:5 coffee_house:5 biodeg:5 kr_vs_kp:5 credit:5 bank:5 adult:5
+htru2:5 car:5 monk1:5 bar7:3 credit:8 biodeg:8 adult:10"""
 MOST_ROWS = 5_000
 
 

@@ -48,7 +48,7 @@ class RiskScoreClassifier(SearchClassifier):
         The most thresholds to try for any other number. By default 3 to 19, to suit the table.
     epsilon : float, optional
         How far a score's log loss may lie above the best. By default, 5% of the best loss or its
-        standard error if that is more, but at most 30% of what the best score gains over none.
+        standard error, or what admits 30 scores; but at most 30% of what the best gains over none.
     max_models : int
         The most scores in the pool, up to 10,000.
     time_limit : float, optional

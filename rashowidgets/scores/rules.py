@@ -18,6 +18,7 @@ MAX_ANSWERS = 500_000_000  # rows x rules, a byte each
 _FEWEST_RULES = 32
 _FEWEST_CUTS, _MOST_CUTS = 3, 19
 _ROWS_PER_CUT = 40
+_MANY_MISSING = 0.03
 
 
 def choose_rules(
@@ -29,7 +30,8 @@ def choose_rules(
     """The rules, in the order of the columns, and a sentence if some had to be left out."""
     most = int(np.clip(MAX_ANSWERS // len(table), _FEWEST_RULES, MAX_RULES))
     if n_cuts is None:
-        room = most // len(table.schema.variables) // (2 if table.n_missing else 1)
+        sides = (2 if v.n_missing else 1 for v in table.schema.variables)
+        room = most // sum(sides)
         n_cuts = int(
             np.clip(min(table.n_effective // _ROWS_PER_CUT, room), _FEWEST_CUTS, _MOST_CUTS)
         )
@@ -82,15 +84,17 @@ def _thresholds(table: Table, n_cuts: int, column: int) -> list[float]:
 def _sides(table: Table, split: Split, weights: np.ndarray) -> list[Split]:
     """A threshold names its rarer side, so that an unforeseen missing cell counts as usual.
 
-    Where training cells are missing, the two sides are different rules, and both are offered.
+    Where many cells are missing, it matters which side they join, and both are offered.
     """
     if split.low != -math.inf:
         return [split]
     variable = table.schema.variables[split.column]
     above = Split.between(variable, split.column, split.high, math.inf)
-    if variable.n_missing:
+    cells = table.values[:, split.column]
+    missing = weights @ np.isnan(cells) if variable.n_missing else 0
+    if missing > _MANY_MISSING * table.n_effective:
         return [split, above]
-    is_rarer = 2 * (weights @ split.answers(table.values[:, split.column])) < table.n_effective
+    is_rarer = 2 * (weights @ split.answers(cells)) < table.n_effective - missing
     return [split if is_rarer else above]
 
 

@@ -12,7 +12,7 @@ app
 
 def test_avoid_a_rule_then_tick_and_print_the_card(lab):
     lab.run(OPEN)
-    matrix, card = lab.app.locator(".rw-scores"), lab.app.locator(".rw-scorecard")
+    matrix, card = lab.app.locator(".rw-scores"), lab.app.locator(".rw-scorecard:visible")
     rule = lab.ask("app.model.rules[0].rule")
     matrix.get_by_role("button", name=f"Only scores without {rule}", exact=True).click()
     lab.until(f"app.filters == {{'avoids_rules': ({rule!r},)}}")

@@ -18,6 +18,7 @@ export function printAlone(title: string, parts: HTMLElement[]) {
   page.title = title;
   page.head.append(html("style", {}, STYLE));
   page.body.append(html("h2", {}, title), ...parts.map((part) => part.cloneNode(true)));
+  page.body.append(html("p", {}, "A missing value meets no rule but “is missing”."));
   for (const box of page.querySelectorAll("input")) box.checked = false;
   for (const total of page.querySelectorAll("output")) total.textContent = "______";
   frame.contentWindow?.print();

@@ -1,4 +1,4 @@
-import { assign, button, fill, html } from "../lib/dom";
+import { assign, button, fill, html, single } from "../lib/dom";
 import type { Component } from "../lib/host";
 import { guardKeys, step } from "../lib/keys";
 import { shade } from "../lib/palette";
@@ -51,11 +51,15 @@ export const matrix: Component<State> = (root, host) => {
   function heading(text: string, whole: string, share: string, place: object) {
     const narrow = (sign: string, role: string, title: string) =>
       host.live &&
-      button(sign, () => host.send("narrow", { role, ...place }), {
-        class: `rw-${role}`,
-        title,
-        "aria-label": title,
-      });
+      button(
+        sign,
+        single(() => host.send("narrow", { role, ...place })),
+        {
+          class: `rw-${role}`,
+          title,
+          "aria-label": title,
+        },
+      );
     return html(
       "div",
       { class: "rw-label" },

@@ -22,7 +22,7 @@ def network_page(explorer: Explorer) -> Panels:
 
 def list_page(explorer: Explorer) -> Panels:
     titles = {"error": "Log loss", "test_error": "Test Brier score"}
-    table = TablePanel(explorer.link, width=_WIDTH, titles=titles, hidden=("rules", "points"))
+    table = TablePanel(explorer.link, width=_WIDTH, titles=titles, hidden=("variables", "points"))
     return _beside_card(explorer, table)
 
 
@@ -35,5 +35,5 @@ def held_out_page(explorer: Explorer) -> Panels:
 def _beside_card(
     explorer: Explorer, panel: ErrorPanel | NetworkPanel | TablePanel | HeldOutPanel
 ) -> Panels:
-    panel.view.height = _HEIGHT
+    panel.view.height = panel.view.laptop_height = _HEIGHT
     return [panel, explorer.shared(ScoreCardPanel)]

@@ -51,7 +51,7 @@ class TablePanel(LinkedPanel):
         frame = self._frame.drop(columns=["kept", "mistakes", *self._hidden], errors="ignore")
         if "name" in frame:
             frame = frame[["name", *frame.columns.drop(["name", "variables"])]]
-        elif len(frame) and frame["variables"].map(len).max() > MAX_CHIPS:
+        elif "variables" in frame and frame["variables"].map(len).max() > MAX_CHIPS:
             uses = Counter(chain.from_iterable(frame["variables"]))
             frame["variables"] = [_rarest_first(names, uses) for names in frame["variables"]]
         captions = [f"Only the {self._scope} are listed."] if self._scope else []

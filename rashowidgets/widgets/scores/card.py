@@ -36,13 +36,15 @@ class ScoreCardView(View):
 class ScoreCardPanel(LinkedPanel):
     """Risks are observed on the test rows if there are any, and else on the training rows."""
 
+    shows_chosen_model = True
+
     def __init__(self, explorer: Explorer, width: int | None = 290) -> None:
         table = explorer.link.models.origin.table
         X, y = explorer.test or (table.rows(), table.labels)
         self._observed = table.schema.rows(X), y
         self._note = "Observed on the test rows."
         if explorer.has_only_training_rows:
-            self._note = "Observed on training rows, which flatter the score."
+            self._note = "Observed on training rows, which flatter it."
         self.view = ScoreCardView()
         super().__init__(explorer.link, "Chosen score", self.view, width=width)
 
@@ -51,7 +53,7 @@ class ScoreCardPanel(LinkedPanel):
             return
         if isinstance(score := self.link.model, RiskScore):
             self.view.card = describe_card(score, *self._observed) | {"note": self._note}
-            self.explain(f"Training log loss {score.error:{error_format(score.error)}}.")
+            self.explain(f"Log loss {score.error:{error_format(score.error)}}.")
         else:
             self.view.card = None
             self.explain()
