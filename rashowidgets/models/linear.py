@@ -65,6 +65,8 @@ class LinearModel(Model):
         linear += self.intercept[:, None]
         for slot in self._category_effects:
             linear += self._effect(slot, rows.column(self.columns[slot]))
+        if rows.offset is not None and self.takes_offset:
+            linear += rows.offset
         return linear.T
 
     def scores(self, rows: Rows) -> np.ndarray:

@@ -64,7 +64,9 @@ class ProjectionSearch(Search):
         y: Any,
         draws: Any = None,
         groups: Any = None,
-        refit: Callable[[pd.DataFrame, np.ndarray], Any] | None = None,
+        refit: Callable[..., Any] | None = None,
+        sample_weight: Any = None,
+        offset: Any = None,
     ) -> Self:
         """Fit the reference model, search for submodels and validate that search.
 
@@ -81,7 +83,13 @@ class ProjectionSearch(Search):
             Rows that belong together. Validation is then by K-fold, with groups kept whole.
         refit : callable, optional
             Takes some rows of ``X`` and ``y`` and returns their ``draws``. With it, K-fold
-            validation can take over where leave-one-out fails on your draws.
+            validation can take over where leave-one-out fails on your draws. It is also given
+            their ``sample_weight`` and ``offset``, if there are any.
+        sample_weight : array-like, optional
+            What each row weighs in the posterior, the projections and the scores. Small whole
+            numbers count repeated rows; any others are survey weights, which add no data.
+        offset : array-like, optional
+            For the Poisson family, the logarithm of each row's exposure.
 
         Returns
         -------
@@ -92,8 +100,11 @@ class ProjectionSearch(Search):
         settings.check_settings(self, draws, refit)
         started, limit = time.monotonic(), np.inf if self.time_limit is None else self.time_limit
         self.__dict__.pop("models_", None)
-        table = self._read_table(X, y, groups, self.keep)
+        table = self._read_table(
+            X, y, groups, self.keep, sample_weight=sample_weight, offset=offset
+        )
         settings.check_table(table, family)
+        settings.check_weighted_fits(table, self.reference, refit)
         keep = list(dict.fromkeys(table.schema.columns(self.keep)))
         if self.max_size is not None and self.max_size < len(keep):
             raise ValueError(f"max_size counts keep too, so it must be at least {len(keep)}.")
@@ -168,13 +179,16 @@ class ProjectionSearch(Search):
             raise ValueError(f"{variable!r} is not in the model; name it in variables.")
         return stand_ins(self.projector_, columns, out, require_count("k", k), self.n_jobs)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
         """The prediction of the suggested submodel.
 
         Parameters
         ----------
         X : DataFrame or array-like
             Rows with the columns that the search was fitted on.
+        offset : array-like, optional
+            For the Poisson family, the logarithm of each row's exposure. With it the prediction
+            is a count; without it, the rate for one unit of exposure.
 
         Returns
         -------
@@ -182,7 +196,7 @@ class ProjectionSearch(Search):
             The value, or the class, of each row.
         """
         rows = self._rows(X)
-        return self.suggested_.predict(rows)
+        return self.suggested_.predict(rows, offset)
 
     def _columns(self, variables: Iterable[Hashable]) -> list[int]:
         check_is_fitted(self)

@@ -45,7 +45,10 @@ class Replication(NamedTuple):
 
     @classmethod
     def of(cls, model: ProjectedModel, table: Table) -> "Replication":
-        if len(table) > MAX_CHECKED_ROWS:
+        if table.weights is not None:  # rows come up as often as they weigh
+            ends, count = table.weights.cumsum(), min(round(table.n_effective), MAX_CHECKED_ROWS)
+            table = table.take(ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1]))
+        elif len(table) > MAX_CHECKED_ROWS:
             table = table.take(some_rows(len(table), MAX_CHECKED_ROWS))
         rows = table.rows()
         scores = model.scores(rows)

@@ -24,8 +24,14 @@ def column_axes(matrix: np.ndarray) -> np.ndarray:
     return matrix.T @ by_rows * np.linalg.norm(by_rows, axis=0)
 
 
-def fewer_rows(matrix: np.ndarray) -> np.ndarray:
-    """A matrix with the same cross products of columns, and no more rows than columns."""
+def weighed(by_row: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Each row times its weight, if there are any."""
+    return by_row if weights is None else (by_row.T * weights).T
+
+
+def fewer_rows(matrix: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """A matrix with the same weighted cross products of columns, and no more rows than columns."""
+    matrix = matrix if weights is None else weighed(matrix, np.sqrt(weights))
     return np.asarray(np.linalg.qr(matrix, "r")) if len(matrix) > matrix.shape[1] else matrix
 
 

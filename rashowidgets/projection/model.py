@@ -165,7 +165,7 @@ class ProjectedModel(LinearModel):
         deviations = self._values - self._values.mean(axis=1, keepdims=True)
         return fewer_rows(deviations.T).T / np.sqrt(deviations.shape[1])
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> pd.DataFrame:
+    def predict_interval(self, X: Any, level: float = 0.9, offset: Any = None) -> pd.DataFrame:
         """Each row's prediction, and an interval that is likely to hold its outcome.
 
         For two classes, these are the probability of the second and its credible interval.
@@ -176,6 +176,8 @@ class ProjectedModel(LinearModel):
             Rows that have this model's variables.
         level : float, default 0.9
             The probability that the interval holds, with equal tails on either side.
+        offset : array-like, optional
+            For counts, the logarithm of each row's exposure. Without it, the exposure is 1.
 
         Returns
         -------
@@ -184,7 +186,7 @@ class ProjectedModel(LinearModel):
         """
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
-        rows, draws = self.schema.rows(X), evenly(len(self._sigma), _DRAWS_OF_AN_INTERVAL)
+        rows, draws = self.exposed_rows(X, offset), evenly(len(self._sigma), _DRAWS_OF_AN_INTERVAL)
         shares = (1 - level) / 2, (1 + level) / 2
         unit, sigma = self._unit, self._sigma[draws]
         bounds = [
@@ -198,7 +200,9 @@ class ProjectedModel(LinearModel):
             {"prediction": prediction, "lower": lower, "upper": upper}, index=rows.index
         )
 
-    def simulate(self, X: Any, n: int = 100, random_state: int | None = 0) -> np.ndarray:
+    def simulate(
+        self, X: Any, n: int = 100, random_state: int | None = 0, offset: Any = None
+    ) -> np.ndarray:
         """Draw outcomes from the posterior predictive distribution.
 
         Parameters
@@ -209,6 +213,8 @@ class ProjectedModel(LinearModel):
             How many outcomes to draw for each row. Each set uses one draw of the coefficients.
         random_state : int or None, default 0
             The seed.
+        offset : array-like, optional
+            As for `predict_interval`.
 
         Returns
         -------
@@ -217,12 +223,14 @@ class ProjectedModel(LinearModel):
         """
         require_count("n", n)
         rng, draws = np.random.default_rng(random_state), np.arange(n) * len(self._sigma) // n
-        parts = self._predictors(self.schema.rows(X), draws)
+        parts = self._predictors(self.exposed_rows(X, offset), draws)
         outcomes = [draw_outcomes(self.family, part, self._sigma[draws], rng) for part in parts]
         return np.concatenate([np.empty((0, n)), *outcomes]).T
 
     def _predictors(self, rows: Rows, draws: Any = slice(None)) -> Iterator[np.ndarray]:
         """Blocks of rows x draws."""
         x, values = self._expand(rows), self._values[:, draws]
+        offset = rows.offset if self.takes_offset else None
         for part in row_blocks(len(x), values.shape[1]):
-            yield x[part] @ values[1:] + values[0]
+            predictors = x[part] @ values[1:] + values[0]
+            yield predictors if offset is None else predictors + offset[part, None]

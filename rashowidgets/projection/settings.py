@@ -1,11 +1,13 @@
 """Checking the settings and the data of a projection, and choosing those left to us."""
 
+from inspect import signature
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
+from rashowidgets.models.weighted_fit import weight_parameters
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import LimitError, name_some, notify, plural
@@ -74,7 +76,14 @@ def check_table(table: Table, family: Univariate) -> None:
         raise ValueError(
             f"Projection needs 3 rows or more, but got {plural(len(table), 'sample')}."
         )
-    if np.ptp(table.y) == 0:
+    if table.n_effective < 3:
+        raise ValueError(
+            f"Projection needs 3 rows or more, but sample_weight is so uneven that the rows are "
+            f"worth {table.n_effective:.2g}. Trim the largest weights."
+        )
+    if table.offset is not None and family.code != POISSON:
+        raise ValueError("offset is for counts. Use it with ProjectionRegressor('poisson').")
+    if np.ptp(table.y) == 0 and (table.offset is None or not table.y.any()):
         raise ValueError("y has the same value in every row, so no variable can explain it.")
     n_terms = _count_terms(table)
     # A wide table needs several refits, and each holds a copy of it.
@@ -85,6 +94,19 @@ def check_table(table: Table, family: Univariate) -> None:
             f"{MAX_TERMS:,} terms and {most_cells:,} cells. Take a sample of the rows, drop "
             "columns or merge rare categories."
         )
+
+
+def check_weighted_fits(table: Table, reference: Any, refit: Any) -> None:
+    """What the user gave to fit the reference must take the table's weights and offset."""
+    if reference is not None and table.fit_params:
+        weight_parameters(reference)
+    if refit is not None and table.fit_params:
+        try:
+            signature(refit).bind(None, None, **table.fit_params)
+        except TypeError:
+            raise ValueError(
+                f"refit must also take {name_some(table.fit_params)}, for the rows it is given."
+            ) from None
 
 
 def _count_terms(table: Table) -> int:
@@ -101,12 +123,12 @@ def check_draw_count(table: Table, n_draws: int) -> None:
 
 def default_draw_count(table: Table, family: Univariate) -> int:
     """As many as keep the work small. Projecting a gaussian draw costs least."""
-    longest = max(len(table), _count_terms(table))
+    longest = max(table.n_repeated, _count_terms(table))
     if longest > 100_000:
         return int(np.clip(100_000_000 // longest, 50, 200))
     if family.is_gaussian:
         return int(np.clip(2_000_000 // longest, 400, 2000))
-    return int(np.clip(8_000_000 // table.values.size, 400, 1000))
+    return int(np.clip(8_000_000 // (table.n_repeated * table.values.shape[1]), 400, 1000))
 
 
 def resolve_expected_nonzero(search: Any, n_variables: int) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 
+from rashowidgets.projection.linalg import weighed
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.solvers.glm.families import Univariate
 from rashowidgets.table import Table
@@ -21,7 +22,8 @@ _LARGEST_SLOPE = 1e300
 class Terms:
     """How one set of training rows is imputed, expanded and standardized.
 
-    Term 0 is the intercept. A gaussian outcome is standardized too.
+    Term 0 is the intercept. A gaussian outcome is standardized too, and so is an exposure, to a
+    mean of 1: the intercept's prior is then the same in any unit.
 
     In the data's units, a category's coefficients are against its first level. Standardized, they
     are against its commonest, whose term stands for the first level instead. So the prior shrinks
@@ -31,22 +33,27 @@ class Terms:
     def __init__(self, table: Table, family: Univariate) -> None:
         self.family = family
         self.design = Design(table.schema, range(len(table.schema.names)), drop_first=True)
-        self.fill = medians(table.values)
+        weights, n_rows = table.weights, table.n_effective
+        self.fill = medians(table.values, weights)
         self.bounds = 1 + np.searchsorted(self.design.slots, np.arange(len(self.fill) + 1))
         self.widths = np.diff(self.bounds)
         is_level = np.array([term.level is not None for term in self.design.terms], dtype=bool)
         expanded = self.design.expand(table.values, self.fill)
-        self.commonest = self._find_commonest(expanded, is_level)
-        center, self.spread = _center_and_scale(expanded)
+        self.commonest = self._find_commonest(expanded, is_level, table)
+        center, self.spread = _center_and_scale(expanded, weights)
         scale, swapped = self.spread.copy(), [term - 1 for term in self.commonest.values()]
-        center[swapped], scale[swapped] = _center_and_scale(self._rebase(expanded)[:, swapped])
+        rebased = self._rebase(expanded)[:, swapped]
+        center[swapped], scale[swapped] = _center_and_scale(rebased, weights)
         self._constant = 1 + np.flatnonzero((expanded == expanded[0]).all(axis=0))
         scale[is_level] = np.maximum(scale[is_level], _LEAST_LEVEL_SCALE)
-        scale[find_thin_categories(table.schema, len(table))[self.design.slots]] = _THIN_LEVEL_SCALE
+        scale[find_thin_categories(table.schema, n_rows)[self.design.slots]] = _THIN_LEVEL_SCALE
         self.center, self.scale = np.r_[0.0, center], np.r_[1.0, scale]
         self.y_center, self.y_scale = 0.0, 1.0
         if family.is_gaussian:
-            self.y_center, self.y_scale = map(float, _center_and_scale(table.y))
+            self.y_center, self.y_scale = map(float, _center_and_scale(table.y, weights))
+        self._log_exposure = 0.0
+        if table.offset is not None:
+            self._log_exposure = float(np.log(np.average(np.exp(table.offset), weights=weights)))
         self._check_scales()
         taken = set(self.design.names)
         self.intercept_name, self.sigma_name = (
@@ -75,12 +82,21 @@ class Terms:
     def outcome(self, table: Table) -> np.ndarray:
         return (table.y - self.y_center) / self.y_scale
 
+    def offset(self, table: Table) -> np.ndarray | None:
+        return None if table.offset is None else table.offset - self._log_exposure
+
+    def response(self, table: Table) -> tuple[np.ndarray, np.ndarray | None]:
+        """What to fit, and its weights. Counts with an offset are rates, weighted by exposure."""
+        if (offset := self.offset(table)) is None:
+            return self.outcome(table), table.weights
+        return table.y / np.exp(offset), table.row_weights * np.exp(offset)
+
     def to_frame(
         self, terms: np.ndarray, coefficients: np.ndarray, sigma: np.ndarray
     ) -> pd.DataFrame:
         """Standardized coefficients (terms x draws) as draws in the data's own units."""
         values = coefficients.T * (self.y_scale / self.scale[terms])
-        values[:, 0] += self.y_center - values @ self.center[terms]
+        values[:, 0] += self.y_center - self._log_exposure - values @ self.center[terms]
         self._switch_baselines(values, terms)
         known = self.design.terms
         names: list[Hashable] = [self.intercept_name, *(known[t - 1].name for t in terms[1:])]
@@ -94,14 +110,17 @@ class Terms:
         self._switch_baselines(values, np.arange(len(self)))
         coefficients = (values * (self.scale / self.y_scale)).T.copy()
         coefficients[0] += (values @ self.center - self.y_center) / self.y_scale
+        coefficients[0] += self._log_exposure
         return coefficients
 
-    def _find_commonest(self, expanded: np.ndarray, is_level: np.ndarray) -> dict[int, int]:
+    def _find_commonest(
+        self, expanded: np.ndarray, is_level: np.ndarray, table: Table
+    ) -> dict[int, int]:
         """By column, the term of the commonest level, unless that is the first."""
         found = {}
         for column in np.unique(self.design.slots[is_level]).tolist():
-            counts = expanded[:, self._levels(column)].sum(axis=0)
-            if counts.max() > len(expanded) - counts.sum():
+            counts = weighed(expanded[:, self._levels(column)], table.weights).sum(axis=0)
+            if counts.max() > table.n_effective - counts.sum():
                 found[column] = int(self.bounds[column] + counts.argmax())
         return found
 
@@ -139,12 +158,15 @@ class Terms:
             )
 
 
-def _center_and_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _center_and_scale(
+    values: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     """In units of a power of two near the largest value, where no square is 0 or infinite."""
     low, high = values.min(axis=0), values.max(axis=0)
     unit = np.ldexp(0.5, np.frexp(np.maximum(-low, high))[1])
     deviations = values / unit
-    center = deviations.mean(axis=0)
+    n_rows = len(values) if weights is None else weights.sum()
+    center = weighed(deviations, weights).sum(axis=0) / n_rows
     deviations -= center
-    scale = np.sqrt(np.vecdot(deviations.T, deviations.T) / max(1, len(values) - 1))
+    scale = np.sqrt(np.vecdot(weighed(deviations, weights).T, deviations.T) / max(1, n_rows - 1))
     return np.where(low < high, center * unit, low), np.where(low < high, scale * unit, 1.0)

@@ -47,7 +47,9 @@ class BaseSwag(Search):
         for name in self._get_param_names():
             setattr(self, name, parameters[name])
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, offset: Any = None
+    ) -> Self:
         """Search a table for small models that predict well.
 
         Parameters
@@ -58,6 +60,11 @@ class BaseSwag(Search):
             The target. Rows without one are left out.
         groups : array-like, optional
             Rows that belong together. The default folds keep each group whole.
+        sample_weight : array-like, optional
+            What each row weighs in every fit and error. Small whole numbers count repeated rows;
+            any others are survey weights, of which only the ratios matter.
+        offset : array-like, optional
+            For "poisson", the logarithm of each row's exposure.
 
         Returns
         -------
@@ -65,7 +72,9 @@ class BaseSwag(Search):
         """
         clock = running.Clock(self.time_limit)
         given = self._checked_parameters()
-        table = with_products(self._read_table(X, y, groups, self._kept_columns()), self.products)
+        of_rows = {"sample_weight": sample_weight, "offset": offset}
+        table = self._read_table(X, y, groups, self._kept_columns(), **of_rows)
+        table = with_products(table, self.products)
         earlier = getattr(self, "_library", None) if self.warm_start else None
         if earlier and not isinstance(self.random_state, Integral):
             given["random_state"] = self._plan.problem.seed
@@ -148,6 +157,8 @@ class BaseSwag(Search):
         groups: Any = None,
         cv: Any = None,
         time_limit: float | None = None,
+        sample_weight: Any = None,
+        offset: Any = None,
     ) -> pd.DataFrame:
         """Estimate each size's error on new data, by redoing the search inside outer folds.
 
@@ -159,6 +170,8 @@ class BaseSwag(Search):
             The outer folds. By default five, or one pass of the search's own splitter.
         time_limit : float, optional
             Seconds after which to use the folds that are finished, with a notice.
+        sample_weight, offset : array-like, optional
+            Those of the rows of ``X``, as in ``fit``.
 
         Returns
         -------
@@ -168,7 +181,7 @@ class BaseSwag(Search):
             baseline_error: that of using no variable, on the same rows. beats_baseline: whether
             the model's is lower by more than chance. For classes, also error_rate.
         """
-        plan, fitted = self._plan_again(X, y, groups), None
+        plan, fitted = self._plan_again(X, y, groups, sample_weight, offset), None
         if self.__sklearn_is_fitted__():
             plan = plan.up_to(self._library.stepwise.levels[-1].size)
             if X is None or running.is_same_table(plan.table, self._plan.table):
@@ -185,6 +198,8 @@ class BaseSwag(Search):
         groups: Any = None,
         n_permutations: int = 99,
         time_limit: float | None = None,
+        sample_weight: Any = None,
+        offset: Any = None,
     ) -> PermutationTest:
         """Test whether the library is more than chance, by searching again on permuted targets.
 
@@ -197,19 +212,21 @@ class BaseSwag(Search):
             With 99, the least p-value is 0.01.
         time_limit : float, optional
             Seconds after which to use the permutations that are finished, with a notice.
+        sample_weight, offset : array-like, optional
+            Those of the rows of ``X``, as in ``fit``.
 
         Returns
         -------
         PermutationTest
         """
         require_count("n_permutations", n_permutations)
-        plan = self._plan_again(X, y, groups)
+        plan = self._plan_again(X, y, groups, sample_weight, offset)
         if self.__sklearn_is_fitted__() and self.stopped_:
             plan = plan.up_to(self._library.stepwise.levels[-1].size)
         return permutation_test(plan, n_permutations, self.n_jobs, time_limit)
 
-    def _plan_again(self, X: Any, y: Any, groups: Any) -> Plan:
-        table = self._table_to_redo(X, y, groups)
+    def _plan_again(self, X: Any, y: Any, groups: Any, sample_weight: Any, offset: Any) -> Plan:
+        table = self._table_to_redo(X, y, groups, sample_weight, offset)
         if X is None:
             return self._plan
         return make_plan(with_products(table, self.products), self._checked_parameters())
@@ -226,7 +243,13 @@ class BaseSwag(Search):
         return self._library.full_model
 
     def test_errors(
-        self, X: Any, y: Any, full_model: bool = True, models: ModelSet | None = None
+        self,
+        X: Any,
+        y: Any,
+        full_model: bool = True,
+        models: ModelSet | None = None,
+        sample_weight: Any = None,
+        offset: Any = None,
     ) -> pd.DataFrame:
         """Measure the models on held-out rows.
 
@@ -238,6 +261,8 @@ class BaseSwag(Search):
             Also measure the model on all variables.
         models : ModelSet, optional
             Other models of this search, in place of ``models_``.
+        sample_weight, offset : array-like, optional
+            Those of the rows of ``X``, as in ``fit``.
 
         Returns
         -------
@@ -248,13 +273,14 @@ class BaseSwag(Search):
         check_is_fitted(self)
         full = [self.full_model()] if full_model else []
         models = self.models_ if models is None else models
-        return studies.test_errors(models, full, X, y, self._plan.held_out_scoring)
+        test = X, y, {"sample_weight": sample_weight, "offset": offset}
+        return studies.test_errors(models, full, test, self._plan.held_out_scoring)
 
     def sensitivity(
         self,
         alpha: Sequence[float] | None = None,
         n_candidates: Sequence[int] | None = None,
-        test: tuple[Any, Any] | None = None,
+        test: tuple | None = None,
     ) -> pd.DataFrame:
         """Search again with each pair of ``alpha`` and ``n_candidates``, on the same folds.
 
@@ -265,7 +291,7 @@ class BaseSwag(Search):
         n_candidates : list of int, optional
             By default half and once ``n_candidates_``.
         test : (X, y), optional
-            Held-out rows.
+            Held-out rows. A third item, a dict, may give their ``sample_weight`` and ``offset``.
 
         Returns
         -------

@@ -98,7 +98,7 @@ def _close_to_the_best(stepwise: Stepwise, baseline: float | None) -> Choice:
     therefore gets a wider margin and more models, as many like each of the search's leaders.
     """
     problem, best = stepwise.evaluator.problem, _best_error(stepwise)
-    width = len(problem.n_terms) / len(problem.table)
+    width = len(problem.n_terms) / problem.table.n_effective
     margin = 2.0
     if not problem.scoring.is_criterion:
         margin = np.clip(2 * width, 0.5, 3) * _standard_error_of_best(stepwise)
@@ -152,15 +152,15 @@ def _standard_error_of_best(stepwise: Stepwise) -> float:
         stepwise.evaluator.problem,
     )
     if len(problem.splits) > 1:
-        return float(selection.standard_error_of_mean(best.fold_errors[0], problem.splits))
-    return abs(best.error[0]) * np.sqrt(2 / len(problem.table))  # as for a mean of squares
+        return float(selection.standard_error_of_mean(best.fold_errors[0], problem.overlap))
+    return abs(best.error[0]) * np.sqrt(2 / problem.table.n_effective)  # as for a mean of squares
 
 
 def _by_paired_test(stepwise: Stepwise) -> Choice:
     """The kept models that the test cannot tell from the best of all sizes."""
     best = min(stepwise.levels, key=lambda level: level.error[0]).fold_errors[0]
-    splits, significance = stepwise.evaluator.problem.splits, stepwise.settings.significance
+    overlap, significance = stepwise.evaluator.problem.overlap, stepwise.settings.significance
     chosen = np.concatenate([level.good for level in stepwise.levels])
     folds = np.vstack([level.fold_errors for level in stepwise.levels])
-    chosen[chosen] = selection.as_good_as(folds, best, splits, significance)
+    chosen[chosen] = selection.as_good_as(folds, best, overlap, significance)
     return Choice(chosen, float(np.concatenate([v.error for v in stepwise.levels])[chosen].max()))

@@ -18,6 +18,7 @@ from rashowidgets.runtime.notices import name_some
 from rashowidgets.solvers.metrics import Scale
 from rashowidgets.swag.directions import find_direction, wants_probabilities
 from rashowidgets.table import Rows, Table
+from rashowidgets.table.weights import subset
 
 CRITERIA = ("aic", "bic")
 
@@ -46,7 +47,7 @@ _OF_PROBABILITIES = {
 class Scoring(Measure):
     """``name`` is a `Metric`'s, "aic", "bic", or "custom" for ``measure(estimator, X, y)``."""
 
-    measure: Callable[[Any, Any, Any], float] | None = None
+    measure: Callable[..., float] | None = None
 
     @property
     def is_criterion(self) -> bool:
@@ -69,7 +70,47 @@ class Scoring(Measure):
             return super().by_part(models, rows, truth, parts, weights)
         classes = rows.schema.classes
         y = truth if classes is None else classes[truth.astype(int)]
-        return np.array([_scored(self.measure, *_estimator_of(m, rows), y, parts) for m in models])
+        weights = rows.weights if weights is None else weights
+        return np.array([self._scored(*_estimator_of(m, rows), y, parts, weights) for m in models])
+
+    def of_estimator(
+        self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None
+    ) -> float:
+        """By the custom ``measure``."""
+        assert self.measure is not None
+        weighting = {} if weights is None else {"sample_weight": weights}
+        return float(self.measure(estimator, X, y, **weighting))
+
+    def require_weights(self, table: Table) -> None:
+        """Refuse a custom ``measure`` that cannot weigh the rows."""
+        try:
+            self.error(NoVariable(table), table.rows(), table.y)
+        except (TypeError, ValueError, AttributeError) as cause:  # it may need a real model
+            if "sample_weight" in str(cause):
+                raise ValueError(
+                    "The function in scoring takes no sample_weight, so it cannot measure weighted "
+                    "rows. Give it that parameter, or use a scoring by name."
+                ) from cause
+
+    def _scored(
+        self,
+        estimator: Any,
+        X: Any,
+        y: np.ndarray,
+        parts: Sequence[np.ndarray],
+        weights: np.ndarray | None,
+    ) -> list[float]:
+        by_position, errors = getattr(X, "iloc", X), []
+        for part in parts:
+            try:
+                errors.append(
+                    self.of_estimator(estimator, by_position[part], y[part], subset(weights, part))
+                )
+            except ValueError:  # some measures need every class
+                if len(part) == len(y):
+                    raise
+                errors.append(np.nan)
+        return errors
 
     def _what_is_judged(self, model: Any, rows: Rows) -> tuple[np.ndarray, Scale]:
         if self.name == "auc" and hasattr(model, "margins"):
@@ -87,23 +128,10 @@ def _estimator_of(model: Any, rows: Rows) -> tuple[Any, Any]:
     """What a scorer takes: a scikit-learn estimator, and its input."""
     if isinstance(model, NoVariable):
         dummy = DummyRegressor() if model.schema.classes is None else DummyClassifier()
-        return dummy.fit(model.table.values[:, :1], model.table.labels), np.zeros((len(rows), 1))
+        dummy.fit(model.table.values[:, :1], model.table.labels, model.table.weights)
+        return dummy, np.zeros((len(rows), 1))
     model = model.machine if _is_calibrated(model) else model
     return model.estimator, model.prepare(rows.values(model.columns))
-
-
-def _scored(
-    scorer: Callable[..., float], estimator: Any, X: Any, y: np.ndarray, parts: Sequence[np.ndarray]
-) -> list[float]:
-    by_position, errors = getattr(X, "iloc", X), []
-    for part in parts:
-        try:
-            errors.append(float(scorer(estimator, by_position[part], y[part])))
-        except ValueError:  # some measures need every class
-            if len(part) == len(y):
-                raise
-            errors.append(np.nan)
-    return errors
 
 
 def read_scoring(scoring: Any, table: Table) -> Scoring:
@@ -195,12 +223,20 @@ def _from_scorer(scorer: Any, table: Table) -> Scoring:
     return Scoring("custom", name if is_loss else f"1 - {name}", measure=measure)
 
 
-def _shortfall(scorer: Callable[..., float], best: int, estimator: Any, X: Any, y: Any) -> float:
-    return best - scorer(estimator, X, y)
+def _shortfall(
+    scorer: Callable[..., float], best: int, estimator: Any, X: Any, y: Any, **weighting: Any
+) -> float:
+    return best - scorer(estimator, X, y, **weighting)
 
 
-def _cost(function: Callable[..., Any], estimator: Any, X: Any, y: Any) -> float:
-    return float(np.mean(function(y, estimator.predict(X))))
+def _cost(function: Callable[..., Any], estimator: Any, X: Any, y: Any, **weighting: Any) -> float:
+    """A function that gives each row's cost need not take weights."""
+    predicted = estimator.predict(X)
+    if weighting and "sample_weight" not in inspect.signature(function).parameters:
+        costs = function(y, predicted)
+        if np.shape(costs) == np.shape(y):
+            return float(np.average(costs, weights=weighting["sample_weight"]))
+    return float(np.mean(function(y, predicted, **weighting)))
 
 
 def _read_costs(given: Any, classes: np.ndarray) -> np.ndarray:

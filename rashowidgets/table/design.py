@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rashowidgets.table.schema import Schema
-from rashowidgets.table.weights import weighted_quantiles
 
 _MANY_LEVELS, _ROWS_PER_LEVEL = 20, 30
+_BLOCK_CELLS = 2**18
 
 
 class Term(NamedTuple):
@@ -75,7 +75,7 @@ class Design:
         return expanded
 
 
-def find_thin_categories(schema: Schema, n_rows: int) -> np.ndarray:
+def find_thin_categories(schema: Schema, n_rows: float) -> np.ndarray:
     """For each variable, whether its many levels have too few rows each to be fitted freely."""
     n_levels = np.array([len(variable.categories) for variable in schema.variables])
     return (n_levels > _MANY_LEVELS) & (n_rows < _ROWS_PER_LEVEL * n_levels)
@@ -84,14 +84,21 @@ def find_thin_categories(schema: Schema, n_rows: int) -> np.ndarray:
 def medians(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Each column's median over the cells that are present, or 0 if none is."""
     if weights is not None:
-        found = np.zeros(values.shape[1])
-        for position, column in enumerate(values.T):
-            if (seen := ~np.isnan(column) & (weights > 0)).any():
-                found[position] = weighted_quantiles(column[seen], 0.5, weights[seen])
-        return found
+        step = max(1, _BLOCK_CELLS // len(values))
+        blocks = (values.T[at : at + step] for at in range(0, max(1, values.shape[1]), step))
+        return np.concatenate([_weighted_medians(block, weights) for block in blocks])
     ordered = np.sort(values, axis=0)  # NaN sorts last
     present = len(values) - np.isnan(values).sum(axis=0)
     columns = np.arange(values.shape[1])
     return np.nan_to_num(
         (ordered[(present - 1) // 2, columns] + ordered[present // 2, columns]) / 2
     )
+
+
+def _weighted_medians(by_column: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    order = by_column.argsort(axis=1)
+    ordered = np.take_along_axis(by_column, order, axis=1)
+    ends = np.where(np.isnan(ordered), 0, weights[order]).cumsum(axis=1)
+    halves = (ends[:, -1:] * (0.5 + rounding) for rounding in (-1e-12, 1e-12))
+    lower, upper = (ordered[np.arange(len(ends)), (ends > at).argmax(axis=1)] for at in halves)
+    return np.nan_to_num((lower + upper) / 2)

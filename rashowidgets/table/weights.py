@@ -93,6 +93,14 @@ def weighted_quantiles(values: np.ndarray, levels: Any, weights: np.ndarray) -> 
     return (values[order[lower]] + values[order[upper]]) / 2
 
 
+def weighted_std(values: np.ndarray, weights: np.ndarray | None) -> Any:
+    """Along the first axis, as that of the repeated values."""
+    if weights is None:
+        return values.std(axis=0)
+    deviations = values - np.average(values, axis=0, weights=weights)
+    return np.sqrt(np.average(deviations**2, axis=0, weights=weights))
+
+
 def subset(array: np.ndarray | None, positions: Any) -> np.ndarray | None:
     """Some rows' weights or offsets, if there are any."""
     return None if array is None else array[positions]

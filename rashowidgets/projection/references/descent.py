@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rashowidgets.projection.linalg import row_blocks
+from rashowidgets.projection.linalg import row_blocks, weighed
 from rashowidgets.runtime.job import current_job
 from rashowidgets.solvers.glm.families import Univariate
 
@@ -12,19 +12,24 @@ _ENOUGH = 1e-3  # of twice the fall in a draw's loss, in one step
 
 
 def descend(
-    family: Univariate, basis: np.ndarray, predictors: np.ndarray, means: np.ndarray
+    family: Univariate,
+    basis: np.ndarray,
+    predictors: np.ndarray,
+    means: np.ndarray,
+    weights: np.ndarray | None,
 ) -> np.ndarray:
     """Steps along ``basis`` (its columns x draws) that bring GLMs close to fitting ``means``.
 
-    The last two arguments are draws x rows. This is conjugate gradients in single precision, which
+    ``predictors`` too is draws x rows. This is conjugate gradients in single precision, which
     needs no Hessian but a basis in which the usual one is the identity.
     """
     basis, found = basis.astype(np.float32), np.zeros((len(means), basis.shape[1]))
+    weights = None if weights is None else weights.astype(np.float32)
     for draws in row_blocks(len(means), len(basis), max(2**16, 32 * len(basis))):
         current_job().check()
         with np.errstate(all="ignore"):  # a draw that overflows keeps the start that it had
             start, target = predictors[draws].astype(np.float32), means[draws].astype(np.float32)
-            _descend(family, basis, start, target, found[draws])
+            _descend(family, basis, start, target, weights, found[draws])
     return np.nan_to_num(found.T, posinf=0, neginf=0)
 
 
@@ -33,20 +38,22 @@ def _descend(
     basis: np.ndarray,
     predictors: np.ndarray,
     means: np.ndarray,
+    weights: np.ndarray | None,
     out: np.ndarray,
 ) -> None:
-    active = np.arange(len(means))
+    active, weighed_basis = np.arange(len(means)), weighed(basis, weights)
     direction = last = np.zeros(out.shape, dtype=np.float32)
     for _ in range(_MOST_STEPS):
         fitted = family.mean(predictors)
-        pull = (means - fitted) @ basis
+        pull = (means - fitted) @ weighed_basis
         turn = np.vecdot(pull, pull - last) / (np.vecdot(last, last) + 1e-20)
         direction, last = pull + turn.clip(0, 10)[:, None] * direction, pull
         change, slope = direction @ basis.T, np.vecdot(pull, direction)
         longest = _LONGEST_STEP / np.abs(change).max(axis=1)
-        length = (slope / np.vecdot(family.variance(fitted) * change, change)).clip(
-            -longest, longest
-        )
+        bends = family.variance(fitted) * change
+        if weights is not None:
+            bends *= weights
+        length = (slope / np.vecdot(bends, change)).clip(-longest, longest)
         out[active] += length[:, None] * direction
         predictors += length[:, None] * change
         goes_on = length * slope > _ENOUGH

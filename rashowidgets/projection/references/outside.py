@@ -178,6 +178,8 @@ def _is_effect(name: str, table: Table, expected: list[Hashable]) -> bool:
 def _gives_means(draw: np.ndarray, means: np.ndarray, terms: Terms, table: Table) -> bool:
     """Whether one draw's coefficients are the whole model, judged by its stored means."""
     predictor = draw[0] + terms.design.expand(table.values, terms.fill) @ draw[1:]
+    if table.offset is not None:
+        predictor += table.offset
     tolerance = 1e-4 * means.std()
     return any(
         np.allclose(v, means, 0, tolerance) for v in (predictor, terms.family.mean(predictor))

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rashowidgets.projection.linalg import column_axes, fewer_rows, row_blocks, whitener
+from rashowidgets.projection.linalg import column_axes, fewer_rows, row_blocks, weighed, whitener
 from rashowidgets.projection.references.descent import descend
 from rashowidgets.projection.terms import Terms
 from rashowidgets.runtime.job import current_job
 from rashowidgets.solvers.glm.responses import fit_responses
+from rashowidgets.table.weights import subset
 
 Draws = slice | np.ndarray
 _EVERY_DRAW = slice(None)
@@ -47,7 +48,8 @@ class Reference:
     ``sum(cumulant(eta) - mean * eta)``. So a draw matters only through its ``moments``,
     ``x.T @ mean``, and its projection is a GLM fitted to its means (Goutis and Robert 1998).
 
-    Give either ``coefficients`` (terms x draws) or ``predictors`` (rows x draws).
+    Give either ``coefficients`` (terms x draws) or ``predictors`` (rows x draws). Every sum over
+    rows is weighted by the ``row_weights`` of `Terms.response`. With an offset, means are rates.
     """
 
     def __init__(
@@ -57,9 +59,12 @@ class Reference:
         sigma: np.ndarray,
         coefficients: np.ndarray | None = None,
         predictors: np.ndarray | None = None,
+        row_weights: np.ndarray | None = None,
     ) -> None:
         self.terms, self.family, self.x, self.sigma = terms, terms.family, x, sigma
         self.coefficients, self._predictors = coefficients, predictors
+        self.row_weights = row_weights
+        self.n_effective = len(x) if row_weights is None else float(row_weights.sum())
         # Moments are kept where they take less room than the means that they come from.
         self._is_wide = len(terms) > len(x)
         self._moments = np.zeros((0 if self._is_wide else len(terms), len(sigma)))
@@ -69,25 +74,31 @@ class Reference:
         self._means = np.empty((len(sigma), len(x) if needs_means else 0))
         for rows in row_blocks(len(x), len(sigma), 2**19):
             current_job().check()
-            predictor = self.predictor(rows)
+            predictor, weights = self.predictor(rows), subset(row_weights, rows)
             means = self.family.mean(predictor)
             if not self._is_wide:
-                self._moments += x[rows].T @ means
+                self._moments += weighed(x[rows], weights).T @ means
             self.mean[rows] = means.mean(axis=1)
-            self.least_loss += (self.family.cumulant(predictor) - means * predictor).sum(axis=0)
+            losses = self.family.cumulant(predictor) - means * predictor
+            self.least_loss += losses.sum(axis=0) if weights is None else weights @ losses
             if needs_means:
                 self._means[:, rows] = means.T
-        self.mean_moments = self.mean @ x
+        self.mean_moments = self.weighed(self.mean) @ x
+
+    def weighed(self, by_row: np.ndarray) -> np.ndarray:
+        return weighed(by_row, self.row_weights)
 
     def moments(self, terms: slice | np.ndarray, draws: Draws) -> np.ndarray:
         """Terms x draws."""
         if self._is_wide:
-            return self.x[:, terms].T @ self._means[draws].T
+            return self.weighed(self.x[:, terms]).T @ self._means[draws].T
         return self._moments[terms][:, draws]
 
     def weighted_moments(self, weights: np.ndarray) -> np.ndarray:
         """Folds x terms, from the folds' weights on the draws."""
-        return weights @ self._means @ self.x if self._is_wide else weights @ self._moments.T
+        if self._is_wide:
+            return self.weighed((weights @ self._means).T).T @ self.x
+        return weights @ self._moments.T
 
     def shed_coefficients(self) -> None:
         """Keep the predictors in their place, if those take less room."""
@@ -110,8 +121,8 @@ class Reference:
 
     @cached_property
     def root(self) -> np.ndarray:
-        """A short matrix with the cross products of ``x``."""
-        return np.asfortranarray(fewer_rows(self.x))
+        """A short matrix with the weighted cross products of ``x``."""
+        return np.asfortranarray(fewer_rows(self.x, self.row_weights))
 
     def fit_mean(self, columns: Sequence[int]) -> MeanFit:
         terms = self.terms.of(columns)
@@ -120,11 +131,12 @@ class Reference:
             along = axes.T @ self.mean_moments[terms]
             return MeanFit(terms, axes @ along, -0.5 * along @ along, axes)
         basis = self.x[:, terms] @ axes
-        level = self.family.link(self.family.inside(self.mean.mean(), len(basis)))
-        start = level * basis.sum(axis=0)[:, None]
+        mean = np.average(self.mean, weights=self.row_weights)
+        level = self.family.link(self.family.inside(mean, round(self.n_effective)))
+        start = level * self.weighed(basis).sum(axis=0)[:, None]
         along, loss = self._fit(basis, self.mean[None], start)
         weights = self.family.variance(self.family.mean(basis @ along[:, 0])) + 1e-12
-        curved = whitener(basis.T @ (basis * weights[:, None]))
+        curved = whitener(basis.T @ (basis * self.weighed(weights)[:, None]))
         return MeanFit(terms, axes @ along[:, 0], loss[0], axes @ curved)
 
     def project(
@@ -155,13 +167,14 @@ class Reference:
                     self.x[:, terms] @ center.whitener,
                     coefficients.T @ self.x[:, terms].T,
                     self._means[draws],
+                    self.row_weights,
                 )
             root = self.root[:, terms]
             axes = column_axes(root)
             start = (root @ axes).T @ (root @ coefficients)
             along, loss = self._fit(self.x[:, terms] @ axes, self._means[draws], start, exact)
             coefficients = axes @ along
-        excess = np.maximum(loss - self.least_loss[draws], 0) / len(self.x)
+        excess = np.maximum(loss - self.least_loss[draws], 0) / self.n_effective
         if not self.family.is_gaussian:
             return Projection(terms, coefficients, sigma, excess.mean(), exact)
         inflation = 2 * excess / sigma**2
@@ -171,7 +184,7 @@ class Reference:
     def _fit(
         self, basis: np.ndarray, means: np.ndarray, start: np.ndarray, exact: bool = True
     ) -> tuple[np.ndarray, np.ndarray]:
-        job, size = current_job(), np.sqrt(len(basis))
+        job, size = current_job(), np.sqrt(self.n_effective)
         along, loss = fit_responses(
             basis * size,
             means.T,
@@ -179,6 +192,7 @@ class Reference:
             start=start / size,
             flag=job.flag,
             tolerance=_EXACT if exact else _ROUGH * np.sqrt(max(1, len(start) / _MANY_TERMS)),
+            weights=self.row_weights,
         )
         job.check()
         return along * size, loss
@@ -199,9 +213,12 @@ class PointReference(Reference):
         predictor: np.ndarray,
         n_draws: int,
         rng: np.random.Generator,
+        row_weights: np.ndarray | None = None,
     ) -> None:
-        super().__init__(terms, x, np.array([sigma]), predictors=predictor[:, None])
-        root = fewer_rows(x * (sigma * np.sqrt(self.family.variance(self.mean)))[:, None])
+        super().__init__(terms, x, np.array([sigma]), None, predictor[:, None], row_weights)
+        root = fewer_rows(
+            x * (sigma * np.sqrt(self.family.variance(self.mean)))[:, None], row_weights
+        )
         half = rng.standard_normal((len(root), n_draws // 2))
         self._noise = root.T @ np.c_[half, -half]  # in opposite pairs, so that the mean is exact
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from rashowidgets.models.weighted_fit import fit_weighted
 from rashowidgets.projection.references.outside import read_draws
 from rashowidgets.projection.references.reference import PointReference, Reference
 from rashowidgets.projection.sampling.convergence import Convergence
@@ -19,6 +20,7 @@ from rashowidgets.runtime.job import Job, current_job
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.solvers.glm.families import LOGISTIC, Univariate
 from rashowidgets.table import Table
+from rashowidgets.table.weights import subset
 
 _DRAWS_TO_DIAGNOSE = 2000
 _DRAWS_OF_A_REFIT, _LONGEST_REFIT = 400, 600
@@ -77,20 +79,23 @@ class Horseshoe(ReferenceSource):
 
     def _sample(self, table: Table, fold: int, n_kept: int, iterations: int | None) -> Reference:
         terms = Terms(table, self.family)
-        x, y = terms.matrix(table), terms.outcome(table)
+        x, (y, weights) = terms.matrix(table), terms.response(table)
+        n_variables = len(table.schema.names)
         posterior = sample(
             *(self.family, x, y),
-            tau0=global_scale(self.family, y, len(table.schema.names), self.expected_nonzero),
+            tau0=global_scale(self.family, y, n_variables, self.expected_nonzero, weights),
             seed=np.random.SeedSequence([self.seed, fold]),
             n_draws=2 * -(-n_kept // (2 * N_CHAINS)),
             max_iterations=iterations,
             until_converged=fold == 0,
             deadline=self.deadline,
             n_jobs=self.n_jobs,
+            weights=weights,
         )
         self.convergence = posterior.convergence or self.convergence
         draws = _thin(posterior.draws.reshape(-1, len(terms) + 1), self.n_draws)
-        return Reference(terms, x, draws[:, -1].astype(float), draws[:, :-1].astype(float).T)
+        sigma, coefficients = draws[:, -1].astype(float), draws[:, :-1].astype(float).T
+        return Reference(terms, x, sigma, coefficients, row_weights=weights)
 
 
 @dataclass
@@ -110,7 +115,8 @@ class OutsideDraws(ReferenceSource):
 
     def refit(self, table: Table, fold: int) -> Reference:
         assert self.user_refit
-        return self._read(self.user_refit(table.rows().frame, table.labels), table)[0]
+        draws = self.user_refit(table.rows().frame, table.labels, **table.fit_params)
+        return self._read(draws, table)[0]
 
     def _read(self, draws: Any, table: Table) -> tuple[Reference, Convergence | None]:
         terms = Terms(table, self.family)
@@ -118,10 +124,16 @@ class OutsideDraws(ReferenceSource):
         values, sigma = (_thin(each, self.n_draws) for each in (found.values, found.sigma))
         check_draw_count(table, len(sigma))
         x, sigma = terms.matrix(table), sigma / terms.y_scale
+        weights = terms.response(table)[1]
         if not found.are_row_means:
-            return Reference(terms, x, sigma, terms.from_units(values)), found.convergence
+            return Reference(
+                terms, x, sigma, terms.from_units(values), None, weights
+            ), found.convergence
         means = self.family.inside((values.T - terms.y_center) / terms.y_scale, 10**12)
-        return Reference(terms, x, sigma, predictors=self.family.link(means)), found.convergence
+        predictors, offset = self.family.link(means), terms.offset(table)
+        if offset is not None:  # The given means are of counts.
+            predictors = predictors - offset[:, None]
+        return Reference(terms, x, sigma, None, predictors, weights), found.convergence
 
 
 @dataclass
@@ -139,31 +151,37 @@ class OtherEstimator(ReferenceSource):
 
     def refit(self, table: Table, fold: int) -> Reference:
         terms, rng = Terms(table, self.family), np.random.default_rng([self.seed, fold + 1])
-        x, y = terms.matrix(table), terms.outcome(table)
+        x, (y, weights) = terms.matrix(table), terms.response(table)
         parts = deal(table, np.arange(len(table)), _INNER_FOLDS, rng)
 
         def predict_part(test: np.ndarray) -> np.ndarray:
-            return self._fit_predict(np.delete(x, test, axis=0), np.delete(y, test), x[test])
+            train = np.delete(np.arange(len(x)), test)
+            return self._fit_predict(x[train], y[train], subset(weights, train), x[test])
 
         predictor = np.empty(len(x))
         found = parallel_map(predict_part, parts, n_jobs=self.n_jobs, local=True)
         predictor[np.concatenate(parts)] = np.concatenate(found)
-        sigma = np.sqrt(np.mean((y - predictor) ** 2)) + 1e-6 if self.family.is_gaussian else 1.0
-        return PointReference(terms, x, sigma, predictor, self.n_draws, rng)
+        sigma = 1.0
+        if self.family.is_gaussian:
+            sigma = np.sqrt(np.average((y - predictor) ** 2, weights=weights)) + 1e-6
+        return PointReference(terms, x, sigma, predictor, self.n_draws, rng, weights)
 
     def predict(self, reference: Reference, training: Table, x: np.ndarray) -> np.ndarray:
-        return self._fit_predict(reference.x, reference.terms.outcome(training), x)[:, None]
+        return self._fit_predict(reference.x, *reference.terms.response(training), x)[:, None]
 
-    def _fit_predict(self, x: np.ndarray, y: np.ndarray, new_x: np.ndarray) -> np.ndarray:
+    def _fit_predict(
+        self, x: np.ndarray, y: np.ndarray, weights: np.ndarray | None, new_x: np.ndarray
+    ) -> np.ndarray:
         estimator = clone(self.estimator)
         unseeded = (k for k, v in estimator.get_params().items() if v is None)
         estimator.set_params(**{k: self.seed for k in unseeded if k.endswith("random_state")})
         if np.ptp(y) == 0:
             mean = np.full(len(new_x), y[0])
         elif self.family.code == LOGISTIC:
-            mean = estimator.fit(x[:, 1:], y.astype(int)).predict_proba(new_x[:, 1:])[:, 1]
+            fit_weighted(estimator, x[:, 1:], y.astype(int), weights)
+            mean = estimator.predict_proba(new_x[:, 1:])[:, 1]
         else:
-            mean = np.ravel(estimator.fit(x[:, 1:], y).predict(new_x[:, 1:]))
+            mean = np.ravel(fit_weighted(estimator, x[:, 1:], y, weights).predict(new_x[:, 1:]))
         return self.family.link(self.family.inside(mean, len(x)))
 
 

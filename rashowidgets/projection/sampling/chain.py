@@ -29,11 +29,12 @@ class Data(NamedTuple):
     """Term 0 is the intercept. Rows are padded with zeros to whole vectors."""
 
     family: int
-    n_rows: int
+    n_rows: float  # the effective number
     tau0: float
     x: np.ndarray  # terms x rows, less ``usual``
     y: np.ndarray
-    present: np.ndarray  # 1 for a row, 0 for padding
+    weights: np.ndarray  # 0 for padding
+    is_weighted: bool
     usual: np.ndarray  # for a rare or sparse term, its value in most rows
     is_rare: np.ndarray  # whether its spread lies in a few rows, as that of a rare category does
     starts: np.ndarray  # where each sparse term's cells begin in the next two; others have none
@@ -65,12 +66,13 @@ class Chain(NamedTuple):
     coefficients: np.ndarray
     scales: np.ndarray  # tau * lambda; infinite for the intercept
     predictor: np.ndarray
-    residual: np.ndarray
+    residual: np.ndarray  # times the rows' weights
     trial_coefficients: np.ndarray
     trial_scales: np.ndarray
     trial_predictor: np.ndarray
     trial_residual: np.ndarray
     trial_y: np.ndarray
+    trial_weights: np.ndarray
     listed: np.ndarray  # terms that a move is working on
     block: np.ndarray  # the terms that move together, and two buffers for moving them
     factor: np.ndarray
@@ -134,19 +136,27 @@ def add_to_trial(chain: Chain, term: int, change: float) -> None:
 
 @step_kernel
 def log_likelihood(
-    family: int, y: np.ndarray, present: np.ndarray, predictor: np.ndarray, residual: np.ndarray
+    family: int,
+    is_weighted: bool,
+    y: np.ndarray,
+    weights: np.ndarray,
+    predictor: np.ndarray,
+    residual: np.ndarray,
 ) -> float:
-    """Of as many rows as ``present`` has, whose residuals it also stores."""
+    """Of as many rows as ``weights`` has, whose residuals it also stores."""
     sums = splat(0.0)
-    for start in range(0, len(present), _ROWS_OF_A_PRODUCT):
+    for start in range(0, len(weights), _ROWS_OF_A_PRODUCT):
         norms = splat(1.0)
-        for row in range(start, min(start + _ROWS_OF_A_PRODUCT, len(present)), WIDTH):
-            is_row, outcome = load(present, row) > 0.0, load(y, row)
+        for row in range(start, min(start + _ROWS_OF_A_PRODUCT, len(weights)), WIDTH):
+            weight, outcome = load(weights, row), load(y, row)
+            is_row = weight > 0.0
             mean, part, norm = mean_and_loss(family, load(predictor, row), outcome)
-            if family == LOGISTIC:
+            if family == LOGISTIC and is_weighted:
+                part += log(norm)
+            elif family == LOGISTIC:
                 norms *= where(is_row, norm, 1.0)
-            sums -= where(is_row, part, 0.0)
-            store(residual, row, outcome - mean)
+            sums -= where(is_row, weight * part, 0.0)
+            store(residual, row, weight * (outcome - mean))
         if family == LOGISTIC:
             sums -= log(norms)
     return total(sums)
@@ -160,7 +170,9 @@ def trial_gain(chain: Chain) -> float:
         for row in range(0, len(trial), WIDTH):
             store(trial, row, load(trial, row) + shared[OFFSET])
         shared[OFFSET] = 0
-    found = log_likelihood(data.family, data.y, data.present, trial, chain.trial_residual)
+    found = log_likelihood(
+        data.family, data.is_weighted, data.y, data.weights, trial, chain.trial_residual
+    )
     return (found - shared[LOG_LIKELIHOOD]) / shared[SIGMA] ** 2
 
 

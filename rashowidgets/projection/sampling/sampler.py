@@ -41,14 +41,19 @@ class Posterior(NamedTuple):
 
 
 def global_scale(
-    family: Univariate, y: np.ndarray, n_variables: int, expected_nonzero: float
+    family: Univariate,
+    y: np.ndarray,
+    n_variables: int,
+    expected_nonzero: float,
+    weights: np.ndarray | None = None,
 ) -> float:
     """The scale of tau under which about ``expected_nonzero`` variables escape shrinkage."""
     odds = expected_nonzero / (n_variables - expected_nonzero)
     # One row's noise on the scale of the predictor (Piironen and Vehtari 2017). It is 1 for a
     # gaussian outcome, since the prior of tau holds sigma itself.
-    mean = np.array(0.5) if family.code == LOGISTIC else family.inside(y.mean(), len(y))
-    return odds * float(family.variance(mean) ** -0.5) / np.sqrt(len(y))
+    n_rows, mean = len(y) if weights is None else weights.sum(), np.average(y, weights=weights)
+    mean = np.array(0.5) if family.code == LOGISTIC else family.inside(mean, n_rows)
+    return odds * float(family.variance(mean) ** -0.5) / np.sqrt(n_rows)
 
 
 def sample(
@@ -62,14 +67,17 @@ def sample(
     until_converged: bool = True,
     deadline: float = np.inf,
     n_jobs: int | None = 1,
+    weights: np.ndarray | None = None,
 ) -> Posterior:
     """Keep ``n_draws`` of each chain, doubling the length of the run until it has converged.
 
     ``x`` is rows x terms, standardized, after a first column of ones. Without
-    ``until_converged``, one run of ``max_iterations`` is made and not diagnosed.
+    ``until_converged``, one run of ``max_iterations`` is made and not diagnosed. Each row's
+    log-likelihood counts ``weights`` times.
     """
     current_job().stage("Warming up the sampler", _DRAWS_TO_LEARN_FROM * sum(_WARM_UP))
-    run = _Chains(family, lay_out(family, x, y, tau0), ridge_fit(family, x, y), seed, n_jobs)
+    data, start = lay_out(family, x, y, tau0, weights), ridge_fit(family, x, y, weights)
+    run = _Chains(family, data, start, seed, n_jobs)
     for spacing in _WARM_UP:
         run.adapt(run.draw(_DRAWS_TO_LEARN_FROM, spacing, deadline, at_least=1))
         if time.monotonic() > deadline:
@@ -119,9 +127,11 @@ class _Chains:
 
     @property
     def work(self) -> int:
-        """Of one sweep of one chain."""
-        cells = np.diff(self._data.starts)
-        cells = np.where(cells, 4 * cells, len(self._data.y))
+        """Of one sweep of one chain. Counted rows cost as repeated ones, so both run as long."""
+        data, n_rows = self._data, round(self._data.n_rows)
+        n_rows = min(n_rows, len(data.x) + 1) if self._family.is_gaussian else n_rows
+        cells = np.diff(data.starts)
+        cells = np.where(cells, 4 * cells, max(len(data.y), padded(n_rows)))
         visits = np.minimum(2 * self._tuning.visits + 0.2 / SWEEPS_OF_A_ROUND, 1)
         return int(visits @ (cells + _WORK_OF_A_TERM))
 
@@ -182,6 +192,7 @@ def _start(data: Data, tuning: Tuning, center: np.ndarray, rng: np.random.Genera
         trial_predictor=aligned_zeros(n_rows),
         trial_residual=aligned_zeros(n_rows),
         trial_y=aligned_zeros(n_rows),
+        trial_weights=aligned_zeros(n_rows),
         listed=np.zeros(n_terms, dtype=np.int64),
         block=np.zeros(block_size, dtype=np.int64),
         factor=aligned_zeros(block_size, block_size + WIDTH // 2),

@@ -23,7 +23,7 @@ from rashowidgets.projection.sampling.chain import (
 )
 from rashowidgets.projection.sampling.variates import accepts, half_cauchy, normal, uniform
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
-from rashowidgets.solvers.simd.vectors import WIDTH, first_lane, load
+from rashowidgets.solvers.simd.vectors import WIDTH, first_lane, load, store
 
 
 @inner_kernel
@@ -40,14 +40,15 @@ def _try_change(chain: Chain, term: int, change: float) -> tuple[float, float]:
         add_to_trial(chain, term, change)
         chain.shared[OFFSET] = 0
         return trial_gain(chain), dot(data.x, term, residual)
+    weights = chain.trial_weights[:count]
+    store(chain.trial_weights, count - count % WIDTH, 0.0)  # vectors read on past the last row
     for at in range(count):
         row = data.rows[first + at]
-        predictor[at], y[at] = chain.predictor[row], data.y[row]
-    present = data.present[data.n_rows - count : data.n_rows]  # vectors read on into the padding
-    gain = -log_likelihood(data.family, y, present, predictor, residual)
+        predictor[at], y[at], weights[at] = chain.predictor[row], data.y[row], data.weights[row]
+    gain = -log_likelihood(data.family, data.is_weighted, y, weights, predictor, residual)
     for at in range(count):
         predictor[at] += change * data.values[first + at]
-    gain += log_likelihood(data.family, y, present, predictor, residual)
+    gain += log_likelihood(data.family, data.is_weighted, y, weights, predictor, residual)
     left = 0.0
     for at in range(count):
         left += data.values[first + at] * residual[at]

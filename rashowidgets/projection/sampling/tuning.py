@@ -8,8 +8,9 @@ from rashowidgets.projection.linalg import fewer_rows, row_blocks
 from rashowidgets.projection.sampling.chain import INTERCEPT_SCALE, Data, Tuning
 from rashowidgets.runtime.job import current_job
 from rashowidgets.solvers.glm.families import Univariate
+from rashowidgets.solvers.glm.start import starting_intercepts
 from rashowidgets.solvers.simd.padding import pad
-from rashowidgets.solvers.simd.vectors import WIDTH, padded
+from rashowidgets.solvers.simd.vectors import WIDTH
 
 _RARE_KURTOSIS = 10
 _SPARSE_SHARE = 0.2
@@ -20,12 +21,15 @@ _MOST_TERMS_WITH_TWINS = 100
 _SLEEP_SCALE, _FEWEST_AWAKE, _LOWEST_SLEEP_LEVEL = 0.25, 100, 2.0
 
 
-def lay_out(family: Univariate, x: np.ndarray, y: np.ndarray, tau0: float) -> Data:
+def lay_out(
+    family: Univariate, x: np.ndarray, y: np.ndarray, tau0: float, weights: np.ndarray | None
+) -> Data:
     n_rows, n_terms = x.shape
+    n_effective = max(2.0, float(n_rows if weights is None else weights.sum()))
     usual, is_rare, is_sparse = np.zeros(n_terms), *np.zeros((2, n_terms), dtype=bool)
     if family.is_gaussian:  # a rotation leaves the likelihood as it is, in few rows
-        rotated = fewer_rows(np.column_stack([x, y]))
-        x, y = rotated[:, :-1], rotated[:, -1]
+        rotated = fewer_rows(np.column_stack([x, y]), weights)
+        x, y, weights = rotated[:, :-1], rotated[:, -1], None
     else:
         for part in row_blocks(n_terms, n_rows):
             some, middle = x[:, part], np.median(x[:, part], axis=0)
@@ -37,27 +41,31 @@ def lay_out(family: Univariate, x: np.ndarray, y: np.ndarray, tau0: float) -> Da
     columns = pad(x.T)
     columns[:, : len(x)] -= usual[:, None]
     terms, rows = np.nonzero((columns != 0) & is_sparse[:, None])
-    present = pad(np.ones(len(y)), WIDTH)[: padded(len(y))]  # sparse terms read past its end
     return Data(
-        *(family.code, n_rows, float(tau0), columns, pad(y), present),
+        *(family.code, n_effective, float(tau0), columns, pad(y)),
+        *(pad(np.ones(len(y)) if weights is None else weights), weights is not None),
         *(usual, is_rare, np.searchsorted(terms, np.arange(n_terms + 1))),
         *(rows.astype(np.uint32), columns[terms, rows]),
     )
 
 
-def ridge_fit(family: Univariate, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def ridge_fit(
+    family: Univariate, x: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
     """A start near the posterior, from which the Newton steps of the proposals can be trusted."""
     start = np.zeros(x.shape[1])
     if family.is_gaussian:
         return start
-    start[:1] = family.intercepts(y)
+    start[:1] = starting_intercepts(family, y, weights)
+    weights = np.ones(len(y)) if weights is None else weights
     penalty = np.r_[INTERCEPT_SCALE**-2, np.full(len(start) - 1, max(1, len(start) / 10))]
-    weight = len(y) * family.variance(family.mean(start[:1]))[0]
+    bend = weights.sum() * family.variance(family.mean(start[:1]))[0]
 
     def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         predictor = x @ coefficients
-        value = family.cumulant(predictor).sum() - y @ predictor + 0.5 * penalty @ coefficients**2
-        return value / weight, ((family.mean(predictor) - y) @ x + penalty * coefficients) / weight
+        value = (weights * family.cumulant(predictor)).sum() - weights * y @ predictor
+        slopes = weights * (family.mean(predictor) - y) @ x + penalty * coefficients
+        return (value + 0.5 * penalty @ coefficients**2) / bend, slopes / bend
 
     return minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200}).x
 
@@ -69,8 +77,8 @@ def tune(family: Univariate, data: Data, draws: np.ndarray, tau: float) -> Tunin
     weights, slopes = np.empty(len(data.y)), np.zeros(coefficients.shape)
     for rows in row_blocks(len(weights), len(draws), 2**18):
         means = family.mean(coefficients @ x[:, rows] + (coefficients @ data.usual)[:, None])
-        weights[rows] = family.variance(means).mean(axis=0) * data.present[rows]
-        slopes += (data.y[rows] - means) @ x[:, rows].T
+        weights[rows] = family.variance(means).mean(axis=0) * data.weights[rows]
+        slopes += (data.y[rows] - means) * data.weights[rows] @ x[:, rows].T
     curvature = np.einsum("ij,ij,j->i", x, x, weights)
     gram, root = _joint_curvature(data, weights)
 

@@ -67,7 +67,9 @@ class ForwardSearch:
             gains[list(chosen)] = -1
         best = gains.max(axis=0)
         if not self.reference.family.is_gaussian:
-            curvature = self.reference.family.variance(self.reference.mean).sum()
+            curvature = self.reference.weighed(
+                self.reference.family.variance(self.reference.mean)
+            ).sum()
             closeness = (gains / np.maximum(best, 1e-12)).max(axis=1)
             rivals = np.argsort(-closeness, kind="stable")[:_MOST_RIVALS]
             rivals = columns[np.sort(rivals[closeness[rivals] >= _RIVAL_SHARE])]
@@ -99,7 +101,7 @@ class ForwardSearch:
         own = reference.moments(fit.terms, draws)
         gains = self._gains_in_loss(fit, candidates, moments, own)
         if reference.family.is_gaussian:  # the submodel's sigma takes up what it cannot explain
-            n_rows, loss = len(reference.x), -0.5 * ((fit.whitener.T @ own) ** 2).sum(axis=0)
+            n_rows, loss = reference.n_effective, -0.5 * ((fit.whitener.T @ own) ** 2).sum(axis=0)
             excess = np.maximum(loss - reference.least_loss[draws], 0)
             np.minimum(gains, excess, out=gains)
             gains *= -1 / (excess + 0.5 * n_rows * reference.sigma[draws] ** 2)
@@ -114,6 +116,8 @@ class ForwardSearch:
         family, own, x = self.reference.family, self._x[:, fit.terms], candidates.x
         mean = family.mean(own @ fit.coefficients)
         weights = family.variance(mean)
+        if not family.is_gaussian:  # whose root is weighted already
+            mean, weights = self.reference.weighed(mean), self.reference.weighed(weights)
         products = np.vstack([mean, (own @ fit.whitener).T * weights]) @ x
         steps = fit.whitener.T @ (own_moments - (mean @ own)[:, None])
         pulls = products.T @ np.vstack([np.ones(steps.shape[1]), steps])

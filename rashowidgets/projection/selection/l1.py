@@ -18,8 +18,8 @@ def l1_orders(
     Outside the gaussian family, the loss is the KL divergence to second order about the mean.
     """
     family, x, bounds = reference.family, reference.x, reference.terms.bounds
-    mean = family.inside(reference.mean, len(x))
-    weights = family.variance(mean)
+    mean = family.inside(reference.mean, round(reference.n_effective))
+    weights = reference.weighed(family.variance(mean))
     root = fewer_rows(x * np.sqrt(weights)[:, None])
     pulls = reference.weighted_moments(folds).T
     pulls += ((weights * family.link(mean)) @ x - reference.mean_moments)[:, None]

@@ -96,7 +96,7 @@ def search_path(
     stops_early = max_size is None and len(names) > _NARROW
     if max_size is None:
         max_size = (
-            len(keep) + min(_LONGEST, len(projector.table) - 1) if stops_early else len(names)
+            len(keep) + min(_LONGEST, projector.table.n_repeated - 1) if stops_early else len(names)
         )
     max_size = min(max_size, len(names))
     job = current_job()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rashowidgets.models import Origin
+from rashowidgets.projection.linalg import weighed
 from rashowidgets.projection.model import ProjectedModel
 from rashowidgets.projection.references.reference import Projection, Reference
 from rashowidgets.projection.selection.forward import ForwardSearch
@@ -21,6 +22,7 @@ from rashowidgets.runtime.blas import one_blas_thread
 from rashowidgets.runtime.notices import plural
 from rashowidgets.solvers.glm.families import LOGISTIC
 from rashowidgets.table import Table
+from rashowidgets.table.weights import subset
 
 _ROUNDING = 1e-7  # of a row's elpd: a model that equals the reference must count as doing so
 _CACHE_BYTES = 100e6
@@ -60,7 +62,7 @@ class Projector:
     def _set_aside(self, dominating: np.ndarray) -> None:
         self.dominating = dominating
         gain, se = self.estimate("elpd", -self.difference(self._null))
-        self.gain = gain if gain > se + _ROUNDING * len(self.table) else np.nan
+        self.gain = gain if gain > se + _ROUNDING * self.table.n_effective else np.nan
         self._null_distance = self._distance(self._null)
 
     def look_for_dominating(self, scores: np.ndarray) -> bool:
@@ -141,7 +143,9 @@ class Projector:
 
     def _error(self, scores: np.ndarray) -> float:
         """It ranks the models, which a dominating row would do alone."""
-        return float(-np.delete(scores[ELPD], self.dominating).mean())
+        ordinary = np.delete(np.arange(scores.shape[1]), self.dominating)
+        weights = subset(self.validation.row_weights, ordinary)
+        return float(-np.average(scores[ELPD, ordinary], weights=weights))
 
     def lost_power(self, projection: Projection) -> float:
         """The lost explanatory power of Dupuis and Robert (2003)."""
@@ -149,7 +153,7 @@ class Projector:
 
     def units(self, statistic: str, scores: np.ndarray) -> np.ndarray:
         """Independent values whose mean is the statistic. The elpd is a sum over the table."""
-        factor = len(self.table) if statistic == "elpd" else 1
+        factor = self.table.n_effective if statistic == "elpd" else 1
         return factor * self.validation.units(scores[self.statistics[statistic]])
 
     def estimate(self, statistic: str, scores: np.ndarray) -> Estimate:
@@ -174,7 +178,7 @@ class Projector:
         """Whether the elpd is within a standard error of the reference's, and keeps its gain."""
         difference, se = self.estimate("elpd", self.difference(scores))
         allowed = np.fmin(se, (1 - GAIN_TO_KEEP) * self.gain)
-        return bool(difference + allowed >= -_ROUNDING * len(self.table))
+        return bool(difference + allowed >= -_ROUNDING * self.table.n_effective)
 
     def mismatch(self, scores: np.ndarray) -> float:
         """How far held-out predictions are from the reference's: 1 with no variable, 0 at best.
@@ -189,6 +193,7 @@ class Projector:
         own, other = self._predictor(self.validation.reference_scores), self._predictor(scores)
         slope = family.mean(own)
         divergences = family.cumulant(other) - family.cumulant(own) - slope * (other - own)
+        divergences = weighed(divergences, self.validation.row_weights)
         return max(float(np.delete(divergences, self.dominating).sum()), 1e-300)
 
     def _harshest_elpd(self, scores: np.ndarray) -> np.ndarray:

@@ -137,7 +137,11 @@ def _affordable(projector: Projector, columns: Sequence[int]) -> int:
 def _fitted_density(projector: Projector, columns: Sequence[int]) -> np.ndarray:
     """Each validated row's log density under the projection of the reference's mean."""
     reference = projector.reference
-    fit, y = reference.fit_mean(columns), reference.terms.outcome(projector.table)
+    table = projector.table
+    fit, y = reference.fit_mean(columns), reference.terms.outcome(table)
     predictor = reference.x[:, fit.terms] @ fit.coefficients
-    sigma = np.sqrt(np.mean((y - predictor) ** 2, keepdims=True) + reference.sigma.min() ** 2 / 1e6)
+    if (offset := reference.terms.offset(table)) is not None:
+        predictor += offset
+    variance = np.average((y - predictor) ** 2, weights=table.weights, keepdims=True)
+    sigma = np.sqrt(variance + reference.sigma.min() ** 2 / 1e6)
     return reference.family.log_density(y, predictor[:, None], sigma)[projector.validation.rows, 0]

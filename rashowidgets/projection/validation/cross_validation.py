@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import norm
 
-from rashowidgets.projection.linalg import row_blocks
+from rashowidgets.projection.linalg import row_blocks, weighed
 from rashowidgets.projection.references.reference import Reference
 from rashowidgets.projection.references.sources import ReferenceSource, deal
 from rashowidgets.projection.validation import psis
@@ -17,6 +17,7 @@ from rashowidgets.runtime.notices import muted, plural
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.table import Table
 from rashowidgets.table.folds import Fold, make_folds
+from rashowidgets.table.weights import subset
 
 MAX_LOO_ROWS = 50_000
 _FEWEST_LOO_ROWS, _FEWEST_FOLDS = 1000, 2  # whatever the time limit
@@ -45,6 +46,8 @@ class Validation:
         Positions in the table, in the order of the columns of all scores.
     pareto_k : ndarray
         For each row of the table; NaN where importance sampling was not tried.
+    row_weights : ndarray or None
+        Those of ``rows``.
     """
 
     def __init__(
@@ -52,7 +55,7 @@ class Validation:
         method: str,
         scored: Sequence[tuple[Holdout, np.ndarray]],
         pareto_k: np.ndarray,
-        groups: np.ndarray | None = None,
+        table: Table,
         notes: Sequence[str] = (),
     ) -> None:
         self.method, self.pareto_k, self.notes = method, pareto_k, tuple(notes)
@@ -62,7 +65,8 @@ class Validation:
             return_inverse=True,
             return_counts=True,
         )
-        self._groups = None if groups is None else np.unique_inverse(groups[self.rows])[1]
+        groups, self.row_weights = subset(table.groups, self.rows), subset(table.weights, self.rows)
+        self._groups = None if groups is None else np.unique_inverse(groups)[1]
         self.reference_scores = self.merge([scores for _, scores in scored])
 
     @property
@@ -77,11 +81,14 @@ class Validation:
         return np.array([np.bincount(self._places, each) for each in joined]) / self._repeats
 
     def units(self, values: np.ndarray) -> np.ndarray:
-        """Independent values with the mean of these: one for each row, or for each group."""
-        if self._groups is None:
+        """Independent values with the weighted mean of these: one for each row, or each group."""
+        weights = self.row_weights
+        if self._groups is None and weights is None:
             return values
-        excess = np.bincount(self._groups, values - values.mean())
-        return values.mean() + excess * len(excess) / len(values)
+        mean = np.average(values, weights=weights)
+        excess = weighed(values - mean, weights)
+        excess = excess if self._groups is None else np.bincount(self._groups, excess)
+        return mean + excess * len(excess) / (len(values) if weights is None else weights.sum())
 
 
 def validate(
@@ -106,7 +113,7 @@ def _k_fold(
     scored = _refit(source, table, folds, deadline, _FEWEST_FOLDS)
     notes = [f"To keep the time limit, validation used {len(scored)} of the {len(folds)} folds."]
     is_short = len(scored) < len(folds)
-    return Validation(f"{len(folds)}-fold", scored, pareto_k, table.groups, notes * is_short)
+    return Validation(f"{len(folds)}-fold", scored, pareto_k, table, notes * is_short)
 
 
 def _leave_one_out(
@@ -119,9 +126,8 @@ def _leave_one_out(
             "To keep the time limit" if len(rows) < min(MAX_LOO_ROWS, len(table)) else "For speed"
         )
         notes.append(f"{cause}, validation used a random {len(rows):,} of {len(table):,} rows.")
-    holdout = Holdout(
-        reference, rows, reference.x[rows], reference.terms.outcome(table)[rows], weights
-    )
+    y, offset = reference.terms.outcome(table)[rows], subset(reference.terms.offset(table), rows)
+    holdout = Holdout(reference, rows, reference.x[rows], y, weights, offset)
     doubtful, scored = rows[~psis.is_reliable(weights, pareto_k[rows])], []
     # With more terms than rows, even the rows that pass are too hopeful, which lets in noise.
     is_wide = len(reference.terms) > len(table)
@@ -149,7 +155,7 @@ def _leave_one_out(
             lambda part: reference.predictor(holdout.rows[part]), reference.sigma
         )
         scored.insert(0, (holdout, scores))
-    return Validation("leave-one-out", scored, pareto_k, table.groups, notes)
+    return Validation("leave-one-out", scored, pareto_k, table, notes)
 
 
 def _reweight(
@@ -157,15 +163,18 @@ def _reweight(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows in random order, so that however many there is time for are a fair sample.
 
-    A row is left out together with its group, such as its copies.
+    A row is left out with all its weight, and together with its group, such as its copies.
     """
     rows, y = rng.permutation(len(table))[:MAX_LOO_ROWS], reference.terms.outcome(table)
     weights, pareto_k = np.empty((len(rows), len(reference.sigma))), np.full(len(table), np.nan)
-    job = current_job()
+    job, offset = current_job(), reference.terms.offset(table)
     job.stage("Leaving out each row", len(rows))
 
     def log_density(some: np.ndarray) -> np.ndarray:
-        return reference.family.log_density(y[some], reference.predictor(some), reference.sigma)
+        predictor = reference.predictor(some)
+        predictor = predictor if offset is None else predictor + offset[some, None]
+        density = reference.family.log_density(y[some], predictor, reference.sigma)
+        return weighed(density, subset(table.weights, some))
 
     places, of_groups = _sum_by_group(table, log_density, len(reference.sigma))
     for part in row_blocks(*weights.shape):
@@ -211,7 +220,8 @@ def _refit(
         training, testing = table.take(train), table.take(test)
         reference = source.refit(training, fold)
         terms = reference.terms
-        holdout = Holdout(reference, test, terms.matrix(testing), terms.outcome(testing))
+        x, y = terms.matrix(testing), terms.outcome(testing)
+        holdout = Holdout(reference, test, x, y, offset=terms.offset(testing))
         predictor = source.predict(reference, training, holdout.x)
         reference.shed_coefficients()
         return holdout, holdout.score(predictor.__getitem__, reference.sigma)

@@ -8,6 +8,7 @@ import numpy as np
 from rashowidgets.projection.linalg import row_blocks
 from rashowidgets.projection.references.reference import Projection, Reference
 from rashowidgets.solvers.glm.families import LOGISTIC
+from rashowidgets.table.weights import subset
 
 # Scores are 3 x rows, in the data's units. FIT is the squared error, or 1 for the right class.
 ELPD, FIT, PREDICTION = range(3)
@@ -19,7 +20,7 @@ _FEW_ROWS, _DRAWS_FOR_FEW_ROWS, _WORK_FOR_FEW_ROWS = 0.05, (50, 200), 1e6
 class Holdout:
     """With ``weights`` (rows x draws) each row is a fold; without, all rows are one fold.
 
-    ``rows`` are positions in the table; ``x`` and ``y`` are on the scale of the reference.
+    ``rows`` are positions in the table; ``x``, ``y`` and ``offset`` are on the reference's scale.
     """
 
     reference: Reference
@@ -27,11 +28,12 @@ class Holdout:
     x: np.ndarray
     y: np.ndarray
     weights: np.ndarray | None = None
+    offset: np.ndarray | None = None
 
     def take(self, which: np.ndarray) -> "Holdout":
-        weights = None if self.weights is None else self.weights[which]
-        return replace(
-            self, rows=self.rows[which], x=self.x[which], y=self.y[which], weights=weights
+        weights, offset = subset(self.weights, which), subset(self.offset, which)
+        return Holdout(
+            self.reference, self.rows[which], self.x[which], self.y[which], weights, offset
         )
 
     def score_subset(self, columns: Sequence[int], n_validated: int) -> np.ndarray:
@@ -59,6 +61,8 @@ class Holdout:
         scores = np.empty((3, len(self.y)))
         for rows in row_blocks(len(self.y), len(sigma)):
             predictor = predictor_of(rows)
+            if self.offset is not None:
+                predictor = predictor + self.offset[rows, None]
             weights = np.ones(predictor.shape) if self.weights is None else self.weights[rows]
             total = weights.sum(axis=1)
             density = family.log_density(self.y[rows], predictor, sigma)

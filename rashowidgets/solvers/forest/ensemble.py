@@ -1,9 +1,10 @@
 """Random forests on plain arrays, grown as scikit-learn's default forests are."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,9 +23,27 @@ from rashowidgets.solvers.forest.votes import BLOCK, Steps, sum_votes
 
 N_TREES = 500
 _CELLS_PER_CALL = 250_000  # about 30 ms of growing, after which the job is checked
+_ENTRIES_PER_ROW = 16  # among which fractional weights are shared out
 _RARE = 5  # An indicator is a level if at most one row in so many has it.
 _TERMS_PER_ORDERING = 50
 _SCRAMBLER = np.uint32(0x9E3779B1)
+
+
+class Pool(NamedTuple):
+    """The rows that bags are drawn from, each about as often as it weighs, and a bag's size."""
+
+    rows: np.ndarray
+    bag_size: int
+
+    @classmethod
+    def of(cls, rows: np.ndarray, weights: np.ndarray | None) -> "Pool":
+        """``weights`` has one for every row of the table."""
+        if weights is None:
+            return cls(rows.astype(np.uint32), len(rows))
+        own = weights[rows]
+        scale = 1 if (own % 1 == 0).all() else _ENTRIES_PER_ROW / own.mean()
+        entries = np.diff(np.rint(own.cumsum() * scale).astype(np.int64), prepend=0)
+        return cls(rows.astype(np.uint32).repeat(entries), max(1, round(float(own.sum()))))
 
 
 @dataclass(frozen=True)
@@ -46,10 +65,17 @@ class Forest:
 
     @classmethod
     def fit(
-        cls, X: np.ndarray, y: np.ndarray, n_classes: int = 0, n_trees: int = N_TREES, seed: int = 0
+        cls,
+        X: np.ndarray,
+        y: np.ndarray,
+        n_classes: int = 0,
+        n_trees: int = N_TREES,
+        seed: int = 0,
+        weights: np.ndarray | None = None,
     ) -> "Forest":
         """Fit rows x terms ``X``, which has no NaN, to class codes or, with no classes, numbers."""
         training = sort_terms(X.T, y, n_classes)
+        training = training._replace(**Pool.of(training.rows, weights)._asdict())
         scratch, tree = _allocate(training, n_classes)
         parts, sizes = [], []
         for seeds in _batches(training, tree_seeds(seed, n_trees)):
@@ -131,7 +157,10 @@ def sort_terms(values: np.ndarray, y: np.ndarray, n_classes: int) -> SortedTerms
     by_content = (rank @ (positions * positions * _SCRAMBLER + 1)).argsort(kind="stable")
     target = np.array(y, np.float64)
     levels = _find_levels(values, terms_per_split if n_classes <= 2 else 0)
-    return SortedTerms(values, order, rank, target, positions, by_content, terms_per_split, *levels)
+    everything = Pool(positions, rows)
+    return SortedTerms(
+        values, order, rank, target, *everything, by_content, terms_per_split, *levels
+    )
 
 
 def _find_levels(values: np.ndarray, terms_per_split: int) -> tuple[np.ndarray, ...]:
@@ -149,19 +178,25 @@ def _find_levels(values: np.ndarray, terms_per_split: int) -> tuple[np.ndarray, 
 
 
 def predict_held_out(
-    training: SortedTerms, n_classes: int, held_out: np.ndarray, seeds: np.ndarray
+    training: SortedTerms,
+    n_classes: int,
+    held_out: np.ndarray,
+    seeds: np.ndarray,
+    pools: Sequence[Pool] = (),
 ) -> np.ndarray:
     """Outputs x ``held_out`` rows, each averaged over the trees whose bags lack the row.
 
     For rows outside ``training.rows`` that is every tree; for the others, this is the out-of-bag
-    prediction. No tree is kept.
+    prediction. No tree is kept. With ``pools``, each serves an equal share of the trees.
     """
     scratch, tree = _allocate(training, n_classes)
     rows = len(training.target)
     sums, counts = np.zeros((rows, tree.value.shape[1])), np.zeros(rows)
     distinct = np.flatnonzero(np.bincount(held_out))
-    for batch in _batches(training, seeds):
-        _add_held_out_leaves(training, scratch, batch, tree, distinct, sums, counts)
+    trainings = [training._replace(**pool._asdict()) for pool in pools] or [training]
+    for own, some in zip(trainings, np.array_split(seeds, len(trainings)), strict=True):
+        for batch in _batches(own, some):
+            _add_held_out_leaves(own, scratch, batch, tree, distinct, sums, counts)
     return sums[held_out].T / np.maximum(counts[held_out], 1)
 
 

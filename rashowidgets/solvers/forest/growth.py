@@ -21,7 +21,8 @@ class SortedTerms(NamedTuple):
     order: np.ndarray  # terms x ranks: the row at each rank
     rank: np.ndarray  # terms x rows
     target: np.ndarray  # numbers, or class codes as floats
-    rows: np.ndarray  # the rows that bags are drawn from
+    rows: np.ndarray  # what bags are drawn from; a weighty row is here more often
+    bag_size: int
     terms: np.ndarray  # in the order that draws start from
     terms_per_split: int
     is_level: np.ndarray  # by term: whether it is an indicator that is summed rather than ordered
@@ -68,7 +69,7 @@ def draw_bag(training: SortedTerms, scratch: Scratch, seed: int) -> int:
     state = np.uint64(seed)
     for row in range(len(weight)):
         weight[row] = 0.0
-    for _ in range(len(rows)):
+    for _ in range(training.bag_size):
         state, drawn = _draw_below(state, len(rows))
         weight[rows[drawn]] += 1.0
     scratch.random[0] = state

@@ -9,6 +9,7 @@ from rashowidgets.solvers.folds import Columns, Folds
 from rashowidgets.solvers.glm.families import GAUSSIAN, MULTINOMIAL, Family
 from rashowidgets.solvers.glm.quasi_newton import Descent, Penalty, minimize
 from rashowidgets.solvers.glm.sparse import Sparse
+from rashowidgets.solvers.glm.start import starting_intercepts
 from rashowidgets.solvers.lanes import ROUNDING
 from rashowidgets.solvers.simd.padding import pad
 from rashowidgets.solvers.simd.vectors import padded
@@ -70,6 +71,13 @@ class LargeModel(NamedTuple):
         return slopes[fitter.order].T
 
 
+def _means(cells: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    if weights is None:
+        return cells.mean(axis=1)
+    # About the first row, so that a constant column has exactly its value as its mean.
+    return cells[:, 0] + np.einsum("ij,j", cells - cells[:, :1], weights) / weights.sum()
+
+
 class _Training(NamedTuple):
     data: Sparse
     penalty: Penalty
@@ -92,13 +100,14 @@ class _Fitter:
         self.stride = padded(model.family.n_outputs) if model.family.code == MULTINOMIAL else 1
         self.work = Descent.zeros(padded(len(self.order) * self.stride))
         self.work.point[: self.stride] = _NO_CLASS
-        self.work.point[: model.family.n_outputs] = model.family.intercepts(model.y)
+        start = starting_intercepts(model.family, model.y, model.folds.train[-1, : len(model.y)])
+        self.work.point[: len(start)] = start
 
     def path(self, training: _Training, lassos: np.ndarray, tolerance: float) -> np.ndarray:
         """Penalties x terms x outputs. The first solution is also the next fold's start."""
         (data, penalty, *_), point, points = training, self.work.point, []
         point[self.stride :] *= penalty.is_used[self.stride :]
-        for lasso in lassos * (data.levels.shape[1] if data.family == GAUSSIAN else 1):
+        for lasso in lassos * (data.weights.sum() if data.family == GAUSSIAN else 1):
             # Under a small penalty, a large step can promise little.
             own = tolerance * min(1.0, 10 * lasso) if lasso else tolerance
             minimize(data, penalty._replace(lasso=lasso), self.work, own, self.flag)
@@ -124,20 +133,24 @@ class _Fitter:
 
     def training(self, fold: int) -> _Training:
         model, counts = self.model, self.model.folds.train[fold]
-        rows = np.arange(len(counts)).repeat(counts.astype(np.int64))
+        rows = np.flatnonzero(counts)
+        weights, total = counts[rows], counts.sum()
+        uneven = None if (weights == 1).all() else weights
         cells, levels = self.read(fold, rows)
-        center = np.append(0, cells[1:].mean(axis=1))
+        center = np.append(0, _means(cells[1:], uneven))
         cells -= center[:, None]
-        variance = np.einsum("ij,ij->i", cells, cells) / len(rows)
+        variance = np.einsum("ij,ij->i", cells, cells if uneven is None else cells * uneven) / total
         varies = variance > 1e3 * ROUNDING * center**2
         inverse_scale = varies / np.sqrt(np.where(varies, variance, 1))
         cells *= inverse_scale[:, None]
         numbers, y = pad(cells), pad(model.y[rows])
         room = aligned_zeros(2, max(len(y), self.stride))
         starts = (levels * self.stride).astype(np.uint32)
-        data = Sparse(model.family.code, self.stride, y, numbers, starts, *room)
+        data = Sparse(model.family.code, self.stride, y, pad(weights), numbers, starts, *room)
 
-        shares = np.bincount(levels.ravel(), minlength=len(self.order)) / len(rows)
+        by_cell = None if uneven is None else np.tile(uneven, len(levels))
+        shares = np.bincount(levels.ravel(), by_cell, len(self.order)) / total
+        shares[shares > 1 - 1e-12] = 1  # or rounding would make a constant level vary
         spreads = np.sqrt(shares * (1 - shares))
         spreads[: len(cells)] = varies
         spread, is_used = aligned_zeros(2, len(self.work.point))

@@ -17,6 +17,7 @@ def fit_responses(
     start: np.ndarray | None = None,
     flag: np.ndarray | None = None,
     tolerance: float = 1e-9,
+    weights: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit each column of ``responses``, which may be fractional, to about ``tolerance``.
 
@@ -25,7 +26,8 @@ def fit_responses(
     a job's. Returns the coefficients, terms x responses, and each response's summed loss.
     """
     (n_rows, n_terms), n_responses = design.shape, responses.shape[1]
-    layout = Layout(pad(np.zeros(n_rows)), pad(np.ones((1, n_rows))), True)
+    weights = np.ones(n_rows) if weights is None else weights
+    layout = Layout(pad(np.zeros(n_rows)), pad(weights[None]), True)
     coefficients, losses = np.zeros((n_responses, n_terms)), np.empty(n_responses)
     if start is not None:
         coefficients[:] = start.T

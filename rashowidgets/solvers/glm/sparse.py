@@ -33,6 +33,7 @@ class Sparse(NamedTuple):
     family: int
     stride: int
     y: np.ndarray
+    weights: np.ndarray  # 0 for padding
     numbers: np.ndarray  # terms x padded rows, standardized; the first is 1 where there is a row
     levels: np.ndarray  # categories x rows: where the parameters of each row's level start
     linear: np.ndarray  # room for the linear predictors of all rows, or of one row's classes
@@ -81,13 +82,13 @@ def _to_residuals(data: Sparse) -> float:
     """Turn each row's linear predictor into its residual, and return the loss."""
     loss = splat(0.0)
     for at in range(0, data.numbers.shape[1], WIDTH):
-        y = load(data.y, at)
+        y, weight = load(data.y, at), load(data.weights, at)
         mean, own, norm = mean_and_loss(data.family, load(data.linear, at), y)
         if data.family == LOGISTIC:
             mean, own = maximum(mean, math.exp(_LEAST_POWER)), own + log(norm)
-        loss += own * load(data.numbers, (0, at))
-        store(data.linear, at, mean - y)
-        store(data.bends, at, variance(data.family, mean))
+        loss += own * weight
+        store(data.linear, at, weight * (mean - y))
+        store(data.bends, at, weight * variance(data.family, mean))
     return total(loss)
 
 
@@ -111,19 +112,23 @@ def _evaluate_by_row(
             store(linear, at, eta)
             tops = maximum(tops, eta)
         top, sums = largest(tops), splat(0.0)
-        loss += top - linear[np.uint32(data.y[row])]
+        weight = data.weights[row]
+        loss += weight * (top - linear[np.uint32(data.y[row])])
         for at in range(0, stride, WIDTH):
             odds = exp(maximum(load(linear, at) - top, _LEAST_POWER))
             store(linear, at, odds)
             sums += odds
         norm = total(sums)
-        norms *= norm
+        if weight == 1:
+            norms *= norm
+        else:
+            loss += weight * math.log(norm)
         if norms > 1e200:  # One logarithm of a product serves many rows.
             loss, norms = loss + math.log(norms), 1.0
         for at in range(0, stride, WIDTH):
             chance = load(linear, at) * (1.0 / norm)
-            residual = where(load(classes, at) == data.y[row], chance - 1.0, chance)
-            bend = variance(MULTINOMIAL, chance)
+            residual = weight * where(load(classes, at) == data.y[row], chance - 1.0, chance)
+            bend = weight * variance(MULTINOMIAL, chance)
             for term in range(len(numbers)):
                 x, i = numbers[term, row], term * stride + at
                 store(gradient, i, load(gradient, i) + x * residual)

@@ -13,7 +13,7 @@ from rashowidgets.runtime.jit import inner_kernel
 from rashowidgets.solvers.folds import NUMERIC, Columns, Folds
 from rashowidgets.solvers.lanes import inverse_spread, weights_by_lane
 from rashowidgets.solvers.least_squares.lasso_quadratic import Quadratic
-from rashowidgets.solvers.simd.vectors import WIDTH, lane, load, splat, store
+from rashowidgets.solvers.simd.vectors import WIDTH, lane, load, splat, store, where
 
 _TILE = 20  # rows; few enough for their cells to stay in the fastest cache
 
@@ -145,6 +145,8 @@ def _standardize(normal: Normal, n_terms: int) -> None:
         mean = sums / count
         center = mean + load(normal.shift, (a, 0))
         variance = load(products, (a, a, 0)) / count - mean * mean
+        # Sums of fractional weights round, so a level that every row has can seem to vary.
+        variance = where(variance > 1e-11 * mean * mean, variance, 0.0)
         inverse = inverse_spread(variance, center) if a < n_terms else splat(1.0)
         store(normal.mean, (a, 0), mean)
         store(normal.inverse_scale, (a, 0), inverse)

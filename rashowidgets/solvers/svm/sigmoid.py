@@ -8,7 +8,9 @@ from rashowidgets.runtime.jit import kernel
 _MOST_STEPS = 100
 
 
-def fit_sigmoids(margins: np.ndarray, y: np.ndarray, n_repeats: float = 1.0) -> np.ndarray:
+def fit_sigmoids(
+    margins: np.ndarray, y: np.ndarray, n_repeats: float = 1.0, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Models x outputs x (slope, intercept), from models x outputs x rows.
 
     One output speaks for the second of two classes; of several, each is fitted against the rest.
@@ -16,13 +18,14 @@ def fit_sigmoids(margins: np.ndarray, y: np.ndarray, n_repeats: float = 1.0) -> 
     """
     n_models, n_outputs, _ = margins.shape
     sigmoids = np.empty((n_models, n_outputs, 2))
+    weights = np.ones(len(y)) if weights is None else weights
     for output in range(n_outputs):
         is_own = y == (output if n_outputs > 1 else 1)
-        n_own, n_others = is_own.sum() / n_repeats, (~is_own).sum() / n_repeats
+        n_own, n_others = weights[is_own].sum() / n_repeats, weights[~is_own].sum() / n_repeats
         # Platt's softened labels keep a perfect split from claiming certainty.
         labels = np.where(is_own, (n_own + 1) / (n_own + 2), 1 / (n_others + 2))
         own = np.ascontiguousarray(margins[:, output], dtype=np.float64)
-        sigmoids[:, output] = _fit_each(own, labels)
+        sigmoids[:, output] = _fit_each(own, labels, weights)
     return sigmoids
 
 
@@ -36,10 +39,10 @@ def apply_sigmoids(sigmoids: np.ndarray, margins: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _fit_each(margins: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _fit_each(margins: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Newton's method, from a slope of zero. A slope that would be negative stays there."""
     sigmoids = np.empty((len(margins), 2))
-    share = labels.mean()
+    share = (labels * weights).sum() / weights.sum()
     for model, own in enumerate(margins):
         center = own.mean()
         slope, intercept = 0.0, np.log(share / (1 - share))
@@ -51,8 +54,9 @@ def _fit_each(margins: np.ndarray, labels: np.ndarray) -> np.ndarray:
                 logit = slope * x + intercept
                 odds = np.exp(-abs(logit))
                 chance = (1.0 if logit > 0 else odds) / (1 + odds)
-                loss += max(logit, 0.0) + np.log(1 + odds) - labels[row] * logit
-                residual, weight = chance - labels[row], chance * (1 - chance)
+                loss += weights[row] * (max(logit, 0.0) + np.log(1 + odds) - labels[row] * logit)
+                residual = weights[row] * (chance - labels[row])
+                weight = weights[row] * chance * (1 - chance)
                 pull, drift = pull + residual * x, drift + residual
                 bend, cross, mass = bend + weight * x * x, cross + weight * x, mass + weight
             if loss > best + 1e-9:

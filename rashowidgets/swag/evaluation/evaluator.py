@@ -18,6 +18,7 @@ from rashowidgets.swag.evaluation.calibration import CalibratedModel
 from rashowidgets.swag.learners.base import Learner, Scores, Width, without_noise
 from rashowidgets.swag.learners.general import Equivalent, General, Intake
 from rashowidgets.table import Table
+from rashowidgets.table.weights import subset
 
 MAX_SLOPES_FOR_CRITERIA = 2_000
 MAX_ONE_HOT_CELLS = 100_000_000
@@ -152,13 +153,16 @@ class Evaluator:
             dummy = DummyClassifier() if problem.n_classes else DummyRegressor()
             error = General(problem, dummy, Intake()).score(np.zeros((1, 1), np.int64)).error[0]
         else:
-            y, folds = problem.table.y, problem.folds
+            y, folds = problem.response, problem.folds
+            parts = [(y[train], subset(problem.fit_weights, train)) for train, _ in problem.splits]
             if problem.n_classes:
-                counts = [np.bincount(y[t], minlength=problem.n_classes) for t, _ in problem.splits]
+                counts = [np.bincount(*part, minlength=problem.n_classes) for part in parts]
                 constants = counts / np.sum(counts, axis=1, keepdims=True)
             else:
-                constants = np.array([y[train].mean() for train, _ in problem.splits])
+                constants = np.array([np.average(own, weights=weights) for own, weights in parts])
             guesses = as_outputs(constants).repeat(np.diff(folds.test_start), axis=1)
+            if problem.exposure is not None:
+                guesses *= problem.exposure[folds.test_rows]
             error = problem.metric.fold_errors(guesses[None], "probabilities").mean()
         return float(without_noise(error)) if np.isfinite(error) else None
 

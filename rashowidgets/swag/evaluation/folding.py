@@ -33,7 +33,7 @@ class Folding(NamedTuple):
     @classmethod
     def usual(cls, problem: Problem) -> "Folding":
         n_rows = len(problem.table)
-        work = n_rows * max(1, problem.n_classes // _CLASSES_THAT_COUNT_AS_ONE)
+        work = problem.table.n_repeated * max(1, problem.n_classes // _CLASSES_THAT_COUNT_AS_ONE)
         is_squared = problem.scoring.name in ("brier", "squared")
         budget = _ROWS_TIMES_REPEATS_IF_SQUARED if is_squared else _ROWS_TIMES_REPEATS
         n_repeats = int(np.clip(budget // work, 1, 10))

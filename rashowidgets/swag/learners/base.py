@@ -67,6 +67,7 @@ class Learner(ABC):
     scale: Scale
     has_criteria: ClassVar[bool] = False  # whether `score` also gives AIC and BIC
     has_out_of_bag: ClassVar[bool] = False
+    takes_offset: ClassVar[bool] = False
     drops_variables: ClassVar[bool] = False  # whether a fit may leave a variable without a slope
     holds_the_gil: ClassVar[bool] = False
     encodes_one_hot: ClassVar[bool] = True  # whether memory goes with rows x terms
@@ -90,6 +91,8 @@ class Learner(ABC):
     def measure_folds(self, candidates: np.ndarray) -> np.ndarray:
         """Candidates x (error, error rate) x settings x folds."""
         problem, predictions = self.problem, self.held_out(candidates)
+        if problem.exposure is not None:
+            predictions *= problem.exposure[problem.folds.test_rows]
         judged = deciding = predictions.reshape(-1, *predictions.shape[2:]), self.scale
         if self.scale == "margins" and problem.scoring.judges_probabilities:
             judged = apply_sigmoids(problem.sigmoids(judged[0]), judged[0]), "probabilities"

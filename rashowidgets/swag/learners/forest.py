@@ -12,6 +12,7 @@ from rashowidgets.models import Model
 from rashowidgets.solvers.forest.ensemble import (
     N_TREES,
     Forest,
+    Pool,
     predict_held_out,
     sort_terms,
     tree_seeds,
@@ -21,6 +22,7 @@ from rashowidgets.table import Rows, Table
 from rashowidgets.table.design import Design, medians
 
 _MOST_BYTES_OF_TREES = 500e6
+_PARTS_KEPT_OUT = 5
 _grown: WeakKeyDictionary["ForestModel", Forest] = WeakKeyDictionary()
 _grown_lock = threading.Lock()
 
@@ -36,7 +38,7 @@ class ForestModel(Model):
         super().__init__(table.schema, candidate, error)
         self.design = Design(table.schema, candidate)
         self.values, self.y, self.seed = table.values[:, candidate], table.y, seed
-        self.fill = medians(self.values)
+        self.weights, self.fill = table.weights, medians(self.values, table.weights)
 
     def scores(self, rows: Rows) -> np.ndarray:
         return self.forest.predict(self.design.expand(rows.values(self.columns), self.fill))
@@ -47,7 +49,7 @@ class ForestModel(Model):
             return forest
         n_classes = 0 if self.schema.classes is None else len(self.schema.classes)
         terms = self.design.expand(self.values, self.fill)
-        forest = Forest.fit(terms, self.y, n_classes, seed=self.seed)
+        forest = Forest.fit(terms, self.y, n_classes, seed=self.seed, weights=self.weights)
         with _grown_lock:
             held = forest.nbytes
             for model, older in reversed(list(_grown.items())):
@@ -66,6 +68,18 @@ class _Forest(Learner):
         """Every candidate gets the same bags, so that chance blurs comparisons less."""
         return tree_seeds(self.problem.seed, (len(self.problem.splits), N_TREES))
 
+    @cached_property
+    def _pools(self) -> list[list[Pool]]:
+        """For each fold. A weighty row would be in nearly every bag, so out of bag, each fifth of
+        weighted rows is kept from a fifth of the trees.
+        """
+        problem, weights = self.problem, self.problem.table.weights
+        if weights is None or not problem.out_of_bag:
+            return [[Pool.of(train, weights)] for train, _ in problem.splits]
+        rows = np.random.default_rng([problem.seed, 3]).permutation(len(weights))
+        parts = np.arange(len(rows)) % _PARTS_KEPT_OUT
+        return [[Pool.of(rows[parts != part], weights) for part in range(_PARTS_KEPT_OUT)]]
+
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
         return np.array([self._predict_folds(candidate) for candidate in candidates])[:, None]
 
@@ -74,12 +88,12 @@ class _Forest(Learner):
         design, values = Design(table.schema, candidate), table.values[:, candidate]
         is_complete = not columns.fill_row[candidate].any()
         predictions = []
-        for fold, (train, test) in enumerate(self.problem.splits):
+        for fold, (_, test) in enumerate(self.problem.splits):
             if fold == 0 or not is_complete:
                 fill = columns.fills[columns.fill_row[candidate], fold]
                 training = sort_terms(design.expand(values, fill).T, table.y, n_classes)
-            in_fold = training._replace(rows=train.astype(np.uint32))
-            predictions.append(predict_held_out(in_fold, n_classes, test, self._seeds[fold]))
+            seeds, pools = self._seeds[fold], self._pools[fold]
+            predictions.append(predict_held_out(training, n_classes, test, seeds, pools))
         return np.concatenate(predictions, axis=1)
 
     def fit(self, candidates: np.ndarray, settings: np.ndarray, errors: np.ndarray) -> list[Model]:

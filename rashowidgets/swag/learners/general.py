@@ -12,11 +12,13 @@ from sklearn.preprocessing import StandardScaler
 
 from rashowidgets.models import Model
 from rashowidgets.models.losses import as_outputs
+from rashowidgets.models.weighted_fit import fit_weighted
 from rashowidgets.runtime.job import Stopped, current_job
 from rashowidgets.swag.learners.base import Learner, Width
 from rashowidgets.swag.problem import Problem
 from rashowidgets.table import Rows, Schema
 from rashowidgets.table.design import Design, medians
+from rashowidgets.table.weights import subset
 
 
 class Intake(NamedTuple):
@@ -38,9 +40,11 @@ class WrappedModel(Model):
         self._intake = intake
         self._design = design
 
-    def fit(self, values: np.ndarray, labels: np.ndarray) -> "WrappedModel":
-        self._fill = None if self._intake.missing else medians(values)
-        self.estimator = clone(self.estimator).fit(self.prepare(values), labels)
+    def fit(
+        self, values: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
+    ) -> "WrappedModel":
+        self._fill = None if self._intake.missing else medians(values, weights)
+        self.estimator = fit_weighted(clone(self.estimator), self.prepare(values), labels, weights)
         return self
 
     def prepare(self, values: np.ndarray) -> Any:
@@ -154,14 +158,15 @@ class General(Learner):
         return len(self.problem.splits) * fit * members
 
     def fold_models(self, candidate: np.ndarray, estimator: Any) -> Iterator[tuple[Any, ...]]:
-        """For each fold: its fitted model, and the values and labels of its test rows."""
+        """For each fold: its fitted model, and the values and positions of its test rows."""
         table, job = self.problem.table, current_job()
         values, labels = table.values[:, candidate], table.labels
         design = Design(table.schema, candidate)
         for train, test in self.problem.splits:
             job.check()
             model = WrappedModel(table.schema, design, estimator, self.intake, np.nan)
-            yield model.fit(values[train], labels[train]), values[test], labels[test]
+            model.fit(values[train], labels[train], subset(table.weights, train))
+            yield model, values[test], test
 
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
         scoring = self.problem.scoring
@@ -189,11 +194,17 @@ class General(Learner):
         return np.array(errors)
 
     def measure_or_raise(self, candidate: np.ndarray) -> np.ndarray:
-        measure = self.problem.scoring.measure
-        if measure is None:
+        scoring, weights = self.problem.scoring, self.problem.table.weights
+        if scoring.measure is None:
             return super().measure_folds(candidate[None])[0]
+        labels = self.problem.table.labels
         errors = [
-            [measure(m.estimator, m.prepare(X), y) for m, X, y in self.fold_models(candidate, e)]
+            [
+                scoring.of_estimator(
+                    model.estimator, model.prepare(X), labels[test], subset(weights, test)
+                )
+                for model, X, test in self.fold_models(candidate, e)
+            ]
             for e in self.equivalents(candidate)
         ]
         return np.array([errors, np.full(np.shape(errors), np.nan)], dtype=float)
@@ -207,7 +218,7 @@ class General(Learner):
                 self.equivalents(candidate)[setting],
             )
             model = WrappedModel(table.schema, design, estimator, self.intake, error)
-            models.append(model.fit(table.values[:, candidate], table.labels))
+            models.append(model.fit(table.values[:, candidate], table.labels, table.weights))
         return models
 
 

@@ -10,6 +10,7 @@ from rashowidgets.runtime.job import current_job
 from rashowidgets.solvers.glm.batch import Fits, GlmTask, fit_candidates
 from rashowidgets.solvers.glm.families import Poisson, for_classes
 from rashowidgets.solvers.glm.newton import GlmObjective
+from rashowidgets.solvers.glm.start import starting_intercepts
 from rashowidgets.solvers.least_squares.collinear import fit_stably
 from rashowidgets.swag.learners.base import Learner, LinearLearner, Scores, Width
 from rashowidgets.swag.learners.large import Large
@@ -19,7 +20,8 @@ from rashowidgets.swag.problem import Problem
 _FEW_PARAMETERS = 48
 _FOLD_TOLERANCE = 1e-6
 _FIT_TOLERANCE = 1e-9
-# Below this loss every row has a probability over one half, which only separation allows.
+# Below this loss, times the least weight, every row has a probability over one half, which only
+# separation allows.
 _SEPARATED = math.log(2) - 1e-6
 
 
@@ -29,7 +31,9 @@ class _Glm(LinearLearner):
 
     @property
     def _task(self) -> GlmTask:
-        intercepts = self.family.intercepts(self.problem.table.y)
+        intercepts = starting_intercepts(
+            self.family, self.problem.response, self.problem.fit_weights
+        )
         if len(intercepts) > 1:
             intercepts = intercepts[1:] - intercepts[0]
         return GlmTask(self.problem.pooled, self.objective, intercepts)
@@ -99,7 +103,8 @@ class LogisticLearner(_Glm):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.family = for_classes(problem.n_classes)
-        ridge, floor = (0.0, _SEPARATED) if problem.scoring.is_criterion else (1.0, -np.inf)
+        separated = _SEPARATED * problem.table.row_weights.min()
+        ridge, floor = (0.0, separated) if problem.scoring.is_criterion else (1.0, -np.inf)
         self.objective = GlmObjective.of(self.family, ridge, _FIT_TOLERANCE, floor)
 
     def equivalents(self, candidate: np.ndarray) -> list[Any]:
@@ -112,6 +117,7 @@ class PoissonLearner(_Glm):
     """``PoissonRegressor(alpha=0)`` solved to convergence."""
 
     scale = "values"
+    takes_offset = True
     family: Poisson = Poisson()
     objective = GlmObjective.of(family, tolerance=_FIT_TOLERANCE)
 
@@ -127,7 +133,11 @@ class PoissonLearner(_Glm):
         return self.family.mean(super().held_out(candidates))
 
     def _constant_loss(self) -> float:
-        return self.family.constant_loss(self.problem.table.y).sum()
+        table = self.problem.table
+        losses = self.family.constant_loss(table.y)
+        if table.offset is not None:
+            losses -= table.y * table.offset
+        return (losses * table.row_weights).sum()
 
     def equivalents(self, candidate: np.ndarray) -> list[Any]:
         from sklearn.linear_model import PoissonRegressor

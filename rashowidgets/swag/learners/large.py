@@ -26,12 +26,12 @@ class Large(LinearLearner):
         super().__init__(small.problem)
         self.small, self.scale, self.family = small, small.scale, small.family
         self.ridge, self.lassos, self.shrinkage = ridge, np.array(lassos), shrinkage
-        y, is_gaussian = self.problem.table.y, self.family.code == GAUSSIAN
-        self.center = float(y.mean()) if is_gaussian else 0.0
-        self.spread = float(y.std() or 1) if is_gaussian else 1.0
+        self.center, self.spread = (
+            self.problem.scale if self.family.code == GAUSSIAN else (0.0, 1.0)
+        )
 
     def _solver(self) -> LargeModel:
-        problem, y = self.problem, self.problem.table.y
+        problem, y = self.problem, self.problem.response
         y = y if problem.n_classes else (y - self.center) / self.spread
         shrunk = problem.shrunk if self.shrinkage else ()
         penalties = self.ridge, self.lassos, shrunk, self.shrinkage

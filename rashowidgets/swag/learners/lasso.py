@@ -31,7 +31,7 @@ class LassoClassifier(LinearLearner):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.family = for_classes(problem.n_classes)
-        self.penalties = CLASS_PENALTIES * len(problem.table)
+        self.penalties = CLASS_PENALTIES * problem.table.n_effective
 
     def _fit(self, candidates: np.ndarray, in_folds: bool) -> Fits:
         """The solver gives the first class last."""

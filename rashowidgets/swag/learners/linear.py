@@ -40,7 +40,7 @@ class Linear(LinearLearner):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self.center, self.spread = problem.table.y.mean(), problem.table.y.std() or 1.0
+        self.center, self.spread = problem.scale
 
     @cached_property
     def _sample(self) -> Sample:
@@ -56,7 +56,7 @@ class Linear(LinearLearner):
     def score(self, candidates: np.ndarray) -> Scores:
         if not self.problem.scoring.is_criterion:
             return super().score(candidates)
-        n_rows = len(self.problem.table)
+        n_rows = self.problem.table.n_effective
         fits = self._fit(candidates, np.zeros(len(candidates), np.int64))
         variance = np.maximum(fits.residual_squares / n_rows, _EXACT_FIT) * self.spread**2
         deviance = n_rows * (np.log(2 * np.pi * variance) + 1)

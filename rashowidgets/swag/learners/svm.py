@@ -124,7 +124,7 @@ class _Svm(Learner):
             row_costs = row_costs.copy()
             for weights in row_costs[:, : len(y)]:
                 counts = np.bincount(y, weights)
-                weights *= counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)[y]
+                weights *= counts.sum() / np.count_nonzero(counts) / np.where(counts, counts, 1)[y]
         is_radial = self.kernel == "rbf"
         return SvmTask(problem.columns, problem.pooled, row_costs, problem.n_classes, is_radial)
 

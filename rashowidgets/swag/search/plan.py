@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from rashowidgets.models.validation.folds import lists_folds
+from rashowidgets.models.weighted_fit import weight_parameters
 from rashowidgets.runtime.checks import read_seed
 from rashowidgets.runtime.notices import muted, notify
 from rashowidgets.swag.costs import Prices, read_prices
@@ -93,6 +94,10 @@ def make_plan(table: Table, given: Mapping[str, Any]) -> Plan:
     compiled = learner_named(estimator, is_classes) if isinstance(estimator, str) else None
     if compiled is None:
         _check_estimator(estimator, is_classes)
+        if table.weights is not None:
+            weight_parameters(estimator)
+    if table.offset is not None and not (compiled and compiled.takes_offset):
+        raise ValueError("offset is for counts. Use it with SwagRegressor('poisson').")
     has_probabilities = compiled is not None or hasattr(estimator, "predict_proba")
     wanted = given["scoring"]
     scoring = read_scoring(wanted, table)
@@ -110,7 +115,7 @@ def make_plan(table: Table, given: Mapping[str, Any]) -> Plan:
         )
     out_of_bag = has_out_of_bag and (cv is None or _is_out_of_bag(cv))
 
-    is_thin = find_thin_categories(table.schema, len(table)) & given["shrink_levels"]
+    is_thin = find_thin_categories(table.schema, table.n_effective) & given["shrink_levels"]
     shrunk = tuple(np.flatnonzero(is_thin).tolist())
     problem = Problem(table, [], scoring, read_seed(given["random_state"]), out_of_bag, shrunk)
     folding, n_jobs = Folding.usual(problem), given["n_jobs"]
@@ -152,6 +157,13 @@ def _check_scoring(
             f"{scoring.words} needs a likelihood: use it with 'logistic', 'linear' or 'poisson', "
             "or choose a cross-validated scoring."
         )
+    if scoring.measure is not None and table.offset is not None:
+        raise ValueError(
+            "A scorer of your own cannot be given the offset. Use 'poisson_deviance', "
+            "'squared_error', 'absolute_error', 'aic' or 'bic'."
+        )
+    if scoring.measure is not None and table.weights is not None:
+        scoring.require_weights(table)
     if scoring.name == "log_loss" and not has_probabilities:
         raise ValueError("This model gives no probabilities, so no log loss. Use 'roc_auc'.")
     if scoring.name == "deviance" and table.y.min() < 0:

@@ -100,6 +100,8 @@ def is_same_table(one: Table, other: Table) -> bool:
         one.schema.variables == other.schema.variables
         and np.array_equal(one.y, other.y)
         and np.array_equal(np.asarray(one.groups), np.asarray(other.groups))
+        and np.array_equal(one.row_weights, other.row_weights)
+        and np.array_equal(np.asarray(one.offset), np.asarray(other.offset))
         and np.array_equal(one.values, other.values, equal_nan=True)
     )
 

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import stdtrit
 
 from rashowidgets.runtime.arrays import inclusive
-from rashowidgets.table.folds import Fold
 
 
 def join_ties(errors: np.ndarray) -> np.ndarray:
@@ -25,20 +24,17 @@ def lowest_median(errors_by_size: Sequence[np.ndarray]) -> np.ndarray:
     return min(errors_by_size, key=np.median)
 
 
-def standard_error_of_mean(differences: np.ndarray, splits: Sequence[Fold]) -> np.ndarray:
+def standard_error_of_mean(differences: np.ndarray, overlap: float) -> np.ndarray:
     """Over folds (the last axis), corrected for their overlap as by Nadeau and Bengio (2003)."""
-    overlap = np.mean([len(test) / len(train) for train, test in splits])
-    return np.sqrt((1 / len(splits) + overlap) * differences.var(axis=-1, ddof=1))
+    return np.sqrt((1 / differences.shape[-1] + overlap) * differences.var(axis=-1, ddof=1))
 
 
 def as_good_as(
-    fold_errors: np.ndarray, best: np.ndarray, splits: Sequence[Fold], significance: float
+    fold_errors: np.ndarray, best: np.ndarray, overlap: float, significance: float
 ) -> np.ndarray:
     """Whether a one-sided paired t-test fails to find each model worse than ``best``."""
     differences = fold_errors - best
-    margin = stdtrit(len(splits) - 1, 1 - significance) * standard_error_of_mean(
-        differences, splits
-    )
+    margin = stdtrit(len(best) - 1, 1 - significance) * standard_error_of_mean(differences, overlap)
     return differences.mean(axis=1) <= inclusive(margin, best.mean())
 
 

@@ -140,11 +140,11 @@ def choose_settings(given: Mapping[str, Any], evaluator: Evaluator) -> Settings:
         n_candidates = max(n_candidates, min(most, math.comb(n_free, 2), 1_000_000))
     best_first = given["alpha"] is None
     # On a wide table the best model owes much to luck, and unlike ones predict better together.
-    n_leaders = int(np.clip(round(4 * n_free / len(problem.table)), 1, _MOST_LEADERS))
+    n_leaders = int(np.clip(round(4 * n_free / problem.table.n_effective), 1, _MOST_LEADERS))
     n_leaders = max(1, min(n_leaders, n_candidates // _FEWEST_CANDIDATES)) if best_first else 1
     n_late = n_leaders * (min(n_free, _LATE_VARIABLES) + _LATE_OTHERS)
     # On a few dozen rows, a second look at thousands of variables finds mostly luck.
-    has_rows = len(problem.table) >= _ROWS_PER_LOG_COLUMNS * math.log(max(1, n_free))
+    has_rows = problem.table.n_effective >= _ROWS_PER_LOG_COLUMNS * math.log(max(1, n_free))
     patient = PATIENT._replace(min_size=len(keep) + USUAL_SIZE)
     return Settings(
         max_size=int(max_size),
@@ -165,11 +165,11 @@ def choose_settings(given: Mapping[str, Any], evaluator: Evaluator) -> Settings:
 
 def _supported_size(problem: Problem) -> int:
     """The most variables that the rows allow."""
-    table = problem.table
+    table, n_rows = problem.table, problem.table.n_effective
     if problem.n_classes:
-        supported = (len(table) - np.bincount(table.y).max()) // _EVENTS_PER_VARIABLE
+        supported = (n_rows - np.bincount(table.y, table.weights).max()) // _EVENTS_PER_VARIABLE
     else:
-        supported = len(table) // _ROWS_PER_VARIABLE
+        supported = n_rows // _ROWS_PER_VARIABLE
     return int(np.clip(supported, 2, LARGEST_SIZE))
 
 

@@ -64,9 +64,12 @@ class Stepwise:
 
     def _by_content(self, columns: np.ndarray) -> np.ndarray:
         table = self.evaluator.problem.table
+        counts = table.counts
 
         def content(column: int) -> tuple[int, str]:
-            return zlib.crc32(table.values[:, column].data), str(table.schema.names[column])
+            cells = table.values[:, column]
+            cells = cells if counts is None else cells.repeat(counts)
+            return zlib.crc32(cells.data), str(table.schema.names[column])
 
         return np.array(sorted(columns.tolist(), key=content), dtype=np.int64)
 
@@ -134,8 +137,8 @@ class Stepwise:
         return candidates[is_free].reshape(len(candidates), -1)
 
     def _evaluate(self, candidates: np.ndarray) -> Level:
-        settings, splits = self.settings, self.evaluator.problem.splits
-        has_room = len(candidates) * len(splits) <= _MOST_FOLD_ERRORS
+        settings, problem = self.settings, self.evaluator.problem
+        has_room = len(candidates) * len(problem.splits) <= _MOST_FOLD_ERRORS
         scores = self.evaluator.score(candidates, settings.alpha == "test" or has_room)
         is_scored = np.isfinite(scores.error)
         failure = "" if is_scored.all() else self._describe_failure(candidates, ~is_scored)
@@ -145,7 +148,7 @@ class Stepwise:
         error, folds, setting, separated, error_rate = (values[order] for values in scores)
         error = selection.join_ties(error)
         if settings.alpha == "test":
-            good = selection.as_good_as(folds, folds[0], splits, settings.significance)
+            good = selection.as_good_as(folds, folds[0], problem.overlap, settings.significance)
             folds = folds[good]
         else:
             good, folds = selection.within_quantile(error, settings.alpha), folds[:1].copy()

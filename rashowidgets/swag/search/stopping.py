@@ -41,7 +41,7 @@ class Stopping(NamedTuple):
         standard_error = 0.02 * error
         if len(problem.splits) > 1:
             gains = best.fold_errors[0] - level.fold_errors[0]
-            standard_error = float(selection.standard_error_of_mean(gains, problem.splits))
+            standard_error = float(selection.standard_error_of_mean(gains, problem.overlap))
         return max(
             self.standard_errors * standard_error, self._chance_gain(best, level, problem) * error
         )
@@ -51,7 +51,8 @@ class Stopping(NamedTuple):
         if not self.discounts_chance:
             return 0.0
         largest_z = ndtri(1 - 0.5 / max(2, len(problem.n_terms) - best.size))
-        return max(0.001, (level.size - best.size) * (largest_z**2 - 1) / len(problem.table))
+        n_rows = problem.table.n_effective
+        return max(0.001, (level.size - best.size) * (largest_z**2 - 1) / n_rows)
 
 
 EARLY = Stopping(patience=2, standard_errors=1)

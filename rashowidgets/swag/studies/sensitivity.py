@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import Model, ModelSet
-from rashowidgets.models.summaries import labeled_rows
+from rashowidgets.models.summaries import labeled_rows, read_held_out
 from rashowidgets.runtime.job import Job
 from rashowidgets.swag.library import Library
 from rashowidgets.swag.rules import FinalSetRule
@@ -19,9 +19,9 @@ from rashowidgets.swag.studies.comparison import agreement
 
 
 def test_errors(
-    models: ModelSet, full: Sequence[Model], X: Any, y: Any, scoring: Scoring
+    models: ModelSet, full: Sequence[Model], test: tuple, scoring: Scoring
 ) -> pd.DataFrame:
-    rows, truth = labeled_rows(models.schema, X, y)
+    rows, truth = labeled_rows(models.schema, *read_held_out(test, models))
     records = [
         (kind, model.variables, model.size, model.error, scoring.error(model, rows, truth))
         for kind, some in (("swag", models), ("full", full))
@@ -49,7 +49,7 @@ def sensitivity(
     rule: FinalSetRule,
     fitted: ModelSet,
     settings: Sequence[dict[str, Any]],
-    test: tuple[Any, Any] | None,
+    test: tuple | None,
 ) -> pd.DataFrame:
     records = []
     with Job():
@@ -65,7 +65,7 @@ def sensitivity(
                 }
             record["agreement"] = agreement({"fitted": fitted, "tried": models}).iloc[0, 1]
             if test is not None:
-                errors = test_errors(models, [], *test, plan.held_out_scoring)["test_error"]
+                errors = test_errors(models, [], test, plan.held_out_scoring)["test_error"]
                 record |= {f"{how}_test_error": errors.agg(how) for how in ("min", "mean", "max")}
             records.append(record)
     return pd.DataFrame(records)

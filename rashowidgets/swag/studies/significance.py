@@ -10,6 +10,7 @@ from rashowidgets.swag.search.plan import Plan
 from rashowidgets.swag.studies.validation import repeat_search
 from rashowidgets.table import Table
 from rashowidgets.table.folds import Fold
+from rashowidgets.table.weights import subset
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,7 +99,10 @@ def _permuted(plan: Plan, rng: np.random.Generator) -> Plan:
         values = table.values.T[:, _first_of_another(table.groups, rng)].T
         return plan.on(replace(table, values=np.asfortranarray(values)), folds)
     donors = draw_donors(table, rng)
-    return plan.on(replace(table, y=table.y[donors]), _follow(folds, donors))
+    # Weights and exposures may depend on the target, so they go with it.
+    weights, offset = subset(table.weights, donors), subset(table.offset, donors)
+    table = replace(table, y=table.y[donors], weights=weights, offset=offset)
+    return plan.on(table, _follow(folds, donors))
 
 
 def _groups_trade(table: Table) -> bool:
