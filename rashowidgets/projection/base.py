@@ -134,6 +134,7 @@ class ProjectionSearch(Search):
             ]
             subsets = [*(tuple(path.order[:s]) for s in sizes), *swaps]
             self.models_ = self._collect(subsets, notes, can_refit=draws is None)
+            self.suggested_.found_in(self.models_.origin)
         return self
 
     def project(self, variables: Iterable[Hashable]) -> ProjectedModel:

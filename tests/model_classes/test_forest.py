@@ -66,7 +66,7 @@ def test_held_out_rows_get_what_the_stored_forest_predicts(
     X = rng.integers(levels, size=(n_rows + 30, n_terms)).astype(float)
     y = rng.integers(n_classes, size=len(X)) if n_classes else rng.integers(99, size=len(X))
     training = solver.sort_terms(X.T, y, n_classes)._replace(
-        rows=np.arange(n_rows, dtype=np.uint32)
+        rows=np.arange(n_rows, dtype=np.uint32), bag_size=n_rows
     )
     training = training._replace(terms=solver.sort_terms(X[:n_rows].T, y[:n_rows], n_classes).terms)
     seeds, held_out = solver.tree_seeds(seed, 5), np.arange(n_rows, len(X))

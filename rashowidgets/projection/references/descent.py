@@ -16,7 +16,7 @@ def descend(
     basis: np.ndarray,
     predictors: np.ndarray,
     means: np.ndarray,
-    weights: np.ndarray | None,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """Steps along ``basis`` (its columns x draws) that bring GLMs close to fitting ``means``.
 

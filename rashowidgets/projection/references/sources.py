@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from rashowidgets.runtime.job import Job, current_job
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.solvers.glm.families import LOGISTIC, Univariate
 from rashowidgets.table import Table
+from rashowidgets.table.copies import row_hashes
 from rashowidgets.table.weights import subset
 
 _DRAWS_TO_DIAGNOSE = 2000
@@ -78,8 +79,9 @@ class Horseshoe(ReferenceSource):
             return self._sample(table, fold + 1, _DRAWS_OF_A_REFIT, iterations)
 
     def _sample(self, table: Table, fold: int, n_kept: int, iterations: int | None) -> Reference:
-        terms = Terms(table, self.family)
-        x, (y, weights) = terms.matrix(table), terms.response(table)
+        distinct = _merge_repeated(table)
+        terms = Terms(distinct, self.family)
+        x, (y, weights) = terms.matrix(distinct), terms.response(distinct)
         n_variables = len(table.schema.names)
         posterior = sample(
             *(self.family, x, y),
@@ -95,6 +97,8 @@ class Horseshoe(ReferenceSource):
         self.convergence = posterior.convergence or self.convergence
         draws = _thin(posterior.draws.reshape(-1, len(terms) + 1), self.n_draws)
         sigma, coefficients = draws[:, -1].astype(float), draws[:, :-1].astype(float).T
+        if distinct is not table:
+            x, weights = terms.matrix(table), terms.response(table)[1]
         return Reference(terms, x, sigma, coefficients, row_weights=weights)
 
 
@@ -199,6 +203,18 @@ def deal(
     if turns.max() == 0 and len(rows) == len(table):
         raise ValueError("A fold has one row or group to train on. Use more rows, or more folds.")
     return [rows[turns % n_parts == part] for part in range(min(n_parts, turns.max() + 1))]
+
+
+def _merge_repeated(table: Table) -> Table:
+    """Counted rows, or many copied ones, as distinct rows with weights, ordered by their contents.
+
+    The likelihood is the same. A chain magnifies rounding, so only this gives both the same draws.
+    """
+    if table.counts is None and not (table.grouping == "copies" and table.needs_groups):
+        return table
+    cells = table.values if table.offset is None else np.c_[table.values, table.offset]
+    _, firsts, places, _ = np.unique_all(row_hashes(cells, table.y))
+    return replace(table.take(firsts), weights=np.bincount(places, table.row_weights))
 
 
 def _thin(draws: np.ndarray, n_draws: int | None) -> np.ndarray:

@@ -40,7 +40,7 @@ class WrappedModel(Model):
         self._intake = intake
         self._design = design
 
-    def fit(
+    def train(
         self, values: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
     ) -> "WrappedModel":
         self._fill = None if self._intake.missing else medians(values, weights)
@@ -165,7 +165,7 @@ class General(Learner):
         for train, test in self.problem.splits:
             job.check()
             model = WrappedModel(table.schema, design, estimator, self.intake, np.nan)
-            model.fit(values[train], labels[train], subset(table.weights, train))
+            model.train(values[train], labels[train], subset(table.weights, train))
             yield model, values[test], test
 
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
@@ -218,7 +218,7 @@ class General(Learner):
                 self.equivalents(candidate)[setting],
             )
             model = WrappedModel(table.schema, design, estimator, self.intake, error)
-            models.append(model.fit(table.values[:, candidate], table.labels, table.weights))
+            models.append(model.train(table.values[:, candidate], table.labels, table.weights))
         return models
 
 
