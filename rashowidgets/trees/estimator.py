@@ -161,7 +161,7 @@ class RashomonTreeClassifier(SearchClassifier):
         loss = loss if self.loss is None else self.loss
         self._check_settings(loss)
         table = self._read_table(X, y)
-        weights = whole_weights(self.class_weight, self.classes_, table.y)
+        weights = whole_weights(self.class_weight, table)
         if self.time_limit is not None:
             compile_search(table)
         started, seed = time.monotonic(), read_seed(self.random_state)

@@ -14,8 +14,8 @@ from rashowidgets.splits.gains import compile_gains
 from rashowidgets.table import Table
 from rashowidgets.trees.graph.and_or import TooLarge
 from rashowidgets.trees.ladder import Ladder
+from rashowidgets.trees.search.arrangement import arrange
 from rashowidgets.trees.search.engine import GraphSearch
-from rashowidgets.trees.search.problem import arrange
 from rashowidgets.trees.subset import TreeSubset
 from rashowidgets.trees.tree_set import TreeSet
 
@@ -68,11 +68,9 @@ def find_trees(
     try:
         with Job(time_limit):
             answers = splits.answers(table.values)
-            problem, costs, leaf, label = arrange(
-                answers, table.y, objective, max_depth, keep_trivial
-            )
-            search = GraphSearch(problem, leaf, label, max_depth, max_memory, n_jobs)
-            ladder = Ladder(search, costs, relative)
+            arranged = arrange(answers, table, objective, max_depth, keep_trivial)
+            costs, leaf = arranged.costs, arranged.leaf_cost
+            ladder = Ladder(GraphSearch(arranged, max_depth, max_memory, n_jobs), costs, relative)
             if epsilon is None:
                 ladder.adapt(len(table), regularization)
             else:

@@ -12,8 +12,9 @@ class Objective:
     """A loss plus ``regularization`` for each leaf.
 
     The loss "error" is the share of mistakes, by weight. The loss "brier" is the squared error of
-    the probabilities over that of a single leaf; only it reads ``min_leaf`` and ``shrinkage``, and
-    its ``class_weights``, which are integers, move only the leaves' decisions.
+    the probabilities over that of a single leaf, and "squared" is the same for a quantity, which
+    counts as one class. Only these two read ``min_leaf`` and ``shrinkage``, and ``class_weights``,
+    which are integers, move only their leaves' decisions.
     """
 
     loss: str
@@ -24,7 +25,7 @@ class Objective:
 
     @property
     def is_squared(self) -> bool:
-        return self.loss == "brier"
+        return self.loss != "error"
 
     @property
     def is_weighted(self) -> bool:
@@ -33,7 +34,7 @@ class Objective:
     @property
     def error_name(self) -> str:
         if self.is_squared:
-            return "Brier score"
+            return "Brier score" if self.loss == "brier" else "mean squared error"
         return "weighted error rate" if self.is_weighted else "error rate"
 
     @property

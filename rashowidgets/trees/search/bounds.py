@@ -5,75 +5,40 @@ bound for both sides of every split, and closes the gap only where the split cou
 the frame's limit. Threads share what they learn through one memo.
 """
 
-from functools import partial
-from typing import NamedTuple
-
 import numpy as np
 from numba import int32, int64, uint64
 
-from rashowidgets.runtime.arrays import aligned_zeros
-from rashowidgets.runtime.jit import entry_kernel, inner_kernel, kernel, step_kernel, stop_requested
+from rashowidgets.runtime.jit import entry_kernel, inner_kernel, kernel, stop_requested
 from rashowidgets.solvers.simd.vectors import (
     WIDTH,
     largest,
     load,
     maximum,
     minimum,
-    padded,
     splat,
     store,
     where,
 )
-from rashowidgets.trees.costs import NEVER
+from rashowidgets.trees.costs import MAX_WEIGHT, NEVER
 from rashowidgets.trees.graph.fingerprints import fingerprint
-from rashowidgets.trees.search.intrinsics import widen
-from rashowidgets.trees.search.pairs import (
-    leaf_scores,
-    pack,
-    stump_scores,
-    sum_pairs,
-    sum_singly,
-    sum_with,
+from rashowidgets.trees.search.frames import (
+    BEST,
+    KEY,
+    KEY_TOO,
+    LEAF,
+    LIMIT,
+    LOWER,
+    SIDE,
+    SPLIT,
+    STUMP,
+    UPPER,
+    Frames,
 )
-from rashowidgets.trees.search.problem import CLASSES, IDEAL, ITEMS, SWING, TreeProblem
-from rashowidgets.trees.search.squared import least_split_cost, side_losses, whole_loss
+from rashowidgets.trees.search.intrinsics import widen
+from rashowidgets.trees.search.problem import CLASSES, IDEAL, ITEMS, TreeProblem
+from rashowidgets.trees.search.steps import COUNT, OPEN, RATE, SHARE_BOUND, call
 
-LIMIT, BEST, SPLIT, SIDE, WORDS, KEY, KEY_TOO = range(7)
-LOWER, UPPER, LEAF, STUMP = range(4)
 MEMO_PROBES = 4
-
-
-class Frames(NamedTuple):
-    """One thread's buffers. All but the first two have the level as their first axis."""
-
-    items: np.ndarray
-    totals: np.ndarray
-    subset: np.ndarray
-    packed: np.ndarray
-    weights: np.ndarray
-    sums: np.ndarray
-    """Sides by sums by splits."""
-    pairs: np.ndarray
-    costs: np.ndarray
-    """LOWER, UPPER, LEAF and STUMP, by sides by splits."""
-    state: np.ndarray
-
-
-def frames_for(problem: TreeProblem, depth: int) -> Frames:
-    n_words, n_sums = problem.branches.shape[1], problem.segment_weights.shape[1]
-    levels, lanes = max(depth - 1, 1), padded(problem.n_splits)
-    zeros = partial(aligned_zeros, dtype=np.int32)
-    return Frames(
-        items=np.empty(64 * n_words + 8, np.uint32),
-        totals=np.empty(n_sums, np.int64),
-        subset=np.empty((levels, n_words), np.uint64),
-        packed=zeros(levels, 2 * n_words, lanes),
-        weights=np.empty((levels, n_sums, 2 * n_words), np.int32),
-        sums=zeros(levels, 2, n_sums, lanes),
-        pairs=zeros(levels, n_sums - CLASSES, lanes, lanes),
-        costs=aligned_zeros(levels, 4, 2, lanes, dtype=np.int64),
-        state=np.empty((levels, KEY_TOO + 1), np.int64),
-    )
 
 
 @inner_kernel
@@ -100,55 +65,29 @@ def _remember(memo: np.ndarray, first: int, second: int, known: int) -> None:
     memo[slot, 2] = known
 
 
-@step_kernel
-def _count_subset(problem: TreeProblem, frames: Frames, level: int, depth: int) -> None:
-    packed, weights, pairs = frames.packed[level], frames.weights[level], frames.pairs[level]
-    n_words = pack(problem, frames.subset[level], frames.items, packed, weights, frames.totals)
-    frames.state[level, WORDS] = n_words
-    for label in range(len(pairs) if depth > 1 else 0):
-        sum_pairs(packed, weights[CLASSES + label], n_words, problem.n_splits, pairs[label])
-
-
-@inner_kernel
-def _losses(
-    problem: TreeProblem, sums: np.ndarray, pairs: np.ndarray, n_seconds: int, first: int
-) -> tuple:
-    """For a block of splits, the losses by side: those of a leaf, and of the best two leaves."""
-    if problem.is_squared:
-        return side_losses(problem, sums, pairs, n_seconds, first)
-    no, yes = load(sums, (0, IDEAL, first)), load(sums, (1, IDEAL, first))
-    stumps = stump_scores(sums, pairs, n_seconds, first)
-    leaves = no - leaf_scores(sums, 0, first), yes - leaf_scores(sums, 1, first)
-    return leaves, (no - stumps[0], yes - stumps[1])
-
-
 @entry_kernel
-def open_frame(problem: TreeProblem, frames: Frames, level: int, depth: int, limit: int) -> None:
-    """Bound both sides of every split of the frame's subset by what two levels can tell."""
-    _count_subset(problem, frames, level, depth)
-    packed, weights = frames.packed[level], frames.weights[level]
-    sums, costs, state = frames.sums[level], frames.costs[level], frames.state[level]
+def open_frame(
+    problem: TreeProblem, frames: Frames, level: int, depth: int, limit: int, as_leaf: int
+) -> None:
+    """Bound both sides of every split of the frame's subset by what two levels can tell.
+
+    ``as_leaf`` is the cost of the subset as one leaf.
+    """
+    call(problem.steps[COUNT], (problem, frames, level, depth, 1))
+    sums, losses, costs = frames.sums[level], frames.losses[level], frames.costs[level]
     n_splits, per_loss, per_leaf = problem.n_splits, problem.per_loss, problem.per_leaf
-    score = 0
-    for kind in range(len(weights)):
-        total = frames.totals[kind]
+    for kind in range(sums.shape[1]):
         for first in range(0, n_splits, WIDTH):
-            yes = sum_singly(packed, weights[kind], state[WORDS], first)
-            store(sums, (1, kind, first), yes)
-            store(sums, (0, kind, first), total - yes)
-        if kind >= CLASSES:
-            score = max(score, total)
-    loss = (
-        whole_loss(problem, frames.totals) if problem.is_squared else frames.totals[IDEAL] - score
-    )
-    best, n_seconds = splat(loss * per_loss + per_leaf), n_splits if depth > 1 else 0
+            store(sums, (0, kind, first), frames.totals[kind] - load(sums, (1, kind, first)))
+    call(problem.steps[RATE], (problem, frames, level, n_splits if depth > 1 else 0))
+    best = splat(as_leaf)
     for first in range(0, n_splits, WIDTH):
-        leaves, stumps = _losses(problem, sums, frames.pairs[level], n_seconds, first)
         fewest = minimum(load(sums, (0, ITEMS, first)), load(sums, (1, ITEMS, first)))
-        is_allowed = (fewest > 0) & (widen(maximum(leaves[0], leaves[1])) < problem.too_dear)
+        dearest = maximum(load(losses, (LEAF, 0, first)), load(losses, (LEAF, 1, first)))
+        is_allowed = (fewest > 0) & (widen(dearest) < problem.squares.too_dear)
         for side in range(2):
-            leaf = widen(leaves[side]) * per_loss + per_leaf
-            stump = widen(stumps[side]) * per_loss + 2 * per_leaf
+            leaf = widen(load(losses, (LEAF, side, first))) * per_loss + per_leaf
+            stump = widen(load(losses, (STUMP, side, first))) * per_loss + 2 * per_leaf
             upper = minimum(leaf, stump) if depth > 1 else leaf
             lower = minimum(upper, 3 * per_leaf) if depth > 2 else upper
             store(costs, (LOWER, side, first), where(is_allowed, lower, NEVER))
@@ -156,86 +95,66 @@ def open_frame(problem: TreeProblem, frames: Frames, level: int, depth: int, lim
             store(costs, (LEAF, side, first), leaf)
             store(costs, (STUMP, side, first), stump)
         best = minimum(best, load(costs, (UPPER, 0, first)) + load(costs, (UPPER, 1, first)))
+    state = frames.state[level]
     state[LIMIT], state[BEST], state[SPLIT] = limit, -largest(0 - best), 0
 
 
 @inner_kernel
 def _two_level_cost(problem: TreeProblem, frames: Frames, level: int, split: int, side: int) -> int:
     """The best cost of depth two on one side of a split, given its pairs on the next level."""
-    parent, sums, n_splits = frames.sums[level], frames.sums[level + 1], problem.n_splits
-    score = 0
-    for kind in range(CLASSES, sums.shape[1]):
-        total = parent[side, kind, split]
-        score = max(score, total)
-        for first in range(0, n_splits, WIDTH):
+    parent, sums, losses = frames.sums[level], frames.sums[level + 1], frames.losses[level + 1]
+    for first in range(0, problem.n_splits, WIDTH):
+        # Only the total of the ideal scores matters, so one side takes it all.
+        store(sums, (0, IDEAL, first), parent[side, IDEAL, split])
+        store(sums, (1, IDEAL, first), 0)
+        for kind in range(CLASSES, sums.shape[1]):
             yes = load(frames.pairs, (level, kind - CLASSES, split, first))
             if side == 0:
                 yes = load(parent, (1, kind, first)) - yes
             store(sums, (1, kind, first), yes)
-            store(sums, (0, kind, first), total - yes)
-    if problem.is_squared:
-        leaf = frames.costs[level, LEAF, side, split]
-        return min(leaf, least_split_cost(problem, sums, frames.pairs[level + 1]))
-    two = three = four = splat(int32(0))
-    for first in range(0, n_splits, WIDTH):
-        no_leaf, yes_leaf = leaf_scores(sums, 0, first), leaf_scores(sums, 1, first)
-        no_stump, yes_stump = stump_scores(sums, frames.pairs[level + 1], n_splits, first)
-        two = maximum(two, no_leaf + yes_leaf)
-        three = maximum(three, maximum(no_stump + yes_leaf, no_leaf + yes_stump))
-        four = maximum(four, no_stump + yes_stump)
-    per_loss, per_leaf = problem.per_loss, problem.per_leaf
-    gain = max(score * per_loss, largest(two) * per_loss - per_leaf)
-    gain = max(gain, largest(three) * per_loss - 2 * per_leaf)
-    gain = max(gain, largest(four) * per_loss - 3 * per_leaf)
-    return parent[side, IDEAL, split] * per_loss + per_leaf - gain
-
-
-@step_kernel
-def _learn(
-    problem: TreeProblem, frames: Frames, level: int, split: int, side: int, known: int
-) -> None:
-    """Record a bound for one side of a split, and pass it on to the subsets that resemble it."""
-    sums, costs, bound = frames.sums[level], frames.costs[level], known >> 1
-    if known & 1:
-        costs[UPPER, side, split] = bound
-    if bound <= costs[LOWER, side, split]:
-        return
-    if problem.is_squared:  # a row swings it too far to be of use, and a leaf may get too small
-        costs[LOWER, side, split] = bound
-        return
-    packed, swings = frames.packed[level], frames.weights[level, SWING]
+            store(sums, (0, kind, first), parent[side, kind, split] - yes)
+    call(problem.steps[RATE], (problem, frames, level + 1, problem.n_splits))
+    two = three = four = splat(int32(MAX_WEIGHT))
     for first in range(0, problem.n_splits, WIDTH):
-        shared = sum_with(packed, swings, frames.state[level, WORDS], split, first)
-        if side == 0:
-            shared = load(sums, (1, SWING, first)) - shared
-        # Whatever lies on one side of another split is lost to its other side.
-        lost_to_no, lost_to_yes = widen(shared), widen(sums[side, SWING, split] - shared)
-        no, yes = load(costs, (LOWER, 0, first)), load(costs, (LOWER, 1, first))
-        store(costs, (LOWER, 0, first), maximum(no, bound - lost_to_no * problem.per_loss))
-        store(costs, (LOWER, 1, first), maximum(yes, bound - lost_to_yes * problem.per_loss))
+        no_leaf, yes_leaf = load(losses, (LEAF, 0, first)), load(losses, (LEAF, 1, first))
+        no_stump, yes_stump = load(losses, (STUMP, 0, first)), load(losses, (STUMP, 1, first))
+        two = minimum(two, no_leaf + yes_leaf)
+        three = minimum(three, minimum(no_stump + yes_leaf, no_leaf + yes_stump))
+        four = minimum(four, no_stump + yes_stump)
+    per_loss, per_leaf = problem.per_loss, problem.per_leaf
+    best = minimum(widen(two) * per_loss, widen(three) * per_loss + per_leaf)
+    best = minimum(best, widen(four) * per_loss + 2 * per_leaf) + 2 * per_leaf
+    return -largest(0 - minimum(best, frames.costs[level, LEAF, side, split]))
 
 
 @inner_kernel
-def _descend(problem: TreeProblem, frames: Frames, level: int, branch: int) -> None:
-    subset, child, rows = frames.subset[level], frames.subset[level + 1], problem.branches[branch]
+def _learn(
+    problem: TreeProblem, frames: Frames, level: int, split: int, side: int, known: int
+) -> None:
+    """Record what the memo knows, or will, about one side of a split."""
+    costs, bound = frames.costs[level], known >> 1
+    if known & 1:
+        costs[UPPER, side, split] = bound
+    if bound > costs[LOWER, side, split]:
+        costs[LOWER, side, split] = bound
+        if problem.steps[SHARE_BOUND]:
+            call(problem.steps[SHARE_BOUND], (problem, frames, level, split, side))
+
+
+@inner_kernel
+def _descend(subsets: np.ndarray, level: int, rows: np.ndarray) -> None:
+    subset, child = subsets[level], subsets[level + 1]
     for word in range(len(subset)):
         child[word] = subset[word] & rows[word]
 
 
-@kernel(inline="always")  # compiles sooner than a call
-def _solve_two_levels(problem: TreeProblem, frames: Frames, level: int, split: int) -> tuple:
-    """The best costs of depth two on both sides. Only the smaller side is counted."""
-    side = int(frames.sums[level, 1, ITEMS, split] < frames.sums[level, 0, ITEMS, split])
-    _descend(problem, frames, level, 2 * split + side)
-    _count_subset(problem, frames, level + 1, int64(2))
-    smaller = _two_level_cost(problem, frames, level, split, side)
-    parent, pairs = frames.pairs[level], frames.pairs[level + 1]
+@inner_kernel
+def _take_rest(parent: np.ndarray, pairs: np.ndarray, n_splits: int) -> None:
+    """Turn the pairs of one side into those of the other."""
     for label in range(len(pairs)):
-        for cell in range(0, problem.n_splits * pairs.shape[2], WIDTH):
+        for cell in range(0, n_splits * pairs.shape[2], WIDTH):
             place = (label, 0, cell)
             store(pairs, place, load(parent, place) - load(pairs, place))
-    larger = _two_level_cost(problem, frames, level, split, 1 - side)
-    return (larger, smaller) if side else (smaller, larger)
 
 
 @inner_kernel
@@ -259,20 +178,30 @@ def _work_on_split(
     if not _is_open(costs, split, limit):
         return False
     if depth == 3:
-        best = _solve_two_levels(problem, frames, level, split)
-        for side in range(2):
-            key = yes if side else no
-            _remember(memo, key[0], key[1], 2 * best[side] + 1)
-            _learn(problem, frames, level, split, side, 2 * best[side] + 1)
+        # Only the smaller side is counted.
+        side = int64(frames.sums[level, 1, ITEMS, split] < frames.sums[level, 0, ITEMS, split])
+        _descend(frames.subset, level, problem.branches[2 * split + side])
+        call(problem.steps[COUNT], (problem, frames, level + 1, 2, 0))
+        for is_larger in range(2):
+            if is_larger:
+                _take_rest(frames.pairs[level], frames.pairs[level + 1], problem.n_splits)
+                side = 1 - side
+            exact, key = (
+                2 * _two_level_cost(problem, frames, level, split, side) + 1,
+                yes if side else no,
+            )
+            _remember(memo, key[0], key[1], exact)
+            _learn(problem, frames, level, split, side, exact)
         return False
     # The cheaper side is the quicker to solve, and then tightens the limit of the other.
-    side = int(costs[UPPER, 1, split] < costs[UPPER, 0, split])
+    side = int64(costs[UPPER, 1, split] < costs[UPPER, 0, split])
     if costs[LOWER, side, split] == costs[UPPER, side, split]:
         side = 1 - side
     state[SIDE] = side
     state[KEY], state[KEY_TOO] = yes if side else no
-    _descend(problem, frames, level, 2 * split + side)
-    open_frame(problem, frames, level + 1, depth - 1, limit - costs[LOWER, 1 - side, split])
+    _descend(frames.subset, level, problem.branches[2 * split + side])
+    left, as_leaf = limit - costs[LOWER, 1 - side, split], costs[LEAF, side, split]
+    call(problem.steps[OPEN], (problem, frames, level + 1, depth - 1, left, as_leaf))
     return True
 
 

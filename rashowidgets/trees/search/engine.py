@@ -4,25 +4,22 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numba import int64, typeof
 
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.parallel import parallel_map, worker_count
 from rashowidgets.trees.costs import LEAVES, NEVER
 from rashowidgets.trees.graph.and_or import SOURCE, Builder, Graph, TooLarge
-from rashowidgets.trees.search.bounds import (
-    BEST,
-    LOWER,
-    SPLIT,
-    Frames,
-    frames_for,
-    open_frame,
-    settle,
-)
+from rashowidgets.trees.search.arrangement import Arranged
+from rashowidgets.trees.search.bounds import open_frame, settle
 from rashowidgets.trees.search.expand import OF_SPLIT, add_edges, find_edges
+from rashowidgets.trees.search.frames import BEST, LOWER, SPLIT, Frames, frames_for
 from rashowidgets.trees.search.problem import TreeProblem
+from rashowidgets.trees.search.steps import SETTLE, address_of
 
 _WORTH_THREADS = 0.002  # seconds, as are the next two
 _WORTH_A_TASK = 0.001
@@ -32,26 +29,34 @@ _TASKS_PER_WORKER = 8
 _LARGEST_MEMO = (1 << 23) - 1
 
 
-class GraphSearch:
-    """The search of one problem. What it learns serves every later bound.
+_addresses: dict[tuple, tuple[int, ...]] = {}
 
-    ``leaf_cost`` and ``label`` are those of the tree that is a single leaf.
-    """
+
+def _linked(problem: TreeProblem, steps: tuple, frames: Frames, memo: np.ndarray) -> TreeProblem:
+    """The problem with the addresses of its steps. All problems are of one type."""
+    if steps not in _addresses:
+        both = typeof(problem._replace(steps=(0,) * (SETTLE + 1))), typeof(frames)
+        of_settle = typeof(memo), int64, int64, int64, typeof(current_job().flag)
+        others = [(int64,) * 3, (int64,) * 2, (int64,) * 3, (int64,) * 4, of_settle]
+        _addresses[steps] = tuple(
+            address_of(step, (*both, *rest)) if step else 0
+            for step, rest in zip((*steps, open_frame, settle), others, strict=True)
+        )
+    return problem._replace(steps=_addresses[steps])
+
+
+class GraphSearch:
+    """The search of one problem. What it learns serves every later bound."""
 
     def __init__(
-        self,
-        problem: TreeProblem,
-        leaf_cost: int,
-        label: int,
-        depth: int,
-        max_bytes: float,
-        n_jobs: int | None,
+        self, arranged: Arranged, depth: int, max_bytes: float, n_jobs: int | None
     ) -> None:
-        self.problem, self.depth = problem, depth
+        problem, steps, _, leaf_cost, label = arranged
+        self.problem, self.depth, self.leaf_cost = problem, depth, leaf_cost
         self.root_leaf, self.best, self.is_new = leaf_cost - 1 + label, leaf_cost, True
         self.n_workers = worker_count(n_jobs, local=True)
         # The memo only saves work, so it can be of any size, and forgets when full.
-        visited = self._subsets(depth) / (1 if problem.is_squared else 2)  # little is pruned there
+        visited = self._subsets(depth) / (2 if steps[-1] else 1)  # shared bounds prune
         n_slots = min(visited + 64, _LARGEST_MEMO, max_bytes / 8 / 24)
         self.memo = np.zeros((1 << int(n_slots).bit_length(), 3), np.int64)
         self.idle = [frames_for(problem, depth)]
@@ -59,6 +64,7 @@ class GraphSearch:
         self.max_bytes = max_bytes - self.memo.nbytes - self.n_workers * frame_bytes
         if self.max_bytes < 0:
             raise TooLarge
+        self.problem = _linked(problem, steps, self.idle[0], self.memo)
 
     def _subsets(self, depth: int) -> int:
         """At most how many subsets of depth two lie beneath one of this depth."""
@@ -70,6 +76,7 @@ class GraphSearch:
         n_splits, n_sums = self.problem.n_splits, self.problem.segment_weights.shape[1]
         n_words = self.problem.branches.shape[1] / 2 ** (self.depth - min(depth, 2)) + 4
         per_word = (n_splits if depth > 1 else 0) * (n_sums - 3) / 8 + 16
+        per_word *= 4 if len(self.problem.values) else 1
         return self._subsets(depth) * n_words * (n_splits + 16) * per_word * 1e-10
 
     def _map(self, task: Callable[[range], Any], parts: Sequence[range], longest: float) -> list:
@@ -108,13 +115,13 @@ class GraphSearch:
     def _settle_root(self, depth: int, slack: Callable[[int], int]) -> None:
         problem, seconds = self.problem, self._seconds(depth)
         opened: dict[int, Frames] = {}
-        bests = [self.best]
+        bests, slack = [self.best], cache(slack)
 
         def settle_some(splits: range) -> None:
             with self._frames() as frames:
                 if id(frames) not in opened:
                     frames.subset[0] = problem.branches[-1]
-                    open_frame(problem, frames, 0, depth, NEVER)
+                    open_frame(problem, frames, 0, depth, NEVER, self.leaf_cost)
                     opened[id(frames)] = frames
                 lower, state = frames.costs[0, LOWER], frames.state[0]
                 for other in list(opened.values()):

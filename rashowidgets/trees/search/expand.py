@@ -3,29 +3,39 @@
 import numpy as np
 
 from rashowidgets.runtime.jit import entry_kernel, inner_kernel, stop_requested
-from rashowidgets.trees.costs import NEVER
-from rashowidgets.trees.graph.and_or import BRANCH, BUDGET, N_EDGES, NO, SPLIT, find_rows, reach
+from rashowidgets.trees.costs import LEAVES, NEVER
+from rashowidgets.trees.graph.and_or import (
+    BRANCH,
+    BUDGET,
+    N_EDGES,
+    NO,
+    SOURCE,
+    SPLIT,
+    find_rows,
+    reach,
+)
 from rashowidgets.trees.graph.fingerprints import fingerprint, scramble
-from rashowidgets.trees.search.bounds import LEAF, LOWER, STUMP, Frames, open_frame, settle
-from rashowidgets.trees.search.problem import CLASSES, TreeProblem
-from rashowidgets.trees.search.squared import likeliest
+from rashowidgets.trees.search.frames import LEAF, LOWER, STUMP, Frames
+from rashowidgets.trees.search.problem import CLASSES, SHARE, WEIGHT, TreeProblem
+from rashowidgets.trees.search.steps import OPEN, SETTLE, call
 
 # A found edge is two lines, one for each child. A SOURCE is a leaf's cost, with its label in
 # place of the count of leaves. Children that can only be that leaf are shared, and have no branch.
 FROM, TAKING, KEY, KEY_TOO, CHILD_BUDGET, CHILD_SOURCE, OF_SPLIT = range(7)
 NO_BRANCH = -1
+_TIE = 1 + 1e-12
 
 
 @inner_kernel
-def _label(problem: TreeProblem, sums: np.ndarray, side: int, split: int) -> int:
-    if problem.is_squared:
-        return likeliest(problem, sums, side, split)
-    if sums.shape[1] == CLASSES + 1:
-        return int(sums[side, CLASSES, split] > 0)
-    label = 0
-    for rival in range(sums.shape[1] - CLASSES):
-        if sums[side, CLASSES + rival, split] > sums[side, CLASSES + label, split]:
-            label = rival
+def _label(classes: np.ndarray, shrinkage: float, sums: np.ndarray, split: int) -> int:
+    """The class that a leaf decides on: that of the largest probability times weight."""
+    if len(sums) == CLASSES + 1:
+        return np.int64(sums[CLASSES, split] > 0)
+    label, most = 0, -1.0
+    for rival in range(classes.shape[1]):
+        rows = sums[CLASSES + rival, split] + shrinkage * classes[SHARE, rival]
+        if rows * classes[WEIGHT, rival] > most * _TIE:
+            label, most = rival, rows * classes[WEIGHT, rival]
     return label
 
 
@@ -67,22 +77,25 @@ def find_edges(
         if nodes[node, BRANCH] == NO_BRANCH:
             continue
         find_rows(nodes, node, problem.branches, subset)
-        open_frame(problem, frames, np.int64(0), depth, nodes[node, BUDGET])
+        as_leaf = (nodes[node, SOURCE] & ~LEAVES) + 1
+        call(problem.steps[OPEN], (problem, frames, 0, depth, nodes[node, BUDGET], as_leaf))
         if depth > 2:
-            settle(problem, frames, memo, depth, np.int64(NEVER), problem.n_splits, flag)
+            call(
+                problem.steps[SETTLE], (problem, frames, memo, depth, NEVER, problem.n_splits, flag)
+            )
         if stop_requested(flag):
             break
         for split in range(problem.n_splits):
             spare = nodes[node, BUDGET] - costs[LOWER, 0, split] - costs[LOWER, 1, split]
             if spare < 0:
                 continue
-            labels = _label(problem, sums, 0, split), _label(problem, sums, 1, split)
             n_leaves = 0
             for side in range(2):
                 child, branch = found[n_found, side], 2 * split + side
                 budget = costs[LOWER, side, split] + spare
-                source = costs[LEAF, side, split] - 1 + labels[side]
-                if _is_only_leaf(problem, costs, side, split, labels[side], depth - 1, budget):
+                label = _label(problem.classes, problem.squares.shrinkage, sums[side], split)
+                source = costs[LEAF, side, split] - 1 + label
+                if _is_only_leaf(problem, costs, side, split, label, depth - 1, budget):
                     key, branch = (scramble(source)[0], depth), NO_BRANCH
                     n_leaves += 1
                 else:
@@ -90,7 +103,8 @@ def find_edges(
                 child[FROM], child[TAKING], child[OF_SPLIT] = node, branch, split
                 child[KEY], child[KEY_TOO] = key
                 child[CHILD_BUDGET], child[CHILD_SOURCE] = budget, source
-            n_found += problem.keep_trivial or n_leaves < 2 or labels[0] != labels[1]
+            differ = (found[n_found, 0, CHILD_SOURCE] ^ found[n_found, 1, CHILD_SOURCE]) & LEAVES
+            n_found += problem.keep_trivial or n_leaves < 2 or differ != 0
     return n_found
 
 

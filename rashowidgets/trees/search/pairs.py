@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from numba import int32, int64, uint64
 
-from rashowidgets.runtime.jit import inner_kernel
-from rashowidgets.solvers.simd.vectors import WIDTH, load, maximum, minimum, splat, store, where
+from rashowidgets.runtime.jit import inner_kernel, step_kernel
+from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, where
 from rashowidgets.splits.bits import count_bits, lanes_of, lowest_bit
+from rashowidgets.trees.search.frames import WORDS, Frames
 from rashowidgets.trees.search.intrinsics import mirror_tile
 from rashowidgets.trees.search.problem import CLASSES, TreeProblem
 
 
 @inner_kernel
-def _list_items(subset: np.ndarray, start: int, stop: int, items: np.ndarray) -> int:
+def list_items(subset: np.ndarray, start: int, stop: int, items: np.ndarray) -> int:
     n_items = uint64(0)
     for word in range(start, stop):
         bits, place = subset[uint64(word)], n_items
@@ -38,7 +39,7 @@ def _bit_where_yes(answers: np.ndarray, item: int, block: int, word: Any, bit: A
 
 
 @inner_kernel
-def pack(
+def _pack(
     problem: TreeProblem,
     subset: np.ndarray,
     items: np.ndarray,
@@ -52,7 +53,7 @@ def pack(
         totals[kind] = 0
     n_words = 0
     for segment in range(len(starts) - 1):
-        n_items = _list_items(subset, starts[segment], starts[segment + 1], items)
+        n_items = list_items(subset, starts[segment], starts[segment + 1], items)
         for spare in range(3):
             items[n_items + spare] = len(answers) - 1
         for kind in range(len(totals)):
@@ -75,15 +76,6 @@ def pack(
 
 
 @inner_kernel
-def sum_singly(packed: np.ndarray, weights: np.ndarray, n_words: int, first: int) -> Any:
-    """For a block of splits, the weight of the items that say yes to them."""
-    found = splat(int32(0))
-    for word in range(n_words):
-        found += count_bits(load(packed, (word, first))) * weights[word]
-    return found
-
-
-@inner_kernel
 def sum_with(packed: np.ndarray, weights: np.ndarray, n_words: int, split: int, first: int) -> Any:
     """For a block of splits, the weight of the items that say yes to them and to ``split``."""
     found = splat(int32(0))
@@ -94,7 +86,7 @@ def sum_with(packed: np.ndarray, weights: np.ndarray, n_words: int, split: int, 
 
 
 @inner_kernel
-def sum_pairs(
+def _sum_pairs(
     packed: np.ndarray, weights: np.ndarray, n_words: int, n_splits: int, pairs: np.ndarray
 ) -> None:
     """Fill ``pairs`` with the weight of the items that say yes to both of two splits."""
@@ -120,43 +112,16 @@ def sum_pairs(
             mirror_tile(pairs, later, first)
 
 
-@inner_kernel
-def leaf_scores(sums: np.ndarray, side: int, first: int) -> Any:
-    """For a block of splits, the score of a leaf on one side."""
-    best = splat(int32(0))
-    for kind in range(CLASSES, sums.shape[1]):
-        best = maximum(best, load(sums, (side, kind, first)))
-    return best
-
-
-@inner_kernel
-def _two_class_stumps(sums: np.ndarray, pairs: np.ndarray, n_splits: int, first: int) -> tuple:
-    # Leaves with sums s and total - s score max(0, total, s, total - s): only extremes matter.
-    no, yes = load(sums, (0, CLASSES, first)), load(sums, (1, CLASSES, first))
-    no_high = no_low = yes_high = yes_low = splat(int32(0))
-    for second in range(n_splits):
-        both = load(pairs, (0, second, first))
-        only_second = sums[1, CLASSES, second] - both
-        no_high, no_low = maximum(no_high, only_second), minimum(no_low, only_second)
-        yes_high, yes_low = maximum(yes_high, both), minimum(yes_low, both)
-    return maximum(no_high, no - no_low), maximum(yes_high, yes - yes_low)
-
-
-@inner_kernel
-def stump_scores(sums: np.ndarray, pairs: np.ndarray, n_splits: int, first: int) -> tuple:
-    """For a block of splits, the best score of two leaves on their no and their yes side."""
-    if len(pairs) == 1:
-        return _two_class_stumps(sums, pairs, n_splits, first)
-    best_no = best_yes = splat(int32(0))
-    for second in range(n_splits):
-        no_no = no_yes = yes_no = yes_yes = splat(int32(0))
-        for label in range(len(pairs)):
-            both = load(pairs, (label, second, first))
-            only_second = sums[1, CLASSES + label, second] - both
-            no_no = maximum(no_no, load(sums, (0, CLASSES + label, first)) - only_second)
-            no_yes = maximum(no_yes, only_second)
-            yes_no = maximum(yes_no, load(sums, (1, CLASSES + label, first)) - both)
-            yes_yes = maximum(yes_yes, both)
-        best_no = maximum(best_no, no_no + no_yes)
-        best_yes = maximum(best_yes, yes_no + yes_yes)
-    return best_no, best_yes
+@step_kernel
+def count_packed(problem: TreeProblem, frames: Frames, level: int, depth: int, singly: int) -> None:
+    packed, weights, pairs = frames.packed[level], frames.weights[level], frames.pairs[level]
+    n_words = _pack(problem, frames.subset[level], frames.items, packed, weights, frames.totals)
+    frames.state[level, WORDS] = n_words
+    for label in range(len(pairs) if depth > 1 else 0):
+        _sum_pairs(packed, weights[CLASSES + label], n_words, problem.n_splits, pairs[label])
+    for kind in range(len(weights) * singly):
+        for first in range(0, problem.n_splits, WIDTH):
+            found = splat(int32(0))
+            for word in range(n_words):
+                found += count_bits(load(packed, (word, first))) * weights[kind, word]
+            store(frames.sums, (level, 1, kind, first), found)

@@ -9,21 +9,59 @@ squared length of their summed differences from it. Only `_loss` turns them into
 from typing import Any
 
 import numpy as np
-from numba import int32, int64
+from numba import int32
 
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
-from rashowidgets.solvers.simd.vectors import WIDTH, largest, load, minimum, splat, where
+from rashowidgets.solvers.simd.vectors import WIDTH, load, maximum, minimum, splat, store, where
+from rashowidgets.trees.search.frames import LEAF, STUMP, Frames
 from rashowidgets.trees.search.intrinsics import as_floats, truncate
-from rashowidgets.trees.search.problem import CLASSES, SHARE, WEIGHT, TreeProblem
+from rashowidgets.trees.search.problem import CLASSES, SHARE, Squares, TreeProblem
 
 # A little over a half, so that the last bit of a float never decides which way a tie rounds.
 _ROUNDING = 0.5 + 1e-6
-_TIE = 1 + 1e-12
 
 
 @inner_kernel
-def _no_rows() -> tuple:
-    return splat(0.0), splat(0.0), splat(0.0)
+def _loss(squares: Squares, rows: Any, distances: Any, difference: Any) -> Any:
+    """Leaves' squared errors in whole units; more than any tree's for a leaf that is too small."""
+    pooled = rows + squares.shrinkage
+    error = distances - difference * (pooled + squares.shrinkage) / (pooled * pooled)
+    units = error * squares.unit + _ROUNDING
+    return truncate(where(rows >= squares.min_leaf, units, squares.too_dear))
+
+
+@inner_kernel
+def _on_side(sums: np.ndarray, pairs: np.ndarray, line: int, place: tuple) -> Any:
+    """One sum of the items that say yes to a second split, on one side of a block of splits."""
+    side, second, first = place
+    both = load(pairs, (line, second, first))
+    return both if side else sums[1, CLASSES + line, second] - both
+
+
+@inner_kernel
+def _two_class_loss(squares: Squares, share: float, firsts: Any, seconds: Any) -> Any:
+    """From the column of the second class alone, which holds half of the error."""
+    rows, ones = as_floats(firsts + seconds), as_floats(seconds)
+    distances, difference = ones * (1 - 2 * share) + rows * (share * share), ones - rows * share
+    return _loss(squares, rows, distances, difference * difference)
+
+
+@step_kernel
+def two_class_squares(problem: TreeProblem, frames: Frames, level: int, n_seconds: int) -> None:
+    sums, pairs, losses = frames.sums[level], frames.pairs[level], frames.losses[level]
+    squares, share = problem.squares, problem.classes[SHARE, 1]
+    for first in range(0, problem.n_splits, WIDTH):
+        for side in range(2):
+            firsts = load(sums, (side, CLASSES, first))
+            seconds = load(sums, (side, CLASSES + 1, first))
+            best = splat(int32(squares.too_dear))
+            for second in range(n_seconds):
+                zeros = _on_side(sums, pairs, np.int64(0), (side, second, first))
+                ones = _on_side(sums, pairs, np.int64(1), (side, second, first))
+                no = _two_class_loss(squares, share, firsts - zeros, seconds - ones)
+                best = minimum(best, no + _two_class_loss(squares, share, zeros, ones))
+            store(losses, (STUMP, side, first), best)
+            store(losses, (LEAF, side, first), _two_class_loss(squares, share, firsts, seconds))
 
 
 @inner_kernel
@@ -34,119 +72,61 @@ def _add_class(sums: tuple, count: Any, share: float) -> tuple:
 
 
 @inner_kernel
-def _loss(problem: TreeProblem, rows: Any, distances: Any, difference: Any, unit: float) -> Any:
-    """Leaves' squared errors in whole units; more than any tree's for a leaf that is too small."""
-    pooled = rows + problem.shrinkage
-    error = distances - difference * (pooled + problem.shrinkage) / (pooled * pooled)
-    units = error * unit + _ROUNDING
-    return truncate(where(rows >= problem.min_leaf, units, problem.too_dear))
-
-
-@inner_kernel
-def _class_loss(problem: TreeProblem, sums: tuple) -> Any:
-    rows, squares, products = sums
-    distances = rows * (1 + problem.purity) - 2.0 * products
-    difference = squares + rows * (rows * problem.purity - 2.0 * products)
-    return _loss(problem, rows, distances, difference, problem.units_per_error)
-
-
-@inner_kernel
-def _two_class_loss(problem: TreeProblem, rows: Any, seconds: Any) -> Any:
-    """The same, sooner, from the column of the second class, which holds half of the error."""
-    share = problem.classes[SHARE, 1]
-    distances, difference = seconds * (1 - 2 * share) + rows * share**2, seconds - rows * share
-    return _loss(problem, rows, distances, difference * difference, 2 * problem.units_per_error)
-
-
-@inner_kernel
-def whole_loss(problem: TreeProblem, totals: np.ndarray) -> int:
-    """The loss of one leaf that holds a whole subset."""
-    leaf = _no_rows()
-    for label in range(problem.classes.shape[1]):
-        count = splat(int32(totals[CLASSES + label]))
-        leaf = _add_class(leaf, count, problem.classes[SHARE, label])
-    return largest(_class_loss(problem, leaf))
-
-
-@inner_kernel
-def _leaf_losses(problem: TreeProblem, sums: np.ndarray, side: int, first: int) -> Any:
-    """For a block of splits, the loss of a leaf on one side."""
-    leaf = _no_rows()
-    for label in range(problem.classes.shape[1]):
-        count = load(sums, (side, CLASSES + label, first))
-        leaf = _add_class(leaf, count, problem.classes[SHARE, label])
-    return _class_loss(problem, leaf)
-
-
-@inner_kernel
-def _two_class_stump_losses(
-    problem: TreeProblem, sums: np.ndarray, pairs: np.ndarray, n_splits: int, side: int, first: int
-) -> Any:
-    best, seconds = splat(int32(problem.too_dear)), load(sums, (side, CLASSES + 1, first))
-    rows = load(sums, (side, CLASSES, first)) + seconds
-    for second in range(n_splits):
-        zeros, ones = load(pairs, (0, second, first)), load(pairs, (1, second, first))
-        if side == 0:
-            zeros, ones = sums[1, CLASSES, second] - zeros, sums[1, CLASSES + 1, second] - ones
-        yes = _two_class_loss(problem, as_floats(zeros + ones), as_floats(ones))
-        no = _two_class_loss(problem, as_floats(rows - zeros - ones), as_floats(seconds - ones))
-        best = minimum(best, no + yes)
-    return best
+def _class_loss(squares: Squares, sums: tuple) -> Any:
+    rows, counts_squared, products = sums
+    distances = rows * (1 + squares.purity) - 2.0 * products
+    difference = counts_squared + rows * (rows * squares.purity - 2.0 * products)
+    return _loss(squares, rows, distances, difference)
 
 
 @step_kernel
-def _stump_losses(
-    problem: TreeProblem, sums: np.ndarray, pairs: np.ndarray, n_splits: int, side: int, first: int
-) -> Any:
-    """For a block of splits, the least loss of two leaves on one side."""
-    if len(pairs) == 2:
-        return _two_class_stump_losses(problem, sums, pairs, n_splits, side, first)
-    best = splat(int32(problem.too_dear))
-    for second in range(n_splits):
-        no = yes = _no_rows()
-        for label in range(len(pairs)):
-            count, share = load(pairs, (label, second, first)), problem.classes[SHARE, label]
-            if side == 0:
-                count = sums[1, CLASSES + label, second] - count
-            yes = _add_class(yes, count, share)
-            no = _add_class(no, load(sums, (side, CLASSES + label, first)) - count, share)
-        best = minimum(best, _class_loss(problem, no) + _class_loss(problem, yes))
-    return best
-
-
-@step_kernel
-def side_losses(
-    problem: TreeProblem, sums: np.ndarray, pairs: np.ndarray, n_seconds: int, first: int
-) -> tuple:
-    """For a block of splits, the losses by side: those of a leaf, and of the best two leaves."""
-    leaves = _leaf_losses(problem, sums, 0, first), _leaf_losses(problem, sums, 1, first)
-    no = _stump_losses(problem, sums, pairs, n_seconds, int64(0), first)
-    return leaves, (no, _stump_losses(problem, sums, pairs, n_seconds, int64(1), first))
-
-
-@step_kernel
-def least_split_cost(problem: TreeProblem, sums: np.ndarray, pairs: np.ndarray) -> int:
-    """The least cost of a tree of two, three or four leaves on two levels."""
-    n_splits, per_loss, per_leaf = problem.n_splits, problem.per_loss, problem.per_leaf
-    two = three = four = splat(int32(problem.too_dear))
-    for first in range(0, n_splits, WIDTH):
-        leaves, stumps = side_losses(problem, sums, pairs, n_splits, first)
-        (no_leaf, yes_leaf), (no_stump, yes_stump) = leaves, stumps
-        two = minimum(two, no_leaf + yes_leaf)
-        three = minimum(three, minimum(no_stump + yes_leaf, no_leaf + yes_stump))
-        four = minimum(four, no_stump + yes_stump)
-    cost = 2 * per_leaf - largest(0 - two) * per_loss
-    cost = min(cost, 3 * per_leaf - largest(0 - three) * per_loss)
-    return min(cost, 4 * per_leaf - largest(0 - four) * per_loss)
+def class_squares(problem: TreeProblem, frames: Frames, level: int, n_seconds: int) -> None:
+    sums, pairs, losses = frames.sums[level], frames.pairs[level], frames.losses[level]
+    squares, shares = problem.squares, problem.classes[SHARE]
+    no_rows = splat(0.0), splat(0.0), splat(0.0)
+    for first in range(0, problem.n_splits, WIDTH):
+        for side in range(2):
+            best, leaf = splat(int32(squares.too_dear)), no_rows
+            for second in range(n_seconds):
+                no = yes = no_rows
+                for label in range(len(pairs)):
+                    count = _on_side(sums, pairs, label, (side, second, first))
+                    rest = load(sums, (side, CLASSES + label, first)) - count
+                    yes = _add_class(yes, count, shares[label])
+                    no = _add_class(no, rest, shares[label])
+                best = minimum(best, _class_loss(squares, no) + _class_loss(squares, yes))
+            for label in range(len(pairs)):
+                leaf = _add_class(leaf, load(sums, (side, CLASSES + label, first)), shares[label])
+            store(losses, (STUMP, side, first), best)
+            store(losses, (LEAF, side, first), _class_loss(squares, leaf))
 
 
 @inner_kernel
-def likeliest(problem: TreeProblem, sums: np.ndarray, side: int, split: int) -> int:
-    """The class that a leaf decides on: that of the largest probability times weight."""
-    label, most = 0, -1.0
-    for rival in range(problem.classes.shape[1]):
-        added = problem.shrinkage * problem.classes[SHARE, rival]
-        weight = (sums[side, CLASSES + rival, split] + added) * problem.classes[WEIGHT, rival]
-        if weight > most * _TIE:
-            label, most = rival, weight
-    return label
+def _quantity_loss(squares: Squares, rows: Any, distances: Any, differences: Any) -> Any:
+    difference = as_floats(differences)
+    difference = difference * difference * squares.per_difference
+    # The three sums were rounded apart, so an error of nothing can come out below zero.
+    return maximum(_loss(squares, as_floats(rows), as_floats(distances), difference), 0)
+
+
+@step_kernel
+def quantity_squares(problem: TreeProblem, frames: Frames, level: int, n_seconds: int) -> None:
+    """The sums of a quantity are the three moments, the last of them not yet squared."""
+    sums, pairs, losses = frames.sums[level], frames.pairs[level], frames.losses[level]
+    squares = problem.squares
+    for first in range(0, problem.n_splits, WIDTH):
+        for side in range(2):
+            rows = load(sums, (side, CLASSES, first))
+            distances = load(sums, (side, CLASSES + 1, first))
+            differences = load(sums, (side, CLASSES + 2, first))
+            best = splat(int32(squares.too_dear))
+            for second in range(n_seconds):
+                a = _on_side(sums, pairs, np.int64(0), (side, second, first))
+                b = _on_side(sums, pairs, np.int64(1), (side, second, first))
+                c = _on_side(sums, pairs, np.int64(2), (side, second, first))
+                no = _quantity_loss(squares, rows - a, distances - b, differences - c)
+                best = minimum(best, no + _quantity_loss(squares, a, b, c))
+            store(losses, (STUMP, side, first), best)
+            store(
+                losses, (LEAF, side, first), _quantity_loss(squares, rows, distances, differences)
+            )
