@@ -1,7 +1,7 @@
 """Choosing the splits of a raw table."""
 
 import math
-from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,7 +13,8 @@ from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import LimitError, name_some, notify, plural
-from rashowidgets.splits.gains import MISSING_BIN, Gains, find_gains
+from rashowidgets.splits.gains import MISSING_BIN, Gains, Target, find_gains, outputs_of
+from rashowidgets.splits.groups import rank_levels
 from rashowidgets.splits.split import Split, Splits
 from rashowidgets.table import Table, Variable
 
@@ -50,7 +51,8 @@ def choose_splits(
 ) -> Splits:
     """The splits that trees on this table may use; see `RashomonTreeClassifier` for the settings.
 
-    Thresholds are chosen by the target, or are quantiles if the table has none.
+    Thresholds are chosen by the target, or are quantiles if the table has none. Under squared
+    error, the target also chooses groups of a category's levels.
     """
     _check_settings(binning, n_cuts, max_splits)
     n_cuts = n_cuts or _DEFAULT_CUTS[binning]
@@ -65,25 +67,27 @@ def choose_splits(
         if is_by_target:
             to_cut.append(column)
             return []
-        return _quantiles(table.values[:, column], n_cuts)
+        return _quantiles(table.values[:, column], n_cuts, table.weights)
 
     to_cut: list[int] = []
     splits = _splits_of(table, cuts_of, binning, own)
     most = max_splits or (max(_EASY_SPLITS) if to_cut else _MOST_GIVEN_SPLITS)
     easy = max_splits or _EASY_SPLITS[min(max_depth, len(_EASY_SPLITS) - 1)]
-    if loss == "brier" and not max_splits:
-        assert table.schema.classes is not None
+    n_classes = 0 if table.schema.classes is None else len(table.schema.classes)
+    if loss != "error" and not max_splits:
         # At depth 4, the time grows with the classes and with the splits to the fourth power.
-        share = min(4 / len(table.schema.classes), 1) ** 0.25 if max_depth > 3 else 1
+        share = min(4 / (n_classes or 1), 1) ** 0.25 if max_depth > 3 else 1
         most = min(most, round(share * _MOST_FOR_SQUARES[max_depth]))
         easy = min(easy, round(share * _MOST_FOR_SQUARES[max_depth] * 5 / 6))
     is_spare = _spare(table, splits)
-    if not to_cut and len(splits) <= (easy if any(is_spare) else most):
+    sample = table
+    if len(table) > _SAMPLED_ROWS:
+        sample = table.take(np.sort(some_rows(len(table), _SAMPLED_ROWS, seed)))
+    ranks = _level_ranks(sample) if is_by_target and loss != "error" else {}
+    if not (to_cut or ranks) and len(splits) <= (easy if any(is_spare) else most):
         return Splits(splits)
-    weights = np.ones(len(table.schema.classes)) if is_supervised else None  # type: ignore[arg-type]
-    weights = weights if class_weights is None else class_weights
-    sample = np.sort(some_rows(len(table), _SAMPLED_ROWS, seed))
-    options = _weigh(table, sample, splits, is_spare, to_cut, n_cuts, weights, max_depth)
+    weights = np.ones(n_classes) if class_weights is None else class_weights
+    options = _weigh(sample, splits, is_spare, [*to_cut, *ranks], ranks, n_cuts, weights, max_depth)
     options = [o._replace(need=_FIXED) if o.split.column in own else o for o in options]
     return _select(table, options, easy, most)
 
@@ -166,13 +170,21 @@ def _splits_at(variable: Variable, column: int, cuts: list[float], binning: str)
     return [Split.between(variable, column, -math.inf, cut) for cut in cuts]
 
 
-def _gaps(cells: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+def _gaps(
+    cells: np.ndarray, most: int, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     """The values on either side of at most this many gaps, at even quantiles if there are more."""
-    ordered = np.sort(cells)
+    order = None if weights is None else np.argsort(cells)
+    ordered = np.sort(cells) if order is None else cells[order]
     ordered = ordered[: np.searchsorted(ordered, np.inf)]
     ends = np.flatnonzero(ordered[:-1] < ordered[1:])
     if len(ends) > most:
-        quantiles = np.arange(1, most + 1) * (len(ordered) - 1) // (most + 1)
+        if weights is None:
+            quantiles = np.arange(1, most + 1) * (len(ordered) - 1) // (most + 1)
+        else:  # the same rows, if they were repeated
+            totals = weights[order][: len(ordered)].cumsum()
+            places = np.arange(1, most + 1) * max(totals[-1] - 1, totals[-1] / 2) / (most + 1)
+            quantiles = totals.searchsorted(places, side="right")
         ends = np.unique(ends[np.minimum(np.searchsorted(ends, quantiles), len(ends) - 1)])
     return ordered[ends], ordered[ends + 1]
 
@@ -188,8 +200,14 @@ def round_between(below: float, above: float) -> float:
     return below
 
 
-def _quantiles(cells: np.ndarray, n_cuts: int) -> list[float]:
-    below, above = _gaps(cells, n_cuts)
+def threshold_between(variable: Variable, below: float, above: float) -> float:
+    """A round number in a gap; for a date, midnight if the gap has one."""
+    cut = round_between(float(below), float(above))
+    return math.floor(cut) if variable.kind == "date" and below <= math.floor(cut) else cut
+
+
+def _quantiles(cells: np.ndarray, n_cuts: int, weights: np.ndarray | None = None) -> list[float]:
+    below, above = _gaps(cells, n_cuts, weights)
     return list(map(round_between, below.tolist(), above.tolist()))
 
 
@@ -200,41 +218,54 @@ def _spare(table: Table, splits: list[Split]) -> list[bool]:
     return [math.isnan(split.low) or is_nominal[split.column] for split in splits]
 
 
+def _level_ranks(table: Table) -> dict[int, np.ndarray]:
+    """For the categories whose levels differ in their outcome, the order of those levels."""
+    outputs, found = lru_cache(1)(lambda: outputs_of(table)), {}
+    for column, variable in enumerate(table.schema.variables):
+        if len(variable.categories) > 3 and not variable.is_ordered:
+            current_job().check()
+            ranks = rank_levels(table.values[:, column], outputs(), table.row_weights)
+            if ranks is not None:
+                found[column] = ranks
+    return found
+
+
 def _weigh(
     table: Table,
-    sample: np.ndarray,
     splits: list[Split],
     is_spare: list[bool],
     to_cut: list[int],
+    ranks: dict[int, np.ndarray],
     n_cuts: int,
-    class_weights: np.ndarray | None,
+    class_weights: np.ndarray,
     depth: int,
 ) -> list[_Option]:
-    """Rate the given splits, and propose thresholds for the columns ``to_cut``."""
+    """Rate the given splits, and propose thresholds for the columns ``to_cut``, or their ``ranks``."""
     job = current_job()
-    if len(splits) * len(sample) > 10**9:
+    if len(splits) * len(table) > 10**9:
         raise LimitError(
             f"The table has {len(splits):,} possible splits. Drop columns with many categories."
         )
-    bins = np.empty((len(to_cut) + len(splits), len(sample)), np.uint8)
+    bins = np.empty((len(to_cut) + len(splits), len(table)), np.uint8)
     gaps = []
     for line, column in enumerate(to_cut):
         job.check()
-        cells = table.values[:, column][sample]
-        gaps.append(_gaps(cells, _FINEST_BINS - 1))
+        cells = table.values[:, column]
+        if column in ranks:
+            cells = np.append(ranks[column], np.nan)[np.nan_to_num(cells, nan=-1).astype(np.int64)]
+        gaps.append(_gaps(cells, _FINEST_BINS - 1, table.weights))
         bins[line] = np.where(np.isnan(cells), MISSING_BIN, gaps[-1][0].searchsorted(cells) + 1)
-    sampled = lru_cache(1)(lambda column: table.values[:, column][sample])
     for line, split in enumerate(splits, start=len(to_cut)):
         job.check()
-        bins[line] = split.answers(sampled(split.column)).view(np.uint8) + 1
-    if class_weights is None:  # without a target, an even split is the best guess
+        bins[line] = split.answers(table.values[:, split.column]).view(np.uint8) + 1
+    if not len(table.y):  # without a target, an even split is the best guess
         evenness = (bins == 2).var(axis=1).tolist()
         return [
             _Option(_OPTIONAL if spare else _ESSENTIAL, even, split)
             for spare, even, split in zip(is_spare, evenness, splits, strict=True)
         ]
 
-    gains = find_gains(bins, table.y[sample], class_weights, min(depth, 5))
+    gains = find_gains(bins, Target.of(table), class_weights, min(depth, 5))
     options = []
     for line, (split, spare) in enumerate(zip(splits, is_spare, strict=True), start=len(to_cut)):
         need = _OPTIONAL if spare and not gains.taken[line].any() else _ESSENTIAL
@@ -245,22 +276,31 @@ def _weigh(
         job.check()
         column, (below, above) = to_cut[line], gaps[line]
         variable = table.schema.variables[column]
-        for need, gain, gap in _thresholds(gains, line, bins[line], len(below), n_cuts):
-            cut = round_between(float(below[gap]), float(above[gap]))
-            if variable.kind == "date" and below[gap] <= math.floor(cut):
-                cut = math.floor(cut)
-            options.append(_Option(need, gain, Split.between(variable, column, -math.inf, cut)))
-    return options
+        sizes = np.bincount(bins[line], table.weights, len(below) + 2)
+        for need, gain, gap in _thresholds(gains, line, sizes, len(below), n_cuts):
+            if column in ranks:
+                sides = ranks[column] <= below[gap], ranks[column] > below[gap]
+                codes = min((np.flatnonzero(side).tolist() for side in sides), key=len)
+                split = Split.group(variable, column, codes)
+            else:
+                cut = threshold_between(variable, below[gap], above[gap])
+                split = Split.between(variable, column, -math.inf, cut)
+            options.append(_Option(need, gain, split))
+    if not ranks:
+        return options
+    # A group of one level is there twice.
+    options.sort(key=lambda option: (-option.need, option.gain))
+    return list({(o.split.column, o.split.rule): o for o in options}.values())
 
 
 def _thresholds(
-    gains: Gains, line: int, bins: np.ndarray, n_gaps: int, n_cuts: int
+    gains: Gains, line: int, sizes: np.ndarray, n_gaps: int, n_cuts: int
 ) -> Iterator[tuple[int, float, int]]:
     """The need, gain and gap of a column's most useful thresholds, kept well apart."""
     if not n_gaps:
         return
     at_root, anywhere, taken = (part[line, 1 : n_gaps + 1] for part in gains)
-    rows_below = np.bincount(bins, minlength=n_gaps + 2)[1:].cumsum()
+    rows_below = sizes[1:].cumsum()
     share = rows_below[:n_gaps] / rows_below[-1]
     merit = np.maximum(anywhere, at_root / 4)
     by_merit = np.argsort(-merit, kind="stable")
@@ -298,21 +338,25 @@ def _select(table: Table, options: list[_Option], easy: int, most: int) -> Split
         raise LimitError(f"cuts makes {n_fixed:,} splits, past max_splits={most}. Give fewer cuts.")
     n_needed = sum(option.need != _OPTIONAL for option in options)
     n_kept = min(max(n_needed, easy), most)
-    kept = sorted(
-        (option.split for option in options[:n_kept]),
-        key=lambda s: (s.column, math.isnan(s.low), s.high, s.low),
-    )
+    kept = in_order(option.split for option in options[:n_kept])
     columns = {split.column for split in kept}
-    dropped = [option.split for option in options[n_kept:]]
+    dropped = [option.split for option in options[n_kept:] if not option.split.levels]
     unused = [name for column, name in enumerate(table.schema.names) if column not in columns]
     spare = [
         s.rule for s, is_spare in zip(dropped, _spare(table, dropped), strict=True) if is_spare
     ]
-    if dropped and (unused or spare):
+    if n_kept < len(options) and (unused or spare):
         what = plural(len(unused), "variable") if unused else plural(len(spare), "split")
         names = name_some(unused, 1_000) or name_some(spare, 4)
         notify(
             f"The trees choose from the {n_kept} most useful splits, which leaves out {what}: "
             f"{names}. Raise max_splits for more, and a slower search."
         )
-    return Splits(kept)
+    return kept
+
+
+def in_order(splits: Iterable[Split]) -> Splits:
+    """By column, then by threshold or level, and last the split on missing cells."""
+    return Splits(
+        sorted(splits, key=lambda s: (s.column, math.isnan(s.low), s.high, s.low, s.levels))
+    )

@@ -1,18 +1,20 @@
 """From a table and its splits to the set of trees, within limits of time and memory."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rashowidgets.models import Origin
-from rashowidgets.models.tree import Objective, Training
+from rashowidgets.models.tree import BaseTree, Objective, Training
 from rashowidgets.runtime.job import Job, Stopped
 from rashowidgets.runtime.notices import LimitError, notify
 from rashowidgets.splits import Split, Splits
-from rashowidgets.splits.gains import compile_gains
+from rashowidgets.splits.gains import compile_gains, outputs_of
 from rashowidgets.table import Table
 from rashowidgets.trees.graph.and_or import TooLarge
+from rashowidgets.trees.graph.ranking import Ranking
 from rashowidgets.trees.ladder import Ladder
 from rashowidgets.trees.search.arrangement import arrange
 from rashowidgets.trees.search.engine import GraphSearch
@@ -24,15 +26,28 @@ class Found(NamedTuple):
     models: TreeSet
     epsilon: float
     """Less than was asked for, if a limit stopped the search."""
-    is_capped: bool = False
-    """Whether the number of trees held back an epsilon that was left to the search."""
+    margin: float | None = None
+    """If epsilon was left to the search, within how much the rows cannot tell trees apart."""
 
 
-def compile_search(table: Table) -> None:
+def compile_search(table: Table, loss: str) -> None:
     """Get the first use over with, before a clock starts."""
     compile_gains()
     any_split = Split.missing(table.schema.variables[0], 0)
-    find_trees(table.take(np.arange(1)), Splits([any_split]), max_depth=1)
+    found = find_trees(table.take(np.arange(1)), Splits([any_split]), max_depth=1, loss=loss)
+    Ranking(found.models._trees.tally).compile()
+
+
+def _standard_error(tree: BaseTree, table: Table) -> float:
+    """That of the share of the squared error that a tree removes, over new draws of the noise."""
+    leaves = tree.leaf_of(table.rows())
+    outputs, weights = outputs_of(table), table.row_weights
+    outputs = outputs - np.average(outputs, axis=0, weights=weights)
+    sums = np.column_stack([np.bincount(leaves, weights * column) for column in outputs.T])
+    fitted = (sums / np.bincount(leaves, weights)[:, None])[leaves]
+    products = np.einsum("ij,ij->i", outputs - fitted, fitted)
+    whole = weights @ np.einsum("ij,ij->i", outputs, outputs)
+    return round(2 * np.sqrt(weights @ products**2) / whole, 10) if whole else 0.0
 
 
 def find_trees(
@@ -56,12 +71,10 @@ def find_trees(
     """The search behind `RashomonTreeClassifier`, for callers that have checked their settings.
 
     The table needs one row or more, and may lack some classes. ``class_weights`` are integers.
-    Under the Brier score, an ``epsilon`` of None is left to the search.
+    Under squared error, an ``epsilon`` of None is left to the search.
     """
-    assert table.schema.classes is not None
-    weights = (
-        np.ones(len(table.schema.classes), np.int64) if class_weights is None else class_weights
-    )
+    n_classes = 1 if table.schema.classes is None else len(table.schema.classes)
+    weights = np.ones(n_classes, np.int64) if class_weights is None else class_weights
     objective = Objective(loss, regularization, weights, min_leaf, shrinkage)
 
     ladder = limit = None
@@ -70,9 +83,12 @@ def find_trees(
             answers = splits.answers(table.values)
             arranged = arrange(answers, table, objective, max_depth, keep_trivial)
             costs, leaf = arranged.costs, arranged.leaf_cost
+            subset = partial(
+                TreeSubset, Training.of(table, splits, objective, answers), costs, n_jobs
+            )
             ladder = Ladder(GraphSearch(arranged, max_depth, max_memory, n_jobs), costs, relative)
             if epsilon is None:
-                ladder.adapt(len(table), regularization)
+                ladder.adapt(lambda t: _standard_error(subset(t).at_rank(0), table), regularization)
             else:
                 ladder.stepwise(epsilon, is_timed=time_limit is not None)
     except TooLarge:
@@ -106,6 +122,4 @@ def find_trees(
         mistake_costs=objective.mistake_costs,
     )
     tally.max_bytes = max_memory
-    training = Training.of(table, splits, objective, answers)
-    models = TreeSet(origin, TreeSubset(training, costs, n_jobs, tally))
-    return Found(models, finished, ladder.is_capped)
+    return Found(TreeSet(origin, subset(tally)), finished, ladder.margin)

@@ -1,6 +1,7 @@
 """Finishing the sets of ever larger epsilons, up to the one that is wanted or suits the table."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 
 from rashowidgets.runtime.job import Job, current_job
@@ -23,12 +24,6 @@ def round_down(number: float) -> float:
     return round(math.floor(number * 10.0**places + 1e-9) / 10.0**places, places)
 
 
-def standard_error(objective: float, n_rows: int) -> float:
-    """That of the share of squared error that a tree explains, if its residuals are even."""
-    unexplained = min(objective, 1.0)
-    return 2 * math.sqrt(unexplained * (1 - unexplained) / n_rows)
-
-
 class Ladder:
     """The sets of one search, of which the last one finished is kept."""
 
@@ -36,7 +31,7 @@ class Ladder:
         self.search, self.costs, self.relative = search, costs, relative
         self.tally: TreeTally | None = None
         self.epsilon = 0.0
-        self.is_capped = False
+        self.margin: float | None = None
 
     def _bound(self, best: int, epsilon: float) -> int:
         return self.costs.bound(best, epsilon, self.relative)
@@ -63,13 +58,14 @@ class Ladder:
             raise TooLarge
         self._finish(epsilon)
 
-    def adapt(self, n_rows: int, regularization: float) -> None:
-        """Finish one `standard_error` of squared error, or as much of it as `MOST_TREES` allows."""
+    def adapt(self, standard_error: Callable[[TreeTally], float], regularization: float) -> None:
+        """Finish the best tree's ``standard_error``, or as much of it as `MOST_TREES` allows."""
         tally = self._finish(0.0)
         best = self.costs.objective(self.search.best)
         unit = (best or 1.0) if self.relative else 1.0
         # That error vanishes with the signal, where chance still decides what is worth a leaf.
-        margin = round_down(max(standard_error(best, n_rows), best * regularization) / unit)
+        margin = round_down(max(standard_error(tally), best * regularization) / unit)
+        self.margin = margin
         epsilon = max(regularization / unit / 2, margin / 64)
         current_job().stage("Choosing epsilon")
         with Job(quiet=True):  # its many short steps would only flicker
@@ -80,7 +76,6 @@ class Ladder:
             tally = self._finish(min(round_down(epsilon), margin))
             epsilon *= _GROWTH
         if tally.total > MOST_TREES:
-            self.is_capped = True
             _, costs, counts = tally.entries
             n_fitting = counts[tally.root].cumsum().searchsorted(MOST_TREES, side="right")
             too_far = self.costs.gap(self.search.best, costs[tally.root].item(n_fitting))

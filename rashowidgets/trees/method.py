@@ -1,13 +1,15 @@
 """The trees' settings in the form, and their pages in the explorer."""
 
 from rashowidgets.models.method import Method, Setting
-from rashowidgets.trees.estimator import RashomonTreeClassifier
+from rashowidgets.trees.classifier import RashomonTreeClassifier
+from rashowidgets.trees.regressor import RashomonTreeRegressor
 from rashowidgets.trees.tree_set import TreeSet
 
 METHOD = Method(
     "trees",
     "Trees",
     classifier=RashomonTreeClassifier,
+    regressor=RashomonTreeRegressor,
     model_set=TreeSet,
     settings=[
         Setting(
@@ -15,6 +17,7 @@ METHOD = Method(
             "Judge by",
             "loss: the error of the risks, or of the decisions",
             options={"Brier score": "brier", "Mistakes": "error"},
+            task="classification",
             # Spelled out, so that typing a regularization does not change it.
             start=lambda given: "brier" if given.get("regularization") is None else "error",
         ),

@@ -8,11 +8,12 @@ from itertools import accumulate
 
 import numpy as np
 
-from rashowidgets.models.tree import Shape, Training, Tree
-from rashowidgets.splits.bits import as_flags, as_words, branch_rows
+from rashowidgets.models.tree import BaseTree, RegressionTree, Shape, Training, Tree
+from rashowidgets.splits.bits import as_words, branch_rows
 from rashowidgets.table import Rows
 from rashowidgets.trees.costs import LEAVES, NEVER, Costs
 from rashowidgets.trees.graph.and_or import SPLIT, Graph, TooLarge
+from rashowidgets.trees.graph.leaves import TrainedLeaves, find_departures
 from rashowidgets.trees.graph.listed import graph_of
 from rashowidgets.trees.graph.patterns import first_patterns
 from rashowidgets.trees.graph.predictions import Routed
@@ -33,14 +34,19 @@ class TreeSubset:
     n_jobs: int | None
     tally: TreeTally
     wanted: np.ndarray | None = None
+    cutoff: tuple[int, float] | None = None
+    """One of two classes, and the probability from which leaves decide on it, if not as fitted."""
+    _leaves: TrainedLeaves | None = None
 
     def __post_init__(self) -> None:
         self.roots = self.tally.roots(self.wanted)
         self.costs = self.tally.entries.costs[self.roots]
-        self.n_classes = len(self.training.classes)
+        self.n_classes = len(self.training.in_class)  # 1 for a quantity
+        self.is_quantity = self.training.schema.classes is None
 
     def __reduce__(self) -> tuple:
-        return TreeSubset, (self.training, self.pricing, self.n_jobs, self.tally, self.costs)
+        shared = self.training, self.pricing, self.n_jobs, self.tally
+        return TreeSubset, (*shared, self.costs, self.cutoff)
 
     @cached_property
     def counts(self) -> list[int]:
@@ -55,9 +61,12 @@ class TreeSubset:
     def tolerances(self) -> np.ndarray:
         return self.pricing.gap(int(self.costs[:1].sum()), self.costs)
 
-    def tree(self, shape: Shape, cost: int) -> Tree:
-        tree = Tree(self.training, shape, self.pricing.error(cost), self.pricing.objective(cost))
-        if not self.training.objective.is_squared:
+    def tree(self, shape: Shape, cost: int) -> BaseTree:
+        facts = self.training, shape, self.pricing.error(cost), self.pricing.objective(cost)
+        if self.is_quantity:
+            return RegressionTree(*facts)
+        tree = Tree(*facts)
+        if tree.loss == "error" and self.training.amounts is None:
             tree.mistakes = self.pricing.loss(cost)  # which spares counting them
         return tree
 
@@ -65,7 +74,7 @@ class TreeSubset:
     def _ranking(self) -> Ranking:
         return Ranking(self.tally)
 
-    def at_rank(self, rank: int) -> Tree:
+    def at_rank(self, rank: int) -> BaseTree:
         position = bisect_right(self.ends, rank) - 1
         shape = self._ranking.shape(self.roots.item(position), rank - self.ends[position])
         return self.tree(shape, self.costs.item(position))
@@ -76,7 +85,7 @@ class TreeSubset:
         """The trees that have some of these costs."""
         return replace(self, wanted=self.costs[positions])
 
-    def holding(self, trees: Iterable[Tree]) -> "TreeSubset":
+    def holding(self, trees: Iterable[BaseTree]) -> "TreeSubset":
         """Those of some trees of the same search that have one of these costs."""
         known = {(self.pricing.objective(c), c & LEAVES): c for c in self.costs.tolist()}
         keys = {tree.shape: (tree.objective, tree.size) for tree in trees}
@@ -93,7 +102,7 @@ class TreeSubset:
     def on(self, graph: Graph) -> "TreeSubset":
         """The trees of another graph that have these costs."""
         tally = TreeTally(self.trim(graph), self.tally.max_bytes)
-        return replace(self, tally=tally, wanted=self.costs)
+        return replace(self, tally=tally, wanted=self.costs, _leaves=None)
 
     @cached_property
     def graph(self) -> Graph:
@@ -106,11 +115,21 @@ class TreeSubset:
         is_whole = self.graph is self.tally.graph
         return self.tally if is_whole else TreeTally(self.graph, self.tally.max_bytes)
 
-    def with_large_leaves(self, graph: Graph, min_leaf: int, n_rows: int) -> Graph:
-        routed = self.route_training(n_rows, graph)
-        is_small = routed.leaf_sizes(self.n_classes) < min_leaf
-        routed.tally.graph.leaf_cost[routed.leaf_nodes[is_small]] = NEVER
-        return routed.tally.graph
+    @property
+    def leaves(self) -> TrainedLeaves:
+        """Found on first use, and handed on to the subsets that differ only in their costs."""
+        if self._leaves is None:
+            graph, max_bytes = self.tally.graph, self.tally.max_bytes
+            self._leaves = TrainedLeaves(self.training, graph, self._bound, max_bytes)
+        return self._leaves
+
+    def with_large_leaves(self, graph: Graph, min_leaf: int) -> Graph:
+        leaves = TrainedLeaves(self.training, graph, self._bound, self.tally.max_bytes)
+        leaves.graph.leaf_cost[leaves.routed.leaf_nodes[leaves.sizes < min_leaf]] = NEVER
+        return leaves.graph
+
+    def at_cutoff(self, positive: int, cutoff: float) -> "TreeSubset":
+        return replace(self, cutoff=(positive, cutoff), _leaves=self.leaves)
 
     # Predicting
 
@@ -121,41 +140,67 @@ class TreeSubset:
     def answers(self, rows: Rows) -> np.ndarray:
         return self.training.splits.answers(rows, self._used_splits)
 
-    def route(self, answers: np.ndarray, graph: Graph | None = None) -> Routed:
-        graph, max_bytes = self.tally.graph if graph is None else graph, self.tally.max_bytes
-        return Routed(unfold(graph, self._bound, branch_rows(answers), max_bytes), max_bytes)
+    def route(self, answers: np.ndarray, with_scores: bool = False) -> Routed:
+        graph, scores, max_bytes = self.tally.graph, None, self.tally.max_bytes
+        if with_scores or self.is_quantity or self.cutoff:
+            graph, scores = self.leaves.graph, self.leaves.scores
+        routed = Routed(
+            unfold(graph, self._bound, branch_rows(answers), max_bytes), max_bytes, scores
+        )
+        if self.cutoff:
+            positive, cutoff = self.cutoff
+            routed.labels = ((routed.scores[:, positive] >= cutoff) == positive).astype(np.int8)
+        return routed
 
-    def route_training(self, n_rows: int, graph: Graph | None = None) -> Routed:
-        return self.route(as_flags(self.training.says_yes, n_rows).T, graph)
+    def at_root(
+        self, routed: Routed, values: np.ndarray | float, neutral: float = 0.0
+    ) -> np.ndarray:
+        """A value for each of these costs, as one for each entry of the root."""
+        root = routed.tally.root
+        at_root = np.full(root.stop - root.start, neutral)
+        at_root[routed.tally.roots(self.costs) - root.start] = values
+        return at_root
 
     def by_row(
-        self, rows: Rows, gather: Callable[..., np.ndarray], values: np.ndarray, neutral: float
+        self,
+        rows: Rows,
+        gather: Callable[[Routed, np.ndarray], np.ndarray],
+        with_scores: bool = False,
+        reference: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Rows by classes, from a value for each cost."""
+        """A line for each row, from ``gather(routed, positions)`` on some of them at a time.
+
+        Of the rows that have the same answers and ``reference``, only the first is routed.
+        """
         answers = self.answers(rows)
-        firsts, kind = distinct_rows(as_words(answers))
-        result = np.empty((len(firsts), self.n_classes))
+        words = as_words(answers)
+        if reference is not None:
+            words = np.column_stack([words, reference.view(np.uint64)])
+        firsts, kind = distinct_rows(words)
+        results: list[np.ndarray] = []
         start, step = 0, _ROWS_PER_PASS
-        while len(part := firsts[start : start + step]):
+        while len(part := firsts[start : start + step]) or not results:
             try:
-                routed = self.route(answers.T.take(part, axis=1).T)
+                routed = self.route(answers.T.take(part, axis=1).T, with_scores)
             except TooLarge:  # fewer rows tell fewer paths apart
                 if not (step := len(part) // 8):
                     raise
                 continue
-            root = routed.tally.root
-            at_root = np.full(root.stop - root.start, neutral)
-            at_root[routed.tally.roots(self.costs) - root.start] = values
-            result[start : start + step] = gather(routed, at_root, result.shape[1])[: len(part)]
+            results.append(gather(routed, part)[: len(part)])
             del routed  # before the next is built
             start += step
-        return result[kind]
+        return np.vstack(results)[kind]
 
-    def others(self, decisions: np.ndarray) -> np.ndarray:
-        """For each class, the rows that are decided otherwise."""
-        return as_words(decisions != np.arange(self.n_classes)[:, None])
+    def differences(
+        self, routed: Routed, references: np.ndarray, margin: float = 0.0
+    ) -> np.ndarray:
+        """Leaves by references: on how many of its rows a leaf differs from each's decisions."""
+        if self.is_quantity:
+            return np.column_stack([find_departures(routed, r, margin).counts for r in references])
+        classes = np.arange(self.n_classes)[:, None]
+        return routed.overlaps(np.array([as_words(each != classes) for each in references]))
 
-    def unique(self, rows: Rows, k: int) -> list[Tree]:
+    def unique(self, rows: Rows, k: int) -> list[BaseTree]:
         """The best tree of each of the ``k`` best patterns of predictions."""
         answers = self.answers(rows)
         answers = answers.T.take(distinct_rows(as_words(answers))[0], axis=1).T

@@ -1,35 +1,32 @@
 """The set of trees, which answers from its graph and lists trees only when asked to."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property, partial
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rashowidgets.models import MAX_LISTED, ListedModelSet, Model, ModelSet, Origin
 from rashowidgets.models.model_set import between
-from rashowidgets.models.tree import Objective, Tree
+from rashowidgets.models.summaries import labeled_rows
+from rashowidgets.models.tree import BaseTree, Objective
 from rashowidgets.runtime.checks import require_count
-from rashowidgets.runtime.notices import LimitError
 from rashowidgets.splits import Splits
-from rashowidgets.table import Rows
 from rashowidgets.table.schema import as_names
 from rashowidgets.trees.costs import LEAVES
 from rashowidgets.trees.graph import restrict
-from rashowidgets.trees.graph.predictions import Routed
 from rashowidgets.trees.graph.prefixes import Overview, as_prefix, read_prefix
-from rashowidgets.trees.graph.probabilities import total_probabilities
-from rashowidgets.trees.subset import TreeSubset
+from rashowidgets.trees.predicting import TreePredictions
+from rashowidgets.trees.subgroups import find_subgroups
 from rashowidgets.trees.usage import Usage
 
 
-class TreeSet(ModelSet):
+class TreeSet(TreePredictions):
     """Every tree of a Rashomon set, ordered by objective and then by size.
 
-    Counts, filters, votes, mean probabilities and distinct patterns are exact. They come from a
+    Counts, filters, votes, means, ranges and distinct patterns are exact. They come from a
     graph in which trees share their subtrees, so they work on sets far too large to list.
 
     Examples
@@ -44,12 +41,6 @@ class TreeSet(ModelSet):
     >>> models.votes(X[:1]).to_numpy().tolist()
     [[1.0, 0.0, 0.0]]
     """
-
-    answers_without_listing = True
-
-    def __init__(self, origin: Origin, trees: TreeSubset) -> None:
-        super().__init__(origin)
-        self._trees = trees
 
     def __reduce__(self) -> tuple:
         return TreeSet, (self.origin, self._trees)
@@ -74,7 +65,7 @@ class TreeSet(ModelSet):
     def count(self) -> int:
         return self._trees.ends[-1]
 
-    def _model(self, rank: int) -> Tree:
+    def _model(self, rank: int) -> BaseTree:
         return self._trees.at_rank(rank)
 
     # Narrowing
@@ -162,7 +153,7 @@ class TreeSet(ModelSet):
         if pins:
             graph, _ = restrict.pinning(graph, pins)
         if min_leaf is not None and min_leaf > 1:
-            graph = trees.with_large_leaves(graph, min_leaf, len(self.origin.table))
+            graph = trees.with_large_leaves(graph, min_leaf)
         for column in required:
             marked = self._split_columns == column
             graph = restrict.using(trees.trim(graph), marked, self._trees.tally.max_bytes)
@@ -179,112 +170,17 @@ class TreeSet(ModelSet):
             The largest that some tree meets.
         """
         self._require_models()
-        routed = self._trees.route_training(len(self.origin.table))
+        routed, sizes = self._trees.leaves.routed, self._trees.leaves.sizes
         tally, roots = routed.tally, routed.tally.roots(self._trees.costs)
         is_used = tally.surroundings(np.isin(tally.roots(), roots)) > 0
         depth = tally.graph.level[tally.owners[is_used]].max()
-        return int(depth), int(routed.largest_smallest_leaf(self._trees.n_classes)[roots].max())
+        return int(depth), int(routed.largest_smallest_leaf(sizes)[roots].max())
 
-    # Predicting
-
-    def _by_row(
-        self, X: Any, gather: Callable[..., np.ndarray], values: np.ndarray, neutral: float
-    ) -> pd.DataFrame:
-        """Rows by classes, from a value for each of this set's costs."""
-        self._require_models()
-        rows = self.schema.rows(X)
-        result = self._trees.by_row(rows, gather, values, neutral)
-        return pd.DataFrame(result, index=rows.index, columns=self.schema.classes)
-
-    def votes(
-        self,
-        X: Any,
-        sharpness: float = 0.0,
-        weights: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
-    ) -> pd.DataFrame:
-        """Give the share of the whole set that predicts each class.
-
-        Parameters
-        ----------
-        X : DataFrame or array
-            Rows with the table's columns.
-        sharpness : float
-            Favors the better trees: a vote weighs ``exp(-sharpness * objective)``.
-        weights : callable, optional
-            A further weight, from two arrays: ``weights(mistakes, leaves)``. Under the Brier
-            score, the squared error summed over the rows stands for the mistakes.
-
-        Returns
-        -------
-        DataFrame
-            Rows x classes.
-        """
-        self._require_models()
-        if not 0 <= sharpness < math.inf:
-            raise ValueError(f"sharpness must be a finite number, 0 or more, not {sharpness!r}.")
-        values = np.exp(-sharpness * self._trees.tolerances)
-        if weights is not None:
-            values *= weights(self._mistakes, self._trees.costs & LEAVES)
-            if not (np.isfinite(values).all() and values.min() >= 0 < values.max()):
-                raise ValueError("weights must give finite numbers, 0 or more, and not all 0.")
-            values /= values.max()
-        totals = self._by_row(X, Routed.total, values, 0.0)
-        return totals / totals.to_numpy().sum(axis=1, keepdims=True)
-
-    def _mean_scores(self, rows: Rows) -> np.ndarray:
-        gather = partial(total_probabilities, self._trees.training)
-        totals = self._by_row(rows, gather, np.ones(len(self._trees.costs)), 0.0).to_numpy()
-        return totals / totals.sum(axis=1, keepdims=True)
-
-    def least_tolerances(self, X: Any) -> pd.DataFrame:
-        return self._by_row(X, Routed.least, self._trees.tolerances, np.inf)
-
-    def largest_disagreement(
-        self, X: Any, reference: np.ndarray, margin: float = 0.0
-    ) -> tuple[int, Model]:
-        self._require_models()
-        rows = self.schema.rows(X)
-        others = self._trees.others(np.broadcast_to(reference, len(rows)))
-        routed = self._trees.route(self._trees.answers(rows))
-        count, shape, cost = routed.largest_overlap(others, routed.tally.roots(self._trees.costs))
-        return count, self._trees.tree(shape, cost)
-
-    def unique(self, X: Any, k: int = 100) -> ListedModelSet:
-        if (k := min(require_count("k", k), self.count)) > MAX_LISTED:
-            raise LimitError(f"k must be at most {MAX_LISTED:,}.")
-        return ListedModelSet.from_models(self.origin, self._trees.unique(self.schema.rows(X), k))
-
-    def pattern_counts(self, X: Any, models: Iterable[Model]) -> list[int]:
-        """Count the trees that predict as a given model does, on every row.
-
-        Parameters
-        ----------
-        X : DataFrame or array
-            Rows with the table's columns.
-        models : iterable of Model
-            Such as the result of `unique`.
-
-        Returns
-        -------
-        list of int
-            A count for each of ``models``.
-        """
-        rows = self.schema.rows(X)
-        others = np.array([self._trees.others(model.decide(rows)) for model in models])
-        routed = self._trees.route(self._trees.answers(rows))
-
-        def lanes(part: slice) -> tuple[np.ndarray, np.ndarray]:
-            return routed.overlaps(others[part]) == 0, np.ones((len(self.splits), 1))
-
-        return routed.tally.count_each(len(others), lanes, self._trees.costs, self._trees.n_jobs)
+    def _at_cutoff(self, positive: int, cutoff: float) -> "TreeSet":
+        """The same trees, voting for ``positive`` wherever its probability reaches ``cutoff``."""
+        return TreeSet(self.origin, self._trees.at_cutoff(positive, cutoff))
 
     # Counting
-
-    @property
-    def _mistakes(self) -> np.ndarray:
-        if self.objective.is_squared:
-            return self._trees.pricing.error(self._trees.costs) * len(self.origin.table)
-        return self._trees.pricing.loss(self._trees.costs)
 
     @cached_property
     def _by_cost(self) -> pd.DataFrame:
@@ -341,6 +237,32 @@ class TreeSet(ModelSet):
     def pair_counts(self) -> dict[tuple[Hashable, Hashable], int]:
         names = self.schema.names
         return {(names[a], names[b]): count for (a, b), count in self._usage.pairs.items()}
+
+    def subgroups(self, X: Any = None, y: Any = None, k: int = 12) -> pd.DataFrame:
+        """Find the groups of rows to which the most trees give a leaf of their own.
+
+        Leaves are one subgroup if they hold the same training rows, however they ask for them.
+
+        Parameters
+        ----------
+        X, y : optional
+            Held-out rows, on which to check each subgroup's outcome.
+        k : int
+            The most subgroups to give.
+
+        Returns
+        -------
+        DataFrame
+            Commonest first: the ``rule``, the ``share`` of the trees that have it, its training
+            ``rows``, and their ``outcome``, which is their mean or the share of them that is of
+            the class ``label``. Given held-out rows, also ``test_rows``, ``test_outcome``, and
+            its 95% interval from ``low`` to ``high``.
+        """
+        if (X is None) != (y is None):
+            raise ValueError("Pass both X and y, or neither.")
+        self._require_models()
+        tested = None if X is None else labeled_rows(self.schema, X, y)
+        return find_subgroups(self._trees, require_count("k", k), tested)
 
     def next_splits(self, prefix: Iterable[tuple[str, int]] = ()) -> pd.DataFrame:
         """Count the trees that begin with ``prefix`` by the split that comes next.

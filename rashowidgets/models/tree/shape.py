@@ -1,5 +1,6 @@
 """The structure of a tree, as nested tuples that the trees of a set can share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 # A leaf's class code, or (a position in the splits, the shape on no, the shape on yes).
@@ -26,6 +27,11 @@ def leaves_of(shape: Shape, path: tuple[int, ...] = ()) -> list[tuple[tuple[int,
         return [(path, shape)]
     split, no, yes = shape
     return leaves_of(yes, (*path, 2 * split + 1)) + leaves_of(no, (*path, 2 * split))
+
+
+def all_of(tests: Sequence[str]) -> str:
+    """The conditions along a path, as one."""
+    return " and ".join(f"({t})" if " or " in t and len(tests) > 1 else t for t in tests)
 
 
 def compact(shape: Shape) -> tuple[Shape, list[int]]:

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 from numba import int64
+from pandas.util import hash_array
 
 from rashowidgets.models.tree import Shape
 from rashowidgets.runtime.jit import entry_kernel, inner_kernel
@@ -102,7 +103,8 @@ def _combine(
     return count, len(terms)
 
 
-def _leaf_keys(routed: Routed, n_classes: int) -> np.ndarray:
+def leaf_keys(routed: Routed, n_classes: int) -> np.ndarray:
+    """For each leaf, the key of its rows with its label."""
     factors = salts_for(n_classes * 16 * routed.n_words).view(np.int64)
     factors = factors.reshape(n_classes, 2, 8 * routed.n_words)
     keys = np.empty((len(routed.labels), 2), np.int64)
@@ -119,8 +121,10 @@ def first_patterns(
     lists = np.zeros((len(tally.entries.costs), SIZE + 1), np.int64)
     pool = Registry([-1] * (NEXT + 1))
     pool.reserve(2 * len(lists))
-    keys = _leaf_keys(routed, n_classes)
-    _add_leaves(pool.records, pool.slots, lists, tally.leaves, routed.labels, keys)
+    keys = leaf_keys(routed, n_classes)
+    if n_classes == 1 and len(routed.scores):  # values take the place of labels
+        keys *= hash_array(routed.scores[:, 0] + 0.0).view(np.int64)[:, None] | 1
+    _add_leaves(pool.records, pool.slots, lists, tally.leaves, routed.own_labels, keys)
     pool.count += len(keys)
     for terms in tally.terms():
         while len(terms):

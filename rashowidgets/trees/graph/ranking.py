@@ -54,6 +54,9 @@ class Ranking:
         terms = terms[:n_terms]
         return terms, (self.counts[terms[:, NO]] * self.counts[terms[:, YES]]).cumsum()
 
+    def compile(self) -> None:
+        self._find_choices(0)
+
     def _build(self, entry: int, rank: int) -> Shape:
         if self.costs.item(entry) & LEAVES == 1:
             return self.tally.graph.label.item(self.tally.owners.item(entry))

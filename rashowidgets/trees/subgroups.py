@@ -1,0 +1,76 @@
+"""The groups of rows to which many trees of a set give a leaf of their own."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from rashowidgets.models.tree import Training
+from rashowidgets.models.tree.shape import all_of
+from rashowidgets.table import Rows
+from rashowidgets.table.weights import effective_rows, mean_and_se
+from rashowidgets.trees.graph.and_or import BRANCH, PARENT
+from rashowidgets.trees.graph.patterns import leaf_keys
+from rashowidgets.trees.subset import TreeSubset
+
+_Z = 1.959964  # of a 95% interval
+
+
+def find_subgroups(
+    trees: TreeSubset, k: int, tested: tuple[Rows, np.ndarray] | None
+) -> pd.DataFrame:
+    """See `TreeSet.subgroups`. No tree has two leaves with the same rows, so shares add up."""
+    routed, training = trees.leaves.routed, trees.training
+    shares = routed.leaf_totals(trees.at_root(routed, 1 / trees.ends[-1]))
+    # The leaves that most trees have come first, so that one of them words each subgroup.
+    leaves = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    kinds, _ = pd.factorize(leaf_keys(routed, trees.n_classes)[leaves, 0])
+    totals = np.bincount(kinds, shares[leaves]).round(12)
+    records = []
+    for kind in np.argsort(-totals, kind="stable")[:k]:
+        node = routed.leaf_nodes[leaves[np.argmax(kinds == kind)]]
+        path = _shortest(training, _path_to(routed.paths[0], node))
+        tests = [(training.splits[branch >> 1], branch & 1) for branch in path]
+        rule = all_of([split.rule if yes else split.negation for split, yes in tests])
+        record = {"rule": rule or "all rows", "share": min(totals[kind], 1.0)}
+        record["rows"] = training.count_on(path)
+        outcomes = training.scores(training.sums_on(path), shrinkage=0)
+        output = training.class_to_show(int(outcomes.argmax()))
+        if not trees.is_quantity:
+            record["label"] = training.classes[output]
+        record["outcome"] = outcomes[output]
+        if tested is not None:
+            record |= _on_test_rows(tests, *tested, None if trees.is_quantity else output)
+        records.append(record)
+    return pd.DataFrame(records)
+
+
+def _path_to(nodes: np.ndarray, node: int) -> tuple[int, ...]:
+    return (*_path_to(nodes, nodes[node, PARENT]), nodes.item(node, BRANCH)) if node else ()
+
+
+def _shortest(training: Training, path: tuple[int, ...]) -> tuple[int, ...]:
+    """Without the branches that the others make idle on the training rows."""
+    for branch in path:
+        rest = tuple(other for other in path if other != branch)
+        if training.count_on(rest) == training.count_on(path):
+            path = rest
+    return path
+
+
+def _on_test_rows(tests: list, rows: Rows, truth: np.ndarray, label: int | None) -> dict[str, Any]:
+    inside = np.ones(len(rows), bool)
+    for split, yes in tests:
+        inside &= split.answers(rows.column(split.column)) == yes
+    weights = np.ones(inside.sum()) if rows.weights is None else rows.weights[inside]
+    mean = low = high = np.nan
+    if n := effective_rows(weights):
+        mean, se = mean_and_se(truth[inside] if label is None else truth[inside] == label, weights)
+        if label is None:
+            middle, reach = mean, se * stats.t.ppf(0.975, max(n - 1, 1))
+        else:  # Wilson's interval
+            middle = (n * mean + _Z**2 / 2) / (n + _Z**2)
+            reach = _Z * np.sqrt(n * max(mean * (1 - mean), 0) + _Z**2 / 4) / (n + _Z**2)
+        low, high = min(middle - reach, mean), max(middle + reach, mean)
+    return {"test_rows": len(weights), "test_outcome": mean, "low": low, "high": high}

@@ -1,0 +1,1 @@
+"""What adapts to the table under squared error: the thresholds, and the settings of a leaf."""
