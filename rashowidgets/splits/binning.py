@@ -240,7 +240,7 @@ def _weigh(
     class_weights: np.ndarray,
     depth: int,
 ) -> list[_Option]:
-    """Rate the given splits, and propose thresholds for the columns ``to_cut``, or their ``ranks``."""
+    """Rate the given splits, and propose cuts in the columns ``to_cut``, or in their ``ranks``."""
     job = current_job()
     if len(splits) * len(table) > 10**9:
         raise LimitError(

@@ -28,6 +28,9 @@ class Mistakes:
     def chances(self, counts):
         return [Fraction(count, sum(counts)) for count in counts]
 
+    def is_enough(self, y):
+        return len(y) >= self.min_leaf
+
     def loss(self, counts, mistakes):
         return mistakes
 
@@ -62,16 +65,45 @@ class SquaredError(Mistakes):
         return math.floor(units + Fraction(1, 2) + Fraction(1, 10**6))
 
 
-def _sides(answers, rule):
+class WeightedSquares:
+    """Like `SquaredError`, for any columns of outputs and any weights. ``y`` numbers the rows."""
+
+    def __init__(self, outputs, weights, scale, min_leaf, shrinkage):
+        self.outputs, self.weights, self.scale = outputs, weights, scale
+        self.fewest, self.shrinkage = min_leaf if min_leaf > 1 else 1e-9, shrinkage
+        self.mean = weights @ outputs / weights.sum()
+        self.whole = weights @ ((outputs - self.mean) ** 2).sum(axis=1)
+        self.closest_call = 1.0  # how near a leaf came to being rounded the other way
+        self._leaf = cache(self._leaf)
+
+    def is_enough(self, y):
+        return self.weights[y].sum() >= self.fewest
+
+    def estimate(self, y):
+        pooled = self.weights[y] @ self.outputs[y] + self.shrinkage * self.mean
+        return pooled / (self.weights[y].sum() + self.shrinkage)
+
+    def leaf(self, y):
+        return self._leaf(tuple(y.tolist()))
+
+    def _leaf(self, rows):
+        y = list(rows)
+        estimate, weights = self.estimate(y), self.weights[y]
+        units = weights @ ((self.outputs[y] - estimate) ** 2).sum(axis=1) / self.whole * self.scale
+        self.closest_call = min(self.closest_call, abs(units % 1 - 0.5))
+        return Plain(int(estimate.round(9).argmax()), round(units), 0, 1, 0, int(weights.sum() + 1e-9))
+
+
+def _sides(answers, y, rule):
     """Each split that leaves enough rows on both sides, with the rows on no and on yes."""
     for split, says_yes in enumerate(answers.T):
-        if min(says_yes.sum(), (~says_yes).sum()) >= rule.min_leaf:
+        if rule.is_enough(y[says_yes]) and rule.is_enough(y[~says_yes]):
             yield split, (~says_yes, says_yes)
 
 
 def every_tree(answers, y, rule, depth, keep_trivial):
     trees = [rule.leaf(y)]
-    for split, sides in _sides(answers, rule) if depth else ():
+    for split, sides in _sides(answers, y, rule) if depth else ():
         noes, yeses = (every_tree(answers[s], y[s], rule, depth - 1, keep_trivial) for s in sides)
         trees += [
             Plain(
@@ -91,7 +123,7 @@ def every_tree(answers, y, rule, depth, keep_trivial):
 
 def rashomon_set(answers, y, rule, regularization, epsilon, relative, depth, keep_trivial):
     """Each tree within the bound, with its objective."""
-    trees = every_tree(answers, y, rule, depth, keep_trivial or isinstance(rule, SquaredError))
+    trees = every_tree(answers, y, rule, depth, keep_trivial or type(rule) is not Mistakes)
     sizes = {(tree.loss, tree.leaves) for tree in trees}
     objectives = {size: Fraction(size[0], rule.scale) + regularization * size[1] for size in sizes}
     best = min(objectives.values())
@@ -106,13 +138,17 @@ def predict(shape, row):
     return shape
 
 
-def leaf_counts(shape, row, answers, y, n_classes):
-    """The training rows of each class in the leaf that a row ends in."""
-    inside = np.ones(len(y), bool)
+def leaf_rows(shape, row, answers):
+    """The training rows in the leaf that a row ends in."""
+    inside = np.ones(len(answers), bool)
     while isinstance(shape, tuple):
         inside &= answers[:, shape[0]] == row[shape[0]]
         shape = shape[1 + row[shape[0]]]
-    return np.bincount(y[inside], minlength=n_classes).tolist()
+    return np.flatnonzero(inside)
+
+
+def leaf_counts(shape, row, answers, y, n_classes):
+    return np.bincount(y[leaf_rows(shape, row, answers)], minlength=n_classes).tolist()
 
 
 def reading_order(shape):
@@ -132,7 +168,7 @@ def best_objective(answers, y, rule, regularization, depth):
     def least(rows, depth):
         if (key := (rows.tobytes(), depth)) not in known:
             best = Fraction(rule.leaf(y[rows]).loss, rule.scale) + regularization
-            for _, sides in _sides(answers[rows], rule) if depth else ():
+            for _, sides in _sides(answers[rows], y[rows], rule) if depth else ():
                 best = min(best, sum(least(rows[side], depth - 1) for side in sides))
             known[key] = best
         return known[key]

@@ -1,8 +1,8 @@
 import pytest
 
-from rashowidgets import RashomonTreeClassifier
-from rashowidgets.datasets import load_credit
-from tests.contracts import ClassifierContract, ModelSetContract
+from rashowidgets import RashomonTreeClassifier, RashomonTreeRegressor
+from rashowidgets.datasets import load_credit, load_diabetes
+from tests.contracts import ClassifierContract, ModelSetContract, SearchContract
 
 
 class TestTreeSet(ModelSetContract):
@@ -17,3 +17,16 @@ class TestClassifier(ClassifierContract):
     @pytest.fixture
     def search(self):
         return RashomonTreeClassifier(max_depth=3)
+
+
+class TestRegressionTreeSet(ModelSetContract):
+    @pytest.fixture
+    def fitted(self):
+        X, y = load_diabetes()
+        return RashomonTreeRegressor(epsilon=0.02, max_depth=2).fit(X[:300], y[:300]).models_, X[300:]
+
+
+class TestRegressor(SearchContract):
+    @pytest.fixture
+    def search(self):
+        return RashomonTreeRegressor(max_depth=2)

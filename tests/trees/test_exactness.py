@@ -91,6 +91,10 @@ def test_the_set_is_the_one_defined_and_in_order(case):
 
 @given(cases())
 def test_counts(case):
+    check_counts(case)
+
+
+def check_counts(case):
     models, expected = case.models, case.expected
     by_size = sorted(Counter((tree.leaves, float(o)) for tree, o in expected.items()).items())
     counts = models.error_counts().set_index(["size", "objective"])["count"]
@@ -140,6 +144,10 @@ def narrowed_cases(draw):
 @given(narrowed_cases())
 @settings(max_examples=120)
 def test_filters(case):
+    check_members(case)
+
+
+def check_members(case):
     assert shapes(case.models) == shapes(case.expected)
     used = Counter(name for tree in case.expected for name in case.variables(tree))
     assert case.models.variable_counts() == used
@@ -189,8 +197,28 @@ def check_probabilities(case):
     expected = np.array([list(map(case.rule.chances, each)) for each in counts], float)
     np.testing.assert_allclose([tree.predict_proba(new) for tree in some], expected)
     rows = table.schema.rows(case.new)
-    mean = np.mean([tree.scores(rows) for tree in models], axis=0)
-    np.testing.assert_allclose(models.predict_proba(case.new), mean)
+    scores = np.array([tree.scores(rows) for tree in models])
+    np.testing.assert_allclose(models.predict_proba(case.new), scores.mean(axis=0))
+    check_range(models.prediction_range(case.new, label=0), scores[:, :, 0])
+    if scores.shape[2] == 2:
+        check_cutoff(models, rows, scores, positive=len(rows) % 2)
+
+
+def check_range(found, values):
+    np.testing.assert_array_equal(found[["low", "high"]].T, [values.min(0), values.max(0)])
+    np.testing.assert_allclose(found["mean"], values.mean(axis=0), atol=1e-12)
+
+
+def check_cutoff(models, rows, scores, positive):
+    cutoff, listed = scores[-1, 0, positive], list(models)  # some leaf lies right on it
+    at_cutoff, flagged = models._at_cutoff(positive, cutoff), scores[:, :, positive] >= cutoff
+    np.testing.assert_array_equal(at_cutoff.votes(rows)[positive], flagged.mean(axis=0))
+    gaps = np.array([tree.objective - listed[0].objective for tree in listed])
+    least = np.where(flagged, gaps[:, None], np.inf).min(axis=0)
+    np.testing.assert_allclose(at_cutoff.least_tolerances(rows)[positive], least, atol=1e-12)
+    differences = (flagged != flagged[0]).sum(axis=1)
+    found = at_cutoff.largest_disagreement(rows, (flagged[0] == positive).astype(int))
+    assert found == (differences.max(), listed[differences.argmax()])
 
 
 @given(narrowed_cases().filter(lambda case: case.expected))
@@ -202,6 +230,10 @@ def test_predictions_on_unseen_rows(case):
 
 @given(narrowed_cases())
 def test_counts_by_first_splits(case):
+    check_first_splits(case)
+
+
+def check_first_splits(case):
     expected = Counter()
     for tree in case.expected:
         steps = (*brute_force.reading_order(tree.shape), ("", -1))[:3]
