@@ -44,6 +44,7 @@ def open_apps() -> None:
         (rw.RashomonTreeClassifier(max_depth=3), y),
         (rw.RashomonTreeClassifier(max_depth=3), three_classes),
         (rw.RashomonTreeClassifier(max_depth=3, loss="error"), y),
+        (rw.RashomonTreeClassifier(max_depth=3, loss="error"), three_classes),
         (rw.SwagClassifier(max_size=2), three_classes),
         (rw.ProjectionClassifier(), y),
         (rw.RiskScoreClassifier(max_size=3), y),

@@ -16,6 +16,7 @@ from .scores import RiskScoreClassifier as RiskScoreClassifier
 from .swag import SwagClassifier as SwagClassifier
 from .swag import SwagRegressor as SwagRegressor
 from .trees import RashomonTreeClassifier as RashomonTreeClassifier
+from .trees import RashomonTreeRegressor as RashomonTreeRegressor
 from .widgets.explore import explore as explore
 from .widgets.labeling import label as label
 

@@ -33,7 +33,17 @@ TOPICS = {
         "swag.md",
         ["SwagClassifier", "SwagRegressor", *_below("swag", "PermutationTest agreement")],
     ),
-    "trees": Topic("Trees", "trees.md", ["RashomonTreeClassifier", "trees.TreeSet", "trees.Tree"]),
+    "trees": Topic(
+        "Trees",
+        "trees.md",
+        [
+            "RashomonTreeClassifier",
+            "RashomonTreeRegressor",
+            "trees.TreeSet",
+            "trees.Tree",
+            "trees.RegressionTree",
+        ],
+    ),
     "projection": Topic(
         "Projection",
         "projection.md",

@@ -91,7 +91,9 @@ class WeightedSquares:
         estimate, weights = self.estimate(y), self.weights[y]
         units = weights @ ((self.outputs[y] - estimate) ** 2).sum(axis=1) / self.whole * self.scale
         self.closest_call = min(self.closest_call, abs(units % 1 - 0.5))
-        return Plain(int(estimate.round(9).argmax()), round(units), 0, 1, 0, int(weights.sum() + 1e-9))
+        return Plain(
+            int(estimate.round(9).argmax()), round(units), 0, 1, 0, int(weights.sum() + 1e-9)
+        )
 
 
 def _sides(answers, y, rule):

@@ -23,7 +23,9 @@ class TestRegressionTreeSet(ModelSetContract):
     @pytest.fixture
     def fitted(self):
         X, y = load_diabetes()
-        return RashomonTreeRegressor(epsilon=0.02, max_depth=2).fit(X[:300], y[:300]).models_, X[300:]
+        return RashomonTreeRegressor(epsilon=0.02, max_depth=2).fit(X[:300], y[:300]).models_, X[
+            300:
+        ]
 
 
 class TestRegressor(SearchContract):

@@ -62,7 +62,8 @@ def _empty_bins(bins: np.ndarray, start: int, pairs: np.ndarray, top: int, left:
             found += upper
             store(bins, place, load(bins, place) + upper)
             store(bins, place + half, 0)
-        store(bins, first, load(bins, first) * (half > WIDTH))
+        if half == WIDTH:
+            store(bins, first, 0)
         store(pairs, (top + line, left), found)
     if top != left:
         mirror_tile(pairs, top, left)
