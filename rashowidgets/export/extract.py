@@ -26,7 +26,7 @@ from rashowidgets.models import LinearModel, Model
 from rashowidgets.models.additive import AdditiveModel
 from rashowidgets.models.estimators.model import EstimatorModel
 from rashowidgets.models.score import RiskScore
-from rashowidgets.models.tree import Tree
+from rashowidgets.models.tree import BaseTree
 from rashowidgets.projection.model import ProjectedModel
 from rashowidgets.solvers.glm.families import Family
 from rashowidgets.splits import Split
@@ -133,10 +133,10 @@ def _(model: RiskScore) -> Formula:
 
 
 @formula_of.register
-def _(model: Tree) -> Formula:
+def _(model: BaseTree) -> Formula:
     rules = iter(model.rules())
     classes = [] if model.schema.classes is None else model.schema.classes.tolist()
-    values = iter(model.leaf_probabilities.reshape(model.size, -1).tolist())
+    values = iter(model.leaf_scores.reshape(model.size, -1).tolist())
 
     def convert(node: dict[str, Any]) -> Branch | Leaf:
         if "rule" not in node:

@@ -37,4 +37,5 @@ from .trees.drawing import tree as tree
 from .trees.sets import first_splits as first_splits
 from .trees.sets import patterns as patterns
 from .trees.sets import set_size as set_size
+from .trees.subgroups import subgroups as subgroups
 from .validation import validated_errors as validated_errors

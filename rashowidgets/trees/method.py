@@ -27,11 +27,12 @@ METHOD = Method(
             "Cost of a leaf",
             "regularization: how much of the loss a leaf must remove",
         ),
-        Setting("epsilon", "Epsilon", "epsilon: how much worse than the best a tree may be"),
+        Setting("epsilon", "Tolerance", "epsilon: how much worse than the best a tree may be"),
     ],
     pages={
         "": "rashowidgets.widgets.pages.trees:filters_page",
         "Network": "rashowidgets.widgets.pages.trees:network_page",
+        "Subgroups": "rashowidgets.widgets.pages.trees:subgroups_page",
         "First splits": "rashowidgets.widgets.pages.trees:first_splits_page",
         "Size and error": "rashowidgets.widgets.pages.trees:size_page",
         "Same answers": "rashowidgets.widgets.pages.trees:patterns_page",

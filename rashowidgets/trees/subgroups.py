@@ -1,13 +1,15 @@
 """The groups of rows to which many trees of a set give a leaf of their own."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from rashowidgets.models.tree import Training
+from rashowidgets.models.tree import BaseTree, Training
 from rashowidgets.models.tree.shape import all_of
+from rashowidgets.splits.bits import as_flags
 from rashowidgets.table import Rows
 from rashowidgets.table.weights import effective_rows, mean_and_se
 from rashowidgets.trees.graph.and_or import BRANCH, PARENT
@@ -17,23 +19,40 @@ from rashowidgets.trees.subset import TreeSubset
 _Z = 1.959964  # of a 95% interval
 
 
-def find_subgroups(
-    trees: TreeSubset, k: int, tested: tuple[Rows, np.ndarray] | None
-) -> pd.DataFrame:
-    """See `TreeSet.subgroups`. No tree has two leaves with the same rows, so shares add up."""
-    routed, training = trees.leaves.routed, trees.training
+def _commonest(trees: TreeSubset, k: int) -> Iterator[tuple[float, np.ndarray, tuple[int, ...]]]:
+    """For each subgroup, its share of the trees, its leaves, and a path to it."""
+    routed = trees.leaves.routed
     shares = routed.leaf_totals(trees.at_root(routed, 1 / trees.ends[-1]))
     # The leaves that most trees have come first, so that one of them words each subgroup.
     leaves = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     kinds, _ = pd.factorize(leaf_keys(routed, trees.n_classes)[leaves, 0])
+    # No tree has two leaves with the same rows, so shares add up.
     totals = np.bincount(kinds, shares[leaves]).round(12)
-    records = []
     for kind in np.argsort(-totals, kind="stable")[:k]:
-        node = routed.leaf_nodes[leaves[np.argmax(kinds == kind)]]
-        path = _shortest(training, _path_to(routed.paths[0], node))
+        own = leaves[kinds == kind]
+        path = _path_to(routed.paths[0], routed.leaf_nodes[own[0]])
+        yield min(totals[kind], 1.0), own, _shortest(trees.training, path)
+
+
+def best_with_subgroup(trees: TreeSubset, position: int) -> tuple[BaseTree, int]:
+    """The best tree that has a subgroup of `find_subgroups`, and one of that subgroup's rows."""
+    *_, (_, leaves, path) = _commonest(trees, position + 1)
+    routed = trees.leaves.routed
+    is_own = np.bincount(leaves, minlength=len(routed.labels))
+    _, shape, cost = routed.largest_total(is_own, routed.tally.roots(trees.costs))
+    rows = np.bitwise_or.reduce(trees.training.rows_on(path))
+    return trees.tree(shape, cost), int(as_flags(rows, 64 * len(rows)).argmax())
+
+
+def find_subgroups(
+    trees: TreeSubset, k: int, tested: tuple[Rows, np.ndarray] | None
+) -> pd.DataFrame:
+    """See `TreeSet.subgroups`."""
+    training, records = trees.training, []
+    for share, _, path in _commonest(trees, k):
         tests = [(training.splits[branch >> 1], branch & 1) for branch in path]
-        rule = all_of([split.rule if yes else split.negation for split, yes in tests])
-        record = {"rule": rule or "all rows", "share": min(totals[kind], 1.0)}
+        conditions = tuple(split.rule if yes else split.negation for split, yes in tests)
+        record: dict[str, Any] = {"rule": all_of(conditions) or "all rows", "share": share}
         record["rows"] = training.count_on(path)
         outcomes = training.scores(training.sums_on(path), shrinkage=0)
         output = training.class_to_show(int(outcomes.argmax()))
@@ -42,7 +61,7 @@ def find_subgroups(
         record["outcome"] = outcomes[output]
         if tested is not None:
             record |= _on_test_rows(tests, *tested, None if trees.is_quantity else output)
-        records.append(record)
+        records.append(record | {"conditions": conditions})
     return pd.DataFrame(records)
 
 

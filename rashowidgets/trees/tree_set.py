@@ -19,7 +19,7 @@ from rashowidgets.trees.costs import LEAVES
 from rashowidgets.trees.graph import restrict
 from rashowidgets.trees.graph.prefixes import Overview, as_prefix, read_prefix
 from rashowidgets.trees.predicting import TreePredictions
-from rashowidgets.trees.subgroups import find_subgroups
+from rashowidgets.trees.subgroups import best_with_subgroup, find_subgroups
 from rashowidgets.trees.usage import Usage
 
 
@@ -256,13 +256,20 @@ class TreeSet(TreePredictions):
             Commonest first: the ``rule``, the ``share`` of the trees that have it, its training
             ``rows``, and their ``outcome``, which is their mean or the share of them that is of
             the class ``label``. Given held-out rows, also ``test_rows``, ``test_outcome``, and
-            its 95% interval from ``low`` to ``high``.
+            its 95% interval from ``low`` to ``high``. ``conditions`` holds the parts of the rule.
         """
         if (X is None) != (y is None):
             raise ValueError("Pass both X and y, or neither.")
         self._require_models()
         tested = None if X is None else labeled_rows(self.schema, X, y)
         return find_subgroups(self._trees, require_count("k", k), tested)
+
+    def best_with_subgroup(self, position: int) -> tuple[BaseTree, int]:
+        """The best tree that has one of `subgroups`, and a training row of that subgroup.
+
+        :meta private:
+        """
+        return best_with_subgroup(self._trees, position)
 
     def next_splits(self, prefix: Iterable[tuple[str, int]] = ()) -> pd.DataFrame:
         """Count the trees that begin with ``prefix`` by the split that comes next.

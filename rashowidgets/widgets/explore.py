@@ -23,7 +23,8 @@ from rashowidgets.widgets.explorer import Explorer, SearchExplorer, open_search
 if TYPE_CHECKING:
     from rashowidgets.projection.base import ProjectionSearch
     from rashowidgets.swag.base import BaseSwag
-    from rashowidgets.trees import RashomonTreeClassifier, TreeSet
+    from rashowidgets.trees import TreeSet
+    from rashowidgets.trees.estimator import TreeSearch
     from rashowidgets.widgets.audit import AuditExplorer, Comparison
     from rashowidgets.widgets.launcher import Launcher
     from rashowidgets.widgets.projection import ProjectionExplorer
@@ -36,7 +37,7 @@ HeldOut = tuple[Any, Any] | None
 @overload
 def explore(data: BaseSwag, *, test: HeldOut = None) -> SwagExplorer: ...
 @overload
-def explore(data: RashomonTreeClassifier | TreeSet, *, test: HeldOut = None) -> TreeExplorer: ...
+def explore(data: TreeSearch | TreeSet, *, test: HeldOut = None) -> TreeExplorer: ...
 @overload
 def explore(data: ProjectionSearch, *, test: HeldOut = None) -> ProjectionExplorer: ...
 @overload

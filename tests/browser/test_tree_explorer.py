@@ -20,7 +20,7 @@ def explorer(lab):
 
 
 def test_the_slider_is_live(lab, explorer):
-    slider = explorer.get_by_role("slider", name="Epsilon")
+    slider = explorer.get_by_role("slider", name="Tolerance")
     slider.scroll_into_view_if_needed()
     box = slider.bounding_box()
     middle = box["y"] + box["height"] / 2
@@ -36,12 +36,15 @@ def test_the_slider_is_live(lab, explorer):
 
 def test_views_are_dim_only_while_they_are_counted(lab, explorer):
     lab.run("import threading; go = threading.Event(); explorer.run(go.wait); explorer.epsilon = 0")
-    expect(explorer.locator(".rw-stale")).to_have_count(2)
+    expect(explorer.locator(".rw-stale")).to_have_count(3)
     lab.ask("go.set()")
     expect(explorer.locator(".rw-stale")).to_have_count(0)
 
 
 def test_drill_pin_and_compare(lab, explorer):
+    explorer.get_by_role("tab", name="Subgroups").click()
+    explorer.get_by_role("group", name="Subgroups").locator("tbody tr").nth(5).click()
+    lab.until("explorer.model == trees.models_.best_with_subgroup(5)[0]")
     explorer.get_by_role("tab", name="First splits").click()
     icicle = explorer.get_by_role("img", name="first splits")
     icicle.click(position={"x": 40, "y": 30})

@@ -12,7 +12,7 @@ from rashowidgets.runtime.notices import LimitError
 from rashowidgets.splits import Splits
 from rashowidgets.splits.binning import choose_splits
 from rashowidgets.table import Table
-from rashowidgets.trees import find_trees
+from rashowidgets.trees import estimator, find_trees
 from rashowidgets.trees.search import engine as search
 
 
@@ -57,12 +57,16 @@ def test_the_time_limit_leaves_the_complete_set_of_a_smaller_epsilon(table, monk
 
 
 def test_a_limit_leaves_a_complete_set_when_epsilon_adapts(table, monkeypatch):
-    build, free = search.GraphSearch.graph, rw.RashomonTreeClassifier().fit(*table)
-    built = []
+    build, start, built, searches = search.GraphSearch.graph, search.GraphSearch.__init__, [], []
+    monkeypatch.setattr(
+        search.GraphSearch, "__init__", lambda s, *a: searches.append(s) or start(s, *a)
+    )
+    free = rw.RashomonTreeClassifier().fit(*table)
+    n_searches = 2 * len(searches) + 1  # the last of the next fit, which first compiles
 
     def run_out_of_time(self, bound, held):
-        built.append(bound)
-        if len(built) == 5:
+        built.extend([bound] * (len(searches) == n_searches))
+        if len(built) == 3:
             current_job().cancel("time_limit")
         return build(self, bound, held)
 
@@ -71,6 +75,13 @@ def test_a_limit_leaves_a_complete_set_when_epsilon_adapts(table, monkeypatch):
         trees = rw.RashomonTreeClassifier(time_limit=1000).fit(*table)
     assert 0 < trees.epsilon_ < free.epsilon_
     assert trees.models_.error_counts().equals(free.models_.within(trees.epsilon_).error_counts())
+
+
+def test_cross_validation_gives_way_to_the_time_limit(table, monkeypatch):
+    monkeypatch.setattr(estimator, "_TUNING_SHARE", 0)
+    trees = rw.RashomonTreeClassifier(max_depth=2, time_limit=1000).fit(*table)
+    assert trees.tuning_ is None
+    assert "cross-validation" not in repr(trees)
 
 
 @pytest.mark.parametrize("loss", ["error", "brier"])

@@ -26,6 +26,7 @@ from rashowidgets.widgets.trees.epsilon import EpsilonPanel
 from rashowidgets.widgets.trees.filters import FiltersPanel
 from rashowidgets.widgets.trees.groups import GroupsPanel
 from rashowidgets.widgets.trees.pins import ChosenPanel, PinsPanel
+from rashowidgets.widgets.trees.subgroups import SubgroupsPanel
 from rashowidgets.widgets.views.icicle import IcicleView
 
 X, y = rw.datasets.load_boston()
@@ -221,6 +222,43 @@ def test_the_strongest_rival(explorer, listed):
     assert len(explorer.disagreements()) == max((t.predict(X[TRAIN]) != best).sum() for t in listed)
 
 
+def test_a_subgroup_leads_to_its_best_tree(explorer, listed):
+    panel = explorer.find(SubgroupsPanel)
+    panel.view.act("row", row=7)
+    (figure,) = explorer.wait().find(ChosenPanel).view.figures
+    leaves = [node["faded"] for node in figure["nodes"] if node["color"] is not None]
+    inside = explorer.model.leaf_of(X[TRAIN]) == leaves.index(False)
+    assert inside.sum() == panel.view.frame["Rows"][7]
+
+    def has_it(tree):
+        ends = tree.leaf_of(X[TRAIN])
+        return ((ends == ends[inside][0]) == inside).all()
+
+    assert explorer.model == next(filter(has_it, listed))
+
+
+def test_regression_trees_in_every_view(tmp_path):
+    X, y = rw.datasets.load_diabetes()
+    X = X.assign(bmi=X["bmi"].mask(X.index % 9 == 0))
+    search = rw.RashomonTreeRegressor(max_depth=2, epsilon=0.02).fit(X[:300], y[:300])
+    explorer = rw.explore(search, test=(X[300:], y[300:])).wait()
+    (figure,) = explorer.find(ChosenPanel).view.figures
+    shown = {node["lines"][0] for node in figure["nodes"] if node["color"] is not None}
+    assert shown == {f"{value:.0f}" for value in explorer.model.predict(X)}
+    assert "no*" in {node["answer"] for node in figure["nodes"]}
+    assert "* Missing cells go this way" in figure["caption"]
+
+    explorer.find(ChosenPanel).controls.operate("rival")
+    a, b = (tree.predict(X[300:]) for tree in explorer.wait().pinned.values())
+    gaps = pd.Series(abs(a - b), X.index[300:]).sort_values(ascending=False, kind="stable")
+    apart = gaps.index[gaps > explorer.find(PinsPanel).margin].tolist()
+    assert explorer.disagreements().index.tolist() == apart != []
+    explorer.toggle_audit()
+    assert "What the trees agree on" in explorer.wait().save_html(tmp_path / "r.html").read_text()
+    assert explorer.header.problem == ""
+    explorer.close()
+
+
 def test_a_set_too_large_to_list_stays_exact():
     settings = {"loss": "error", "max_depth": 5, "keep_trivial": True, "binning": "quantiles"}
     search = rw.RashomonTreeClassifier(epsilon=0.06, **settings).fit(X[:480:6], y[:480:6])
@@ -266,6 +304,7 @@ def test_figures_draw_on_given_axes(search):
         (plots.set_size, models),
         (plots.patterns, models),
         (plots.first_splits, models),
+        (plots.subgroups, models),
     ):
         ax = Figure().subplots()
         assert draw(subject, ax=ax) is ax

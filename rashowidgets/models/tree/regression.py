@@ -56,12 +56,17 @@ class RegressionTree(BaseTree):
     def record(self) -> dict[str, Any]:
         return super().record() | {"objective": self.objective, "depth": self.depth}
 
-    def write(self, value: float) -> str:
-        """A value of the target, with as many decimals as its spread calls for.
+    @property
+    def number_format(self) -> str:
+        """For values of the target, with as many decimals as its spread calls for.
 
         :meta private:
         """
-        return f"{value:z,.{self._training.decimals}f}"
+        return f"z,.{self._training.decimals}f"
+
+    def write(self, value: float) -> str:
+        """:meta private:"""
+        return format(value, self.number_format)
 
     def _describe(self, sums: np.ndarray, label: int | None) -> dict[str, Any]:
         return {"prediction": self._training.scores(sums).item()}

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from math import copysign
+from math import copysign, isnan
 from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
+from rashowidgets.models.tree import BaseTree, RegressionTree
 from rashowidgets.plots import style
 from rashowidgets.runtime.notices import percent, plural
+from rashowidgets.runtime.words import value_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from rashowidgets.models.tree import Tree
 
 # In pixels, for text of 11 pixels.
 LETTER, PADDING, GAP, LEVEL, THICKEST = 6.4, 12, 8, 62, 16
@@ -60,7 +60,7 @@ class Drawing:
 
 
 def lay_out(
-    tree: Tree, row: Any = None, classes: Sequence[Any] | None = None, fold: bool = False
+    tree: BaseTree, row: Any = None, classes: Sequence[Any] | None = None, fold: bool = False
 ) -> Drawing:
     """Place a tree's boxes as close together as their text allows.
 
@@ -68,18 +68,14 @@ def lay_out(
     ``fold``, each subtree off that path is one box.
     """
     root, nodes = tree.to_dict(), list[Node]()
-    own = [] if tree.schema.classes is None else tree.schema.classes.tolist()
-    palette = list(own if classes is None else classes)
     path = None if row is None else _paths(root)[tree.leaf_of(row)[0]]
     one_line, closest = (8, 46) if tree.size >= MANY_LEAVES else (13, 60)
 
     def place(part: dict[str, Any], parent: int | None, answer: str, depth: int) -> list[Any]:
         """Add a subtree centered on zero, and return its left and right edge at each level."""
-        counts = [f"{name}: {n:,}" for name, n in zip(own, part["counts"], strict=True) if n]
-        title = part.get("rule") or f"Predicts {part['prediction']}"
         thickness = max(1.0, THICKEST * part["rows"] / root["rows"])
-        tip = [title, plural(part["rows"], "training row"), *counts]
-        node = Node(_lines(part, one_line), tip, parent, answer, thickness, 18 + depth * LEVEL)
+        lines, tip = _lines(part, one_line), _tip(tree, part)
+        node = Node(lines, tip, parent, answer, thickness, 18 + depth * LEVEL)
         at = len(nodes)
         nodes.append(node)
         node.faded = path is not None and not any(part is step for step in path)
@@ -87,18 +83,11 @@ def lay_out(
             node.lines = [f"{len(_paths(part))} leaves"]
             return [(-node.reach, node.reach)]
         if "rule" not in part:
-            node.color = palette.index(part["prediction"])
-            node.note = f"{part['counts'][own.index(part['prediction'])]:,} of {part['rows']:,}"
-            if tree.loss == "brier":
-                label, chance = tree.risk_at(part)
-                # With two classes the key names the class once, which keeps the leaves narrow.
-                node.lines = [*node.lines[: len(own) > 2], percent(chance, 0)]
-                node.note = plural(part["rows"], "row")
-                tip.insert(1, f"Estimated chance of {label}: {percent(chance)}")
+            _describe_leaf(node, tree, part, root, classes)
             return [(-node.reach, node.reach)]
         yes = place(part["yes"], at, "yes", depth + 1)
         middle = len(nodes)
-        no = place(part["no"], at, "no", depth + 1)
+        no = place(part["no"], at, "no*" if _has_gaps(tree, part) else "no", depth + 1)
         half = max(closest, *(a[1] - b[0] + GAP for a, b in zip(yes, no, strict=False))) / 2
         for index in range(at + 1, len(nodes)):
             nodes[index].x += half if index >= middle else -half
@@ -114,11 +103,58 @@ def lay_out(
         node.x += 2 - min(lefts)
         if node.parent is not None:
             node.answer_at = _beside_branch(node, nodes[node.parent])
-    key, height = "", max(node.y + 7 * len(node.lines) for node in nodes) + 21
+    height = max(node.y + 7 * len(node.lines) for node in nodes) + 21
+    keys = [_key(tree, root), "* Missing cells go this way" * any(n.answer == "no*" for n in nodes)]
+    return Drawing(nodes, max(rights) - min(lefts) + 4, height, ". ".join(filter(None, keys)))
+
+
+def _has_gaps(tree: BaseTree, part: dict[str, Any]) -> bool:
+    """Whether some training rows answered no because their cell was missing."""
+    split = tree.splits[part["split"]]
+    return tree.schema.variables[split.column].n_missing > 0 and not isnan(split.low)
+
+
+def _tip(tree: Any, part: dict[str, Any]) -> list[str]:
+    if isinstance(tree, RegressionTree):
+        prediction, counts = tree.write(part["prediction"]), []
+    else:
+        prediction, pairs = (
+            part["prediction"],
+            zip(tree.schema.classes, part["counts"], strict=True),
+        )
+        counts = [f"{name}: {value_text(n) if n % 1 else f'{n:,.0f}'}" for name, n in pairs if n]
+    tip = [part.get("rule") or f"Predicts {prediction}", plural(part["rows"], "training row")]
+    return tip + counts + ["A missing cell answers no"] * ("rule" in part and _has_gaps(tree, part))
+
+
+def _describe_leaf(
+    node: Node, tree: Any, leaf: dict[str, Any], root: dict[str, Any], classes: Sequence[Any] | None
+) -> None:
+    node.note = plural(leaf["rows"], "row")
+    if isinstance(tree, RegressionTree):
+        node.color = int(leaf["prediction"] > root["prediction"])
+        node.lines = [tree.write(leaf["prediction"])]
+        return
+    own = tree.schema.classes.tolist()
+    node.color = list(own if classes is None else classes).index(leaf["prediction"])
     if tree.loss == "brier":
-        whose = tree.risk_at(root)[0] if len(own) == 2 else "their class"
-        key = f"Leaves show the chance of {style.shorten(str(whose), MOST_LETTERS)}"
-    return Drawing(nodes, max(rights) - min(lefts) + 4, height, key)
+        label, chance = tree.risk_at(leaf)
+        # With two classes the key names the class once, which keeps the leaves narrow.
+        node.lines = [*node.lines[: len(own) > 2], percent(chance, 0)]
+        node.tip.insert(1, f"Estimated chance of {label}: {percent(chance)}")
+    else:
+        right = leaf["counts"][own.index(leaf["prediction"])]
+        node.note = f"{right:,.0f} of {sum(leaf['counts']):,.0f}"
+
+
+def _key(tree: Any, root: dict[str, Any]) -> str:
+    if tree.loss == "error":
+        return ""
+    if isinstance(tree, RegressionTree):
+        target = "value" if tree.schema.target is None else tree.schema.target
+        return f"Leaves show the mean {style.shorten(str(target), MOST_LETTERS)}"
+    whose = tree.risk_at(root)[0] if len(tree.schema.classes) == 2 else "their class"
+    return f"Leaves show the chance of {style.shorten(str(whose), MOST_LETTERS)}"
 
 
 def _paths(part: dict[str, Any]) -> list[list[dict[str, Any]]]:
@@ -199,16 +235,17 @@ def draw_trees(drawings: Sequence[Drawing], titles: Sequence[str], ax: Axes | No
     return ax
 
 
-def tree(model: Tree, row: Any = None, ax: Axes | None = None) -> Axes:
+def tree(model: BaseTree, row: Any = None, ax: Axes | None = None) -> Axes:
     """Draw a decision tree, with branches as wide as their share of the training rows.
 
     A leaf has the color of the class that it predicts, and shows its risk and its rows; with
-    ``loss="error"``, that class and how many of its rows it gets right. Given ``row``, a table of
-    one row, that row's path stands out.
+    ``loss="error"``, that class and how many of its rows it gets right. A regression tree's leaf
+    shows its mean, in a color for above or below that of all rows. A star marks the branches that
+    missing cells take.
 
     Parameters
     ----------
-    model : Tree
+    model : Tree or RegressionTree
         One tree, such as ``models[0]``.
     row : table, optional
         One row, whose path stands out.

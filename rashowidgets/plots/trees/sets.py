@@ -16,6 +16,7 @@ from rashowidgets.plots.marks import Line, Mark, Points, Ranges, Rule
 from rashowidgets.plots.trees.drawing import break_rule
 from rashowidgets.runtime.arrays import inclusive
 from rashowidgets.runtime.notices import percent, plural
+from rashowidgets.runtime.words import number, value_text
 from rashowidgets.trees import TreeSet
 from rashowidgets.trees.graph.restrict import A_LEAF, Prefix
 
@@ -33,7 +34,7 @@ def size_chart(curve: pd.DataFrame, epsilon: float, top: float) -> Chart:
     x, y = curve["tolerance"].to_numpy(), curve["count"].to_numpy(float)
     inside = count_steps(curve, epsilon)
     tips = [
-        f"{plural(count, 'tree')}\nat epsilon {at:.4g}"
+        f"{plural(count, 'tree')}\nat a tolerance of {number(at, '.4g')}"
         for at, count in zip(x, curve["count"].tolist(), strict=True)
     ]
     marks = [
@@ -43,7 +44,7 @@ def size_chart(curve: pd.DataFrame, epsilon: float, top: float) -> Chart:
         Points([epsilon], [y[inside - 1]], 4, tips=[tips[inside - 1].partition("\n")[0]]),
         Points(x, y, 0, opacity=0, tips=tips, ids=x.tolist()),
     ]
-    return Chart(Axis("Epsilon"), Axis("Trees", log=True, integer=True), marks)
+    return Chart(Axis("Tolerance"), Axis("Trees", log=True, integer=True), marks)
 
 
 def count_steps(curve: pd.DataFrame, epsilon: float) -> int:
@@ -77,7 +78,7 @@ def pattern_groups(models: ModelSet, k: int = GROUPS) -> pd.DataFrame:
     """The ``k`` best patterns of predictions on the training rows, by error rate.
 
     The columns are tree (the best with that pattern), error (the share of rows that it gets
-    wrong), count (exact) and pattern (as bytes).
+    wrong, or for a quantity its mean squared error), count (exact) and pattern (as bytes).
     """
     rows = models.origin.table.rows()
     trees: list[Any] = list(models.unique(rows, k)) if models else []
@@ -87,7 +88,13 @@ def pattern_groups(models: ModelSet, k: int = GROUPS) -> pd.DataFrame:
     else:
         listed = [model.decide(rows).tobytes() for model in models]
         counts = [listed.count(pattern) for pattern in patterns]
-    records = zip(trees, [tree.error_rate for tree in trees], counts, patterns, strict=True)
+    records = zip(
+        trees,
+        [getattr(tree, "error_rate", tree.error) for tree in trees],
+        counts,
+        patterns,
+        strict=True,
+    )
     frame = pd.DataFrame(records, columns=["tree", "error", "count", "pattern"], dtype=object)
     return frame.sort_values("error", kind="stable", ignore_index=True)
 
@@ -98,6 +105,7 @@ def pattern_chart(groups: pd.DataFrame, chosen: int | None = None) -> Chart:
     last = counts.cumsum()
     first = last - counts + 1
     middle = (first + last) / 2
+    is_rate = groups["tree"].iloc[0].schema.classes is not None
     marks: list[Mark] = []
     for parity, color in enumerate((0, 3)):
         look: dict[str, Any] = {"color": color}
@@ -114,15 +122,16 @@ def pattern_chart(groups: pd.DataFrame, chosen: int | None = None) -> Chart:
         marks.append(Points.ring(middle[chosen], errors[chosen]))
     tips = [
         f"Group {at + 1}: {plural(count, 'tree')}\n"
-        f"{percent(tree.error_rate, 2)} wrong in training\n"
+        f"{percent(errors[at], 2) + ' wrong' if is_rate else value_text(errors[at])} in training\n"
         f"Its best tree uses {', '.join(map(str, tree.variables)) or 'no variable'}"
         for at, (tree, count) in enumerate(zip(groups["tree"], groups["count"], strict=True))
     ]
     targets: dict[str, Any] = {"opacity": 0, "tips": tips, "ids": range(len(groups))}
     marks.append(Ranges(middle, errors, first, last, horizontal=True, **targets))
     across = Axis("Trees, in order of error", integer=True)
+    name = "error rate" if is_rate else "mean squared error"
     description = "Trees in order of error, grouped by identical predictions"
-    return Chart(across, Axis("Training error rate", percent=True), marks, description)
+    return Chart(across, Axis(f"Training {name}", percent=is_rate), marks, description)
 
 
 def patterns(models: ModelSet, k: int = GROUPS, ax: Axes | None = None) -> Axes:
@@ -168,7 +177,7 @@ class Segment:
 def variable_colors(models: ModelSet) -> dict[Hashable, style.Color]:
     """A color for each of the commonest variables, other than those of a few classes."""
     classes = models.schema.classes
-    taken = len(classes) if classes is not None and len(classes) <= 3 else 0
+    taken = 2 if classes is None else len(classes) * (len(classes) <= 3)
     hues = range(taken, len(style.SERIES) - 1)  # the last would pass for the others' gray
     return dict(zip(models.variable_counts(), hues, strict=False))
 

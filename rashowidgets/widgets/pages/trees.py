@@ -10,6 +10,7 @@ from rashowidgets.widgets.trees.filters import FiltersPanel
 from rashowidgets.widgets.trees.groups import GroupsPanel
 from rashowidgets.widgets.trees.overview import OverviewPanel
 from rashowidgets.widgets.trees.pins import ChosenPanel, PinsPanel
+from rashowidgets.widgets.trees.subgroups import SubgroupsPanel
 
 
 def filters_page(explorer: TreeExplorer) -> Panels:
@@ -22,13 +23,18 @@ def network_page(explorer: TreeExplorer) -> Panels:
     return [network, explorer.shared(_chosen)]
 
 
+def subgroups_page(explorer: TreeExplorer) -> Panels:
+    chosen = explorer.shared(_chosen)
+    return [SubgroupsPanel(explorer.link, explorer.test, chosen, explorer.run), chosen]
+
+
 def first_splits_page(explorer: TreeExplorer) -> Panels:
     return [OverviewPanel(explorer.link, explorer.trees, explorer.run), explorer.shared(_chosen)]
 
 
 def size_page(explorer: TreeExplorer) -> Panels:
     errors = ErrorPanel(explorer.link, width=0)
-    errors.view.height = 215
+    errors.view.height = errors.view.laptop_height = 215
     return [Panel("", explorer.shared(_epsilon), errors, width=460), explorer.shared(_chosen)]
 
 
@@ -39,7 +45,7 @@ def patterns_page(explorer: TreeExplorer) -> Panels:
 def list_page(explorer: TreeExplorer) -> Panels:
     name, titles = explorer.trees.objective.error_name, {}
     if name != "error rate":  # which then has a column of its own
-        name = name.removesuffix(" rate")
+        name = name.removesuffix(" rate").removeprefix("mean ")
         titles = {"error": capitalized(name), "test_error": f"Test {name}"}
     hidden = ("depth", "objective") if titles else ()  # to leave room for the variables
     table = TablePanel(explorer.link, most=200, width=460, titles=titles, hidden=hidden)

@@ -5,6 +5,7 @@ from numbers import Real
 
 from rashowidgets.plots.trees.sets import count_steps, size_chart
 from rashowidgets.runtime.notices import plural
+from rashowidgets.runtime.words import number
 from rashowidgets.widgets.panels import LinkedPanel
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.views.chart import ChartView
@@ -55,13 +56,13 @@ class EpsilonPanel(LinkedPanel):
             options = {self._describe(at): at for at in stops}
             options[self._describe(epsilon)] = epsilon  # if two read alike
             self._stops = list(options.values())
-            self.slider.slider("epsilon", "Epsilon", options, self.lower, disabled=not self.top)
+            self.slider.slider("epsilon", "Tolerance", options, self.lower, disabled=not self.top)
         self.slider["epsilon"] = epsilon
         self.view.show(size_chart(self._curve, epsilon, self.top))
 
     def _describe(self, epsilon: float) -> str:
         count = int(self._curve["count"].iloc[count_steps(self._curve, epsilon) - 1])
-        return f"{epsilon:.4g}: {plural(count, 'tree')}"
+        return f"{number(epsilon, '.4g')}: {plural(count, 'tree')}"
 
 
 def _round_steps(top: float) -> list[float]:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from rashowidgets.models import ModelSet
 from rashowidgets.models.summaries import labeled_rows
-from rashowidgets.trees import RashomonTreeClassifier, Tree, TreeSet
+from rashowidgets.trees import BaseTree, TreeSet
+from rashowidgets.trees.estimator import TreeSearch
 from rashowidgets.widgets.explorer import SearchExplorer
 from rashowidgets.widgets.trees.epsilon import EpsilonPanel
 from rashowidgets.widgets.trees.pins import PinsPanel
@@ -19,7 +20,7 @@ class TreeExplorer(SearchExplorer):
 
     Parameters
     ----------
-    search : RashomonTreeClassifier or TreeSet
+    search : RashomonTreeClassifier, RashomonTreeRegressor or TreeSet
         A fitted search, or a set of trees.
     test : tuple, optional
         Held-out ``(X, y)``, on which errors and disagreements are shown too.
@@ -42,9 +43,7 @@ class TreeExplorer(SearchExplorer):
     >>> explorer.close()
     """
 
-    def __init__(
-        self, search: RashomonTreeClassifier | TreeSet, test: tuple[Any, Any] | None = None
-    ) -> None:
+    def __init__(self, search: TreeSearch | TreeSet, test: tuple[Any, Any] | None = None) -> None:
         self.trees = search if isinstance(search, TreeSet) else search.models_
         self._choices = "" if isinstance(search, TreeSet) else search.choices_
         if not self.trees:
@@ -81,26 +80,26 @@ class TreeExplorer(SearchExplorer):
             self.find(EpsilonPanel).lower(epsilon)
 
     @property
-    def pinned(self) -> dict[str, Tree]:
+    def pinned(self) -> dict[str, BaseTree]:
         """The pinned trees, by the names on the page. Assign a list of trees to replace them."""
         return dict(self.find(PinsPanel).pins)
 
     @pinned.setter
-    def pinned(self, trees: Iterable[Tree]) -> None:
+    def pinned(self, trees: Iterable[BaseTree]) -> None:
         trees = list(trees.values() if isinstance(trees, dict) else trees)
         for tree in trees:
-            self.link.check(tree, Tree, "pinned", "explorer.selection[3]")
+            self.link.check(tree, BaseTree, "pinned", "explorer.selection[3]")
         with self.acting():
             self.find(PinsPanel).pin(trees)
             if trees:
                 self.tabs.current = "Pinned"
 
-    def pin(self, *trees: Tree) -> Self:
+    def pin(self, *trees: BaseTree) -> Self:
         """Pin these trees too.
 
         Parameters
         ----------
-        *trees : Tree
+        *trees : Tree or RegressionTree
             Trees of this set.
 
         Returns
@@ -115,6 +114,7 @@ class TreeExplorer(SearchExplorer):
         """The rows on which the pinned trees differ, on your index.
 
         The columns are the label, each tree's prediction, and the variables that they use.
+        Regression trees differ where they are over a quarter of a standard deviation apart.
 
         Returns
         -------

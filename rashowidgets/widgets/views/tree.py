@@ -6,14 +6,14 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from rashowidgets.models.tree import BaseTree, Tree
 from rashowidgets.plots.trees.drawing import Drawing, draw_trees, lay_out
 from rashowidgets.runtime.notices import percent
+from rashowidgets.runtime.words import value_text
 from rashowidgets.widgets.views.view import View, state
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from rashowidgets.models.tree import Tree
 
 
 class TreeView(View):
@@ -25,7 +25,7 @@ class TreeView(View):
     empty = state("")
 
     def __init__(self, **traits: Any) -> None:
-        self.trees: list[Tree] = []
+        self.trees: list[BaseTree] = []
         self._drawn: tuple[list[Drawing], list[str]] = [], []
         super().__init__(**traits)
 
@@ -38,7 +38,7 @@ class TreeView(View):
 
     def show(
         self,
-        trees: Sequence[Tree],
+        trees: Sequence[BaseTree],
         *,
         titles: Sequence[str] = (),
         captions: Sequence[str] = (),
@@ -77,6 +77,8 @@ class TreeView(View):
         self.emit("press", tree=self.trees[at])
 
 
-def describe(tree: Tree) -> str:
+def describe(tree: BaseTree) -> str:
     leaves = "1 leaf" if tree.size == 1 else f"{tree.size} leaves"
+    if not isinstance(tree, Tree):
+        return f"{leaves}, typically off by {value_text(math.sqrt(tree.error))} in training"
     return f"{leaves}, {percent(tree.error_rate)} wrong in training"
