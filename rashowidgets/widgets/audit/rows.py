@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import Model
-from rashowidgets.models.tree import Tree
+from rashowidgets.models.tree import BaseTree
 from rashowidgets.multiplicity import AuditReport
 from rashowidgets.multiplicity.decisions.dispute import Dispute
 from rashowidgets.multiplicity.decisions.rows import verdict_frame
@@ -113,7 +113,7 @@ class DisputePanel(Panel):
 
     def _draw_trees(self, names: tuple[str, str]) -> None:
         """Two trees explain themselves better than any bars: each with the row's path."""
-        trees = [model for model in self.models if isinstance(model, Tree)]
+        trees = [model for model in self.models if isinstance(model, BaseTree)]
         are_trees = len(trees) == len(self.models)
         for view in (self.pushes, self.contrast):
             set_visible(view, not are_trees)
