@@ -339,7 +339,7 @@ def test_each_measure_goes_by_its_own_name(loss, name):
     row = explorer.find(TablePanel).view.frame.iloc[0]
     shown = row[["Error rate", capitalized(name), f"Test {name}"]].tolist()
     assert shown == pytest.approx([wrong[0], *measured], abs=2e-4)
-    assert search.choices_ in explorer.notes()
+    assert search.choices_ in " ".join(explorer.notes())
     explorer.close()
 
 
