@@ -177,18 +177,43 @@ class Tab:
 class Notebook(Tab):
     """A new notebook with a kernel of its own, in JupyterLab or, with ``host="notebooks"``, 7."""
 
-    def __init__(self, browser, server, host="lab"):
-        self.server, self.name = server, server.notebook("")
+    def __init__(self, browser, server, host="lab", name=None):
+        self.server, self.name = server, name or server.notebook("")
         route = "doc/tree" if host == "lab" else host
         super().__init__(browser, f"{server.url}/{route}/{self.name}?token={server.token}")
+        self._wait_for_kernel()
+        if host == "lab":
+            self.page.evaluate("jupyterapp.shell.collapseLeft()")
+
+    def reload(self):
+        """Load the page again. The kernel stays."""
+        self.page.reload(timeout=PATIENCE * 1000)
+        self._wait_for_kernel()
+
+    @contextmanager
+    def on_a_laptop(self):
+        """A window of 1366 x 768 with the file browser open."""
+        before = self.page.viewport_size
+        self.page.set_viewport_size({"width": 1366, "height": 768})
+        self.page.evaluate("jupyterapp.shell.expandLeft()")
+        try:
+            yield
+        finally:
+            self.page.evaluate("jupyterapp.shell.collapseLeft()")
+            self.page.set_viewport_size(before)
+
+    def overflow(self):
+        """By how many pixels the last app is higher than what shows of the notebook."""
+        room = self.page.locator(".jp-WindowedPanel-outer").last.bounding_box()["height"]
+        return max(0, round(self.app.bounding_box()["height"] - room))
+
+    def _wait_for_kernel(self):
         self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
             " === 'idle'",
             timeout=PATIENCE * 1000,
         )
         self.page.evaluate("async () => { await jupyterapp.restored; }")
-        if host == "lab":
-            self.page.evaluate("jupyterapp.shell.collapseLeft()")
 
     def run(self, code):
         """Run code in a new cell, raise if it fails, and return the locator of its output."""

@@ -36,19 +36,26 @@ export function shortenAmong(texts: string[], width: number, size = 11): string[
     if (full <= width) return text;
     const letters = [...text];
     // A run of letters that few names have tells them apart. Between equals, the ends tell more.
-    const worth = grams(letters).map(
-      (gram, at) => (uses.get(gram) ?? 1) ** -2 + 1e-6 * Math.abs(at - letters.length / 2),
-    );
-    const total = (from: number, to: number) =>
-      worth.slice(Math.max(0, from - GRAM + 1), to).reduce((sum, value) => sum + value, 0);
-    for (let keep = Math.floor((letters.length * width) / full); keep > 1; keep--) {
-      const gone = letters.length - keep;
-      const first = Math.min(GRAM, keep >> 1);
-      const losses = Array.from({ length: keep - first + 1 }, (_, at) =>
-        total(first + at, first + at + gone),
-      );
-      const start = first + losses.indexOf(Math.min(...losses));
-      const cut = `${letters.slice(0, start).join("")}…${letters.slice(start + gone).join("")}`;
+    const before = [0];
+    grams(letters).forEach((gram, at) => {
+      const worth = (uses.get(gram) ?? 1) ** -2 + 1e-6 * Math.abs(at - letters.length / 2);
+      before.push(before[at] + worth);
+    });
+    const end = letters.length;
+    const worth = (from: number, to: number) =>
+      before[to === end ? end : Math.max(from, to - GRAM + 1)] - before[from];
+    const part = (from: number, to: number) => letters.slice(from, to).join("");
+    for (let keep = Math.floor((end * width) / full); keep > 1; keep--) {
+      const cuts: [number, string][] = [];
+      for (let head = Math.min(GRAM, keep >> 1); head <= keep; head++) {
+        const tail = end - keep + head;
+        // Keeping the start reads better, so it is given up only for a clear gain.
+        cuts.push([worth(0, head) + worth(tail, end) + 0.5, `${part(0, head)}…${part(tail, end)}`]);
+      }
+      for (let from = 1; from + keep <= end; from++) {
+        cuts.push([worth(from, from + keep - 1), `…${part(from, from + keep - 1)}…`]);
+      }
+      const [, cut] = cuts.reduce((best, next) => (next[0] > best[0] ? next : best));
       if (textWidth(cut, size) <= width) return cut;
     }
     return "…";

@@ -2,6 +2,7 @@ import { assign, button, fill, html, single } from "../lib/dom";
 import type { Component } from "../lib/host";
 import { guardKeys, step } from "../lib/keys";
 import { color } from "../lib/palette";
+import { shortenAmong } from "../lib/text";
 
 interface Column {
   title: string;
@@ -51,6 +52,7 @@ export const table: Component<State> = (root, host) => {
   const can = (action: string) => host.live && host.state.actions.includes(action);
   let order: number[] = [];
   let cursor = -1;
+  let short = new Map<string, string>();
 
   function mark() {
     const { marked } = host.state;
@@ -77,12 +79,13 @@ export const table: Component<State> = (root, host) => {
   });
 
   function chip(name: string, row: number, column: number, item: number) {
-    if (!can("chip")) return html("span", { class: "rw-chip", title: name }, name);
+    const [text, look] = [short.get(name) ?? name, { class: "rw-chip", title: name }];
+    if (!can("chip")) return html("span", look, text);
     const press = (event: Event) => {
       event.stopPropagation();
       host.send("item", { row, column, item });
     };
-    return button(name, single(press), { class: "rw-chip", title: name });
+    return button(text, single(press), { ...look, "aria-label": name });
   }
 
   function heading({ title, hint, numeric, bars }: Column, column: number) {
@@ -101,6 +104,10 @@ export const table: Component<State> = (root, host) => {
     const ranks = sort && page.columns[sort.column]?.ranks;
     if (ranks) places.sort((a, b) => (ranks[a] - ranks[b]) * (sort.descending ? -1 : 1));
     order = places.map((at) => page.rows[at]);
+    const listed = page.columns.flatMap(({ cells }) => cells.filter(Array.isArray).flat());
+    const names = [...new Set<string>(listed)];
+    const texts = shortenAmong(names, host.width < 600 ? 118 : 158);
+    short = new Map(names.map((name, at) => [name, texts[at]]));
     const signed = page.columns.map(({ bars }) => !!bars?.some((length) => (length ?? 0) < 0));
     const lines = places.map((at) => {
       const row = page.rows[at];
