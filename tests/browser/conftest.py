@@ -13,7 +13,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def browser():
-    if harness.CHROMIUM is None:
+    if not (harness.CHROMIUM or harness.FIREFOX):
         pytest.skip("The browser tests need chromium on PATH.")
     with harness.open_browser() as browser:
         yield browser

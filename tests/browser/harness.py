@@ -27,6 +27,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FIREFOX = os.environ.get("RASHOWIDGETS_FIREFOX")  # the path of a Firefox to use instead
 AXE = Path(__file__).parents[2] / "js/node_modules/axe-core/axe.min.js"
 PATIENCE = 120  # seconds; generous, because a first run compiles
 
@@ -282,7 +283,13 @@ def open_browser():
     with sync_playwright() as playwright:
         # No name resolves, so a page that needs the network fails here as it would offline.
         options = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=options)
+        if FIREFOX:  # a stock build, which Playwright drives through WebDriver BiDi
+            offline = {"network.dns.disabled": True, "network.proxy.type": 0}
+            browser = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=FIREFOX, firefox_user_prefs=offline
+            )
+        else:
+            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=options)
         try:
             yield browser
         finally:

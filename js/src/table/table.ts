@@ -146,6 +146,7 @@ export const table: Component<State> = (root, host) => {
   return (changed) => {
     const { page, label, height } = host.state;
     assign(scroller, { "aria-label": label, style: `max-height: ${height}px` });
+    grid.classList.toggle("rw-narrow", host.width < 420);
     grid.classList.toggle("rw-pickable", can("pick"));
     scroller.hidden = !page.rows.length;
     empty.hidden = page.rows.length > 0;
