@@ -221,7 +221,10 @@ class ChosenPanel(LinkedPanel):
             self.controls.configure("rival", disabled=self.link.current.count < 2)
 
     def _pin(self) -> None:
+        before = len(self._pins.pins)
         self._pins.toggle(cast(BaseTree, self.link.model))
+        if len(self._pins.pins) > before > 0:
+            self._compare()  # turns to the verdict
 
     def _rival(self) -> None:
         tree, current = cast(BaseTree, self.link.model), self.link.current
