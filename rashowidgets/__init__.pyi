@@ -3,6 +3,8 @@ from . import plots as plots
 from .active import ActiveLearner as ActiveLearner
 from .active import compare as compare
 from .active import simulate as simulate
+from .additive import AdditiveClassifier as AdditiveClassifier
+from .additive import AdditiveRegressor as AdditiveRegressor
 from .export.model_file import load as load
 from .export.model_file import save as save
 from .files.read import read_table as read_table

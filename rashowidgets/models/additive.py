@@ -1,14 +1,18 @@
 """A model that adds up the shapes of a few variables and pairs, as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.models.model import Model
-from rashowidgets.solvers.glm.families import Family
+from rashowidgets.solvers.glm.families import POISSON, Family
 from rashowidgets.table import Rows, Schema
+
+_located: WeakKeyDictionary[Rows, dict] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +51,9 @@ class Knots:
             slot = self.points.searchsorted(cells)
             slot[np.append(self.points, np.nan)[slot] != cells] = self.missing + 1
         elif len(self.points) > 1:
-            slot = self.points[1:-1].searchsorted(cells, side="right")
-            share = ((cells - self.points[slot]) / np.diff(self.points)[slot]).clip(0, 1)
+            slot = self.points[1:].searchsorted(cells, side="right")
+            widths = np.diff(self.points, append=np.inf)
+            share = ((cells - self.points[slot]) / widths[slot]).clip(0, None)
         slot[is_missing], share[is_missing] = self.missing, 0.0
         return slot, share
 
@@ -74,21 +79,29 @@ class Shape:
 
     def at(self, *cells: np.ndarray) -> np.ndarray:
         """Outputs x rows, from the encoded cells of each of its variables."""
-        slot, share = self.knots[0].locate(cells[0])
-        if len(self.knots) == 1:
-            return _between(self.effects[:, slot], self.effects[:, slot + (share > 0)], share)
-        across, part = self.knots[1].locate(cells[1])
-        beside = across + (part > 0)
-        near, far = (
-            _between(self.effects[:, row, across], self.effects[:, row, beside], part)
-            for row in (slot, slot + (share > 0))
-        )
-        return _between(near, far, share)
+        return self._at(*(knots.locate(own) for knots, own in zip(self.knots, cells, strict=True)))
 
+    def on(self, rows: Rows) -> np.ndarray:
+        """Outputs x rows. The models of a set share knots, so each row is located only once."""
+        known = _located.setdefault(rows, {})
+        for knots in self.knots:
+            if knots not in known:
+                known[knots] = knots.locate(rows.column(knots.column))
+        return self._at(*(known[knots] for knots in self.knots))
 
-def _between(near: np.ndarray, far: np.ndarray, share: np.ndarray) -> np.ndarray:
-    """Rounding never carries it past ``far``, so a rising shape rises to the last digit."""
-    return (near + share * (far - near)).clip(np.minimum(near, far), np.maximum(near, far))
+    def _at(self, *located: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        """As a start plus a share of a rise, so that a flat stretch is flat to the last digit."""
+        effects = self.effects.reshape(len(self.effects), -1)
+        rises = np.diff(effects, append=0.0)
+
+        def along_last(slot: np.ndarray) -> np.ndarray:
+            return effects.take(slot, axis=1) + located[-1][1] * rises.take(slot, axis=1)
+
+        if len(located) == 1:
+            return along_last(located[0][0])
+        (slot, share), width = located[0], self.knots[1].n_slots
+        near = along_last(start := slot * width + located[1][0])
+        return near + share * (along_last(start + width * (share > 0)) - near)
 
 
 class AdditiveModel(Model):
@@ -123,6 +136,10 @@ class AdditiveModel(Model):
         names = self.schema.names
         return tuple(tuple(names[c] for c in s.columns) for s in self.shapes if len(s.knots) > 1)
 
+    @property
+    def takes_offset(self) -> bool:
+        return self.family.code == POISSON
+
     def linear_predictor(self, rows: Rows) -> np.ndarray:
         """Rows x outputs, before the link.
 
@@ -131,8 +148,28 @@ class AdditiveModel(Model):
         rows.require(self.variables)
         total = np.repeat(self.intercept[:, None].astype(float), len(rows), axis=1)
         for shape in self.shapes:
-            total += shape.at(*map(rows.column, shape.columns))
+            total += shape.on(rows)
+        if self.takes_offset and rows.offset is not None:
+            total += rows.offset
         return total.T
 
     def scores(self, rows: Rows) -> np.ndarray:
         return self.family.scores(self.linear_predictor(rows).T)
+
+    def decide_swapped(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
+        return map(self.family.decide, self._swapped_predictors(rows, swapped))
+
+    def brier_rises(
+        self, rows: Rows, swapped: Mapping[int, Rows], truth: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        before = squared_errors(self.scores(rows), truth)
+        for predictor in self._swapped_predictors(rows, swapped):
+            yield mean_over_copies(self.family.scores(predictor), truth) - before
+
+    def _swapped_predictors(self, rows: Rows, swapped: Mapping[int, Rows]) -> Iterator[np.ndarray]:
+        """Outputs x swapped rows. Only the shapes of the swapped column are worked out again."""
+        whole = self.linear_predictor(rows).T
+        for column in self.columns:
+            own = [shape for shape in self.shapes if column in shape.columns]
+            rest, copies = whole - sum(shape.on(rows) for shape in own), swapped[column]
+            yield np.tile(rest, len(copies) // len(rows)) + sum(shape.on(copies) for shape in own)

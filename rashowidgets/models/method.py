@@ -13,7 +13,7 @@ from rashowidgets.runtime.notices import name_some
 from rashowidgets.table.table import Task
 
 # The package's own searches, in the order of the form's menu. Importing one registers it.
-_BUILT_IN = ("swag", "trees", "projection", "scores")
+_BUILT_IN = ("swag", "trees", "projection", "additive", "scores")
 DEFAULT_PAGES = {
     "Models": "rashowidgets.widgets.pages:models_page",
     "On new data": "rashowidgets.widgets.pages:validation_page",

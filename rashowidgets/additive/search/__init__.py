@@ -1,0 +1,1 @@
+"""Choosing the terms, their smoothness, and the models around the best."""

@@ -1,0 +1,74 @@
+"""What must earn its place on rows that did not choose it: pairs, and trust in grouped rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rashowidgets.additive.search.rounds import Searcher
+from rashowidgets.additive.solver.fitting import Fit, Pool
+from rashowidgets.runtime.parallel import parallel_map
+from rashowidgets.table.folds import Fold
+
+_MOST_PAIRED_VARIABLES = 30
+_PAIR_COUNTS = (0, 1, 2, 4, 7, 12, 20, 30)
+_DOUBT = 0.5  # standard errors that are taken off the pairs' gain on other rows
+_CAUTIONS = (256.0, 64.0, 16.0, 4.0, 2.0, 1.0)
+
+
+def pair_pool(searcher: Searcher, fit: Fit, max_pairs: int) -> Pool:
+    """The terms of a fit, and the pairs that promise most. A monotone variable is in none."""
+    chosen = sorted(
+        fit.priors, key=lambda t: -np.square(fit.coefficients[t] @ t.basis.T).sum(0) @ t.mass
+    )
+    columns = dict.fromkeys(c for term in (*chosen, *searcher.screen(fit)) for c in term.columns)
+    free = [c for c in columns if c not in searcher.settings.monotone][:_MOST_PAIRED_VARIABLES]
+    count = max_pairs + 4
+    return searcher.pool(
+        fit, searcher.candidates.rank_pairs(searcher.sample, fit.predictor, free, count)
+    )
+
+
+def count_pairs(
+    searcher: Searcher, fit: Fit, most: int, folds: Sequence[Fold], n_jobs: int | None
+) -> int:
+    """How many pairs to allow. Each fold chooses its own, and is judged on its other rows."""
+    counts = [*(count for count in _PAIR_COUNTS if count < most), most]
+    losses = np.hstack(parallel_map(_try_pairs, folds, (searcher, fit, counts), n_jobs))
+    weights = searcher.sample.weights[np.concatenate([test for _, test in folds])]
+    gains = losses[0] - losses
+    totals = gains @ weights
+    doubts = np.sqrt(np.square(gains - (totals / weights.sum())[:, None]) @ weights)
+    return counts[int(np.argmax((totals - _DOUBT * doubts).astype(np.float32)))]
+
+
+def _try_pairs(searcher: Searcher, fit: Fit, counts: list[int], fold: Fold) -> np.ndarray:
+    """Counts x test rows of deviances."""
+    test, searcher = searcher.sample.take(fold[1]), searcher.on(searcher.sample.take(fold[0]))
+    fit = replace(fit, predictor=fit.predictor[:, fold[0]])
+    fit = replace(fit, deviance=searcher.sample.deviance(fit.predictor))
+    pool = pair_pool(searcher, fit, counts[-1])
+    sweep, losses, n_pairs = searcher.sweep(pool, fit.priors), [], 0
+    for allowed, count in zip([0, *counts], counts, strict=False):
+        if n_pairs == allowed:  # or more room would not be used
+            found = searcher.step(sweep, searcher.rules(fit, pool.dispersion, count))
+            n_pairs = sum(term.is_pair for term in found.priors)
+            deviances = test.deviances(found.predict(test))
+        losses.append(deviances)
+    return np.array(losses)
+
+
+def choose_caution(searcher: Searcher, folds: Sequence[Fold], n_jobs: int | None) -> float:
+    """Rows of one group repeat each other's news, so the evidence would trust them too much."""
+    losses = np.sum(parallel_map(_try_cautions, folds, (searcher,), n_jobs), axis=0)
+    return _CAUTIONS[int(np.argmin(losses.astype(np.float32)))]
+
+
+def _try_cautions(searcher: Searcher, fold: Fold) -> list[float]:
+    test, searcher = searcher.sample.take(fold[1]), searcher.on(searcher.sample.take(fold[0]))
+    fit, losses = searcher.null, []
+    for caution in _CAUTIONS:
+        searcher = replace(searcher, caution=caution)
+        fit, _ = searcher.improve(fit, searcher.pool(fit, searcher.screen(fit)))
+        losses.append(test.deviance(fit.predict(test)))
+    return losses

@@ -1,0 +1,1 @@
+"""Penalized fits of given terms."""
