@@ -158,10 +158,6 @@ class Search(BaseEstimator):
             raise ValueError("cv lists rows of the training table; for other rows use a splitter.")
         return table
 
-    def _good_models(self) -> ModelSet:
-        """Those of ``models_`` that are about equally good."""
-        return self.models_
-
     def _kept_columns(self) -> Iterable[Hashable]:
         return getattr(self, "keep", ())
 

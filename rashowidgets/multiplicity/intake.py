@@ -122,7 +122,7 @@ def audit(
         rows,
         truth,
         groups=None if sensitive is None else read_groups(sensitive, rows.frame, truth, weights),
-        margin=_read_margin(margin, schema, table),
+        margin=_read_margin(margin, schema, table, truth),
         positive=watched,
         loss=_read_loss(loss, models, reference),
         n_repeats=require_count("n_repeats", n_repeats),
@@ -150,7 +150,7 @@ def revise(report: AuditReport, sensitive: Any, margin: float | None) -> AuditRe
     evidence, models = report.evidence, report.models
     if sensitive is not None and not isinstance(sensitive, Groups):
         sensitive = read_groups(sensitive, evidence.rows.frame, evidence.truth, evidence.weights)
-    margin = _read_margin(margin, models.schema, models.origin.table)
+    margin = _read_margin(margin, models.schema, models.origin.table, evidence.truth)
     return report.revised(groups=sensitive, margin=margin)
 
 
@@ -194,9 +194,11 @@ def _read_truth(schema: Schema, y: Any, index: pd.Index) -> np.ndarray:
     return truth
 
 
-def _read_margin(margin: Any, schema: Schema, trained: Table) -> float:
+def _read_margin(margin: Any, schema: Schema, trained: Table, truth: np.ndarray) -> float:
     if margin is None:
-        spread = np.sqrt(np.cov(trained.y, aweights=trained.weights, ddof=0))
+        # Models from a file know no training rows.
+        y = trained.y if len(trained) else truth[~np.isnan(truth)]
+        spread = np.sqrt(np.cov(y, aweights=trained.weights, ddof=0))
         return float(f"{spread / 4:.2g}") if schema.classes is None else 0.0
     if schema.classes is not None:
         raise ValueError("margin is for regression; classes conflict when they differ. Drop it.")

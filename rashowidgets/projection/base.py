@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from rashowidgets.models import ListedModelSet, ModelSet
+from rashowidgets.models import ListedModelSet
 from rashowidgets.models.origin import Origin, refit_with
 from rashowidgets.models.search import Search
 from rashowidgets.projection import settings
@@ -253,9 +253,6 @@ class ProjectionSearch(Search):
             )
         warnings.warn(note, ConvergenceWarning, stacklevel=3)
         return [note]
-
-    def _good_models(self) -> ModelSet:
-        return self.models_.filter(min_size=self.suggested_size_)
 
     def _collect(
         self, subsets: list[tuple[int, ...]], notes: list[str], can_refit: bool

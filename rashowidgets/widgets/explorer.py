@@ -27,6 +27,7 @@ from rashowidgets.widgets.panels import (
     standard_panels,
 )
 from rashowidgets.widgets.panels.chips import show_chips
+from rashowidgets.widgets.saving.exports import add_export_buttons
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.tabs import Tabs
 from rashowidgets.widgets.views.controls import Controls
@@ -94,6 +95,7 @@ class Explorer(App):
         if test is not None and "Test rows" not in pages:
             tables = [part for part in walk(self.tabs) if isinstance(part, TablePanel)]
             self.tabs.add("Test rows", HeldOutPanel(link), *tables[:1])
+        add_export_buttons(self.tabs, self.run, lambda: link.model, self._card_settings)
         self.panels = [*above, self.tabs]
         self.offer_chart("errors", partial(ErrorPanel, link))
         link.observe(self._follow, "current")
@@ -298,6 +300,9 @@ class Explorer(App):
             self.link.unobserve(self._follow, "current")
             self.link.unobserve(self._show_filters, "model")
         super().close()
+
+    def _card_settings(self) -> dict[str, Any]:
+        return {"test": None if self._is_test_seen else self.test}
 
     def _follow(self, _: Any = None) -> None:
         self.restate()

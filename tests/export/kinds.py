@@ -66,6 +66,7 @@ SEARCHES = {
     "three svm": ("three", lambda: swag(rw.SwagClassifier, "linear_svm")),
     "tree": ("two", lambda: rw.RashomonTreeClassifier(max_depth=3, class_weight={"late": 3})),
     "three tree": ("three", lambda: rw.RashomonTreeClassifier(0.004, 0.002, max_depth=3)),
+    "score": ("two", lambda: rw.RiskScoreClassifier(max_size=6, max_models=20)),
     "projected": ("quantity", lambda: rw.ProjectionRegressor(n_draws=100)),
     "projected risk": ("two", lambda: rw.ProjectionClassifier(n_draws=100)),
 }

@@ -52,7 +52,7 @@ def test_a_loaded_set_predicts_filters_and_is_audited(kind, tmp_path):
     shared = ["variables", "size", "error"]
     pd.testing.assert_frame_equal(loaded.to_frame()[shared], models.to_frame()[shared])
     assert loaded.within(0.002).count == models.within(0.002).count
-    margin = {"margin": 0.1} if kind == "products" else {}
+    margin = {"margin": rw.audit(loaded, X, y).margin}
     assert rw.audit(loaded, X, y, **margin).ambiguity == rw.audit(models, X, y, **margin).ambiguity
 
 

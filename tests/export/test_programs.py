@@ -76,6 +76,17 @@ def test_a_projected_classifier_states_its_largest_difference():
     assert 0 < model.largest_difference < 0.05
 
 
+@pytest.mark.xdist_group("export")
+@pytest.mark.parametrize("kind", ["logistic", "tree"])
+def test_a_cutoff_decides_the_prediction(kind):
+    model, X = kinds.model(kind), kinds.new_rows()
+    expected = model.classes_[(model.predict_proba(X)[:, 1] >= 0.85).astype(int)].tolist()
+    assert expected != model.predict(X).tolist()
+    assert in_sqlite(model, X, cutoff=0.85)["prediction"].tolist() == expected
+    with pytest.raises(ValueError, match="cutoff needs a model with probabilities for two"):
+        kinds.model("linear").to_python(cutoff=0.5)
+
+
 def any_logistic_model(X, y=None):
     """With made-up coefficients for every term, so that no search need be run."""
     y = np.arange(len(X)) % 2 if y is None else y

@@ -54,9 +54,9 @@ class Python(Language):
         return textwrap.fill(text, 88, initial_indent="# ", subsequent_indent="# ")
 
 
-def to_python(model: Model) -> str:
+def to_python(model: Model, cutoff: float | None) -> str:
     python = Python()
-    program = Program(model, python)
+    program = Program(model, python, cutoff)
     read = {name: _reader(variable, python) for name, variable in program.inputs.items()}
     lines = [
         f"{name} = {value}" for stage in (read, *program.stages) for name, value in stage.items()

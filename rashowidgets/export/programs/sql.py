@@ -50,11 +50,13 @@ class Sql(Language):
         return f"/* {text} */"
 
 
-def to_sql(model: Model, table: str, dialect: str, keep: Any, schema: str | None) -> str:
+def to_sql(
+    model: Model, table: str, dialect: str, keep: Any, schema: str | None, cutoff: float | None
+) -> str:
     if dialect not in DIALECTS:
         raise ValueError(f"dialect must be one of {name_some(DIALECTS)}, not {dialect!r}.")
     sql, kept = Sql(), as_names(keep)
-    program = Program(model, sql)
+    program = Program(model, sql, cutoff)
     _check_names([variable.name for variable in program.inputs.values()], kept, program.results)
     raw, words, values = {f"kept{at}": _column(name) for at, name in enumerate(kept)}, {}, {}
     for name, variable in program.inputs.items():

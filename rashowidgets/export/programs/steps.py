@@ -53,7 +53,7 @@ class Language(ABC):
 class Program:
     """``inputs`` names the raw columns, ``stages`` follow, and ``results`` is the last stage."""
 
-    def __init__(self, model: Model, language: Language) -> None:
+    def __init__(self, model: Model, language: Language, cutoff: float | None) -> None:
         formula, difference = single_formula(model)
         self._schema, self._language, self._literal = model.schema, language, language.literal
         self._classes = [] if model.schema.classes is None else model.schema.classes.tolist()
@@ -68,7 +68,19 @@ class Program:
             self.results = self._score(formula)
         else:
             self.results = self._tree(decision_list(formula))
+        if cutoff is not None:
+            self.results = self._at_cutoff(cutoff)
         self.stages = [stage for stage in self.stages if stage]
+
+    def _at_cutoff(self, cutoff: float) -> Stage:
+        if "probability" not in self.results:
+            raise ValueError("cutoff needs a model with probabilities for two classes. Drop it.")
+        if not 0 < cutoff < 1:
+            raise ValueError(f"cutoff must lie between 0 and 1, such as 0.1, not {cutoff!r}.")
+        (risk,) = self._stage("risk", [self.results["probability"]])
+        first, second = map(self._literal, self._classes)
+        cases = [(f"{risk} >= {self._literal(float(cutoff))}", second)]
+        return {"prediction": self._language.first(cases, first), "probability": risk}
 
     def _read(self, columns: Iterable[int]) -> None:
         factors, products = factors_of(self._schema), {}

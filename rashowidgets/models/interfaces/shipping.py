@@ -10,7 +10,12 @@ import pandas as pd
 
 class Shipping:
     def to_sql(
-        self, table: str, dialect: str = "sqlite", keep: Any = (), schema: str | None = None
+        self,
+        table: str,
+        dialect: str = "sqlite",
+        keep: Any = (),
+        schema: str | None = None,
+        cutoff: float | None = None,
     ) -> str:
         """Write the model as a query of the raw columns.
 
@@ -24,6 +29,8 @@ class Shipping:
             Columns to return too, such as the table's key.
         schema : str, optional
             The schema that holds the table.
+        cutoff : float, optional
+            For two classes, the probability from which the prediction is the second.
 
         Returns
         -------
@@ -43,17 +50,22 @@ class Shipping:
         >>> database.close()
         """
         write = resolve_name("rashowidgets.export.programs.sql:to_sql")
-        return write(self, table, dialect, keep, schema)
+        return write(self, table, dialect, keep, schema, cutoff)
 
-    def to_python(self) -> str:
+    def to_python(self, cutoff: float | None = None) -> str:
         """Write the model as a Python module that needs only the standard library.
+
+        Parameters
+        ----------
+        cutoff : float, optional
+            For two classes, the probability from which the prediction is the second.
 
         Returns
         -------
         str
             The source of ``predict(row: dict) -> dict``, whose keys are those of `to_sql`.
         """
-        return resolve_name("rashowidgets.export.programs.python:to_python")(self)
+        return resolve_name("rashowidgets.export.programs.python:to_python")(self, cutoff)
 
     def equation(self, level: float = 0.95) -> pd.DataFrame:
         """List all that a linear model adds up: the intercept and the reference levels too.

@@ -54,7 +54,7 @@ def gather(model: Model, test: Any, cutoff: float | None, models: ModelSet | Non
     with muted():
         if origin is None or rerun is None:
             return _held_out(model, test, cutoff, models)
-        models = models or refits.fit_on(clone(rerun.search), origin.table)._good_models()
+        models = models or refits.fit_on(clone(rerun.search), origin.table).models_
         if test is not None:
             return _held_out(model, test, cutoff, models)
         return _cross_validated(model, origin.table, rerun.search, cutoff, models)
@@ -84,7 +84,7 @@ def _cross_validated(
 
     def counterpart(fitted: Any) -> dict[str, Model]:
         alike = fitted.models_.filter(min_size=model.size, max_size=model.size)
-        return {"counterpart": (alike or fitted._good_models())[0]}
+        return {"counterpart": (alike or fitted.models_)[0]}
 
     def keep(found: dict[str, Model], positions: np.ndarray) -> None:
         part, own = rows.take(positions), found["counterpart"]
@@ -97,9 +97,9 @@ def _cross_validated(
     order = np.concatenate(tested)
     stored = _OutOfFold(model, np.concatenate(scores), np.concatenate(decided))
     weights = None if table.weights is None else table.weights[order]
-    placeholders = pd.DataFrame({"row": np.arange(len(order))})
+    in_order = rows.frame.iloc[order].reset_index(drop=True)
     unseen = audit(
-        _alone(stored), placeholders, table.labels[order], cutoff=cutoff, sample_weight=weights
+        _alone(stored), in_order, table.labels[order], cutoff=cutoff, sample_weight=weights
     )
     frame = rows.frame.reset_index(drop=True)
     rivals = _audit_rivals(model, models, frame, table.labels, cutoff=cutoff, **table.fit_params)

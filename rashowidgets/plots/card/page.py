@@ -114,7 +114,7 @@ def _validation(evidence: CardEvidence, cutoff: float | None) -> Iterator[str]:
             ["Area under the ROC curve (AUC)", f"{summary['auc']:.3f}"],
             ["Mean predicted probability", percent(summary["predicted"])],
             [f"Observed share of “{classes[1]}”", percent(summary["observed"])],
-            [f"Rows flagged{at}", percent(rates["positive_rate"])],
+            [f"Rows that count as “{classes[1]}”{at}", percent(rates["positive_rate"])],
             ["Sensitivity", percent(rates["recall"])],
             ["Specificity", percent(1 - rates["false_positive_rate"])],
         ]
@@ -162,7 +162,11 @@ def _disagreement(report: AuditReport | None, model: Model) -> Iterator[str]:
         [f"Most rows on which any single one {differs}", percent(report.discrepancy)],
     ]
     if (widths := (rows["high"] - rows["low"]).dropna()).size:
-        as_text = value_text if report.margin is not None else lambda w: f"{100 * w:.1f} points"
+        as_text = (
+            value_text
+            if report.margin is not None
+            else lambda w: f"{100 * w:.1f} percentage points"
+        )
         for share, name in ((0.5, "the median row"), (0.95, "one row in twenty")):
             lines.append(
                 [f"Range of their predictions for {name}", as_text(widths.quantile(share))]

@@ -35,6 +35,8 @@ class DetailPanel(LinkedPanel):
     If the set holds poor models too, ``good_enough(model)`` is the largest error to accept.
     """
 
+    shows_chosen_model = True
+
     def __init__(
         self,
         link: Selection,

@@ -253,6 +253,8 @@ class StandInsPanel(Panel):
 
 
 class CoefficientsPanel(Panel):
+    shows_chosen_model = True
+
     def __init__(self, link: ProjectionSelection) -> None:
         self.link, self.view = link, views.HistogramsView().on("pick", link.pick)
         super().__init__("Coefficients", self.view, width=660)

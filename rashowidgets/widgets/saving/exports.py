@@ -7,7 +7,7 @@ from typing import Any
 import ipywidgets
 
 from rashowidgets.models import Model
-from rashowidgets.widgets.layout import Panel
+from rashowidgets.widgets.layout import Panel, walk
 from rashowidgets.widgets.views.controls import Controls
 
 _DATABASES = {"SQLite": "sqlite", "DuckDB": "duckdb", "PostgreSQL": "postgres"}
@@ -45,6 +45,7 @@ class ExportButtons(Controls):
         if (model := self._chosen()) is None:
             raise ValueError("No model is chosen, so there is nothing to download.")
         card, dialect = self._card_settings(), self["dialect"]
+        cutoff = card.get("cutoff")
 
         def write() -> str:
             from rashowidgets.export.model_file import to_json
@@ -53,8 +54,8 @@ class ExportButtons(Controls):
             return {
                 "html": lambda: card_html(model, **card),
                 "json": lambda: to_json(model),
-                "py": model.to_python,
-                "sql": lambda: model.to_sql(_TABLE, dialect),
+                "py": lambda: model.to_python(cutoff),
+                "sql": lambda: model.to_sql(_TABLE, dialect, cutoff=cutoff),
             }[suffix]()
 
         self._run(
@@ -63,3 +64,14 @@ class ExportButtons(Controls):
             label="Writing the card" if suffix == "html" else "Exporting",
             key=("export", suffix),
         )
+
+
+def add_export_buttons(
+    root: ipywidgets.Widget,
+    run: Callable[..., None],
+    chosen: Callable[[], Model | None],
+    card: Callable[[], dict[str, Any]],
+) -> None:
+    """Give them to each panel that has ``shows_chosen_model = True``."""
+    for panel in {part for part in walk(root) if getattr(part, "shows_chosen_model", False)}:
+        ExportButtons(run, chosen, card).place_in(panel)
