@@ -7,7 +7,7 @@ import rashowidgets as rw
 X, y = rw.datasets.load_boston()
 swag = rw.SwagClassifier(max_size=3, cv=3).fit(X[::2], y[::2])
 app = rw.explore(swag, test=(X[1::2], y[1::2]))
-app.model = app.selection[1]
+app.model = swag.library_[3]
 app
 """
 
