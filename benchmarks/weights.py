@@ -14,10 +14,11 @@ from benchmarks.harness import TINY, measure, print_table, sized
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import muted
 
-# The effort is fixed, so that each case does the same work with weights as without.
-SWAG = {"max_size": sized(5, 2), "n_candidates": 300, "alpha": 0.5, "n_jobs": 1}
+# The candidates, folds and draws are fixed, or counts would get the effort of a longer table.
+SWAG = {"max_size": sized(5, 2), "n_candidates": 300, "alpha": 0.5, "cv": 10, "n_jobs": 1}
 FEW = SWAG | {"max_size": sized(3, 1), "n_candidates": 15}
-PROJECTION = {"max_size": sized(8, 1), "max_iterations": sized(None, 50), "n_jobs": 1}
+PROJECTION = {"max_size": sized(8, 1), "n_draws": 1000, "n_jobs": 1}
+PROJECTION |= sized({}, {"max_iterations": 50})
 CASES = {
     "SWAG linear": (rw.SwagRegressor("linear", **SWAG), "values", 5000),
     "SWAG lasso": (rw.SwagRegressor("lasso", **SWAG), "values", 2000),
@@ -27,7 +28,7 @@ CASES = {
     "SWAG Poisson": (rw.SwagRegressor("poisson", **SWAG), "counts", 2000),
     "SWAG linear SVM": (rw.SwagClassifier("linear_svm", **FEW), "classes", 1000),
     "SWAG RBF SVM": (rw.SwagClassifier("rbf_svm", **FEW), "classes", 500),
-    "SWAG forest": (rw.SwagClassifier("forest", **FEW), "classes", 500),
+    "SWAG forest": (rw.SwagClassifier("forest", **FEW | {"cv": "oob"}), "classes", 500),
     "Projection gaussian": (rw.ProjectionRegressor(**PROJECTION), "values", 2000),
     "Projection logistic": (rw.ProjectionClassifier(**PROJECTION), "classes", 1000),
     "Projection Poisson": (rw.ProjectionRegressor("poisson", **PROJECTION), "counts", 1000),
@@ -50,7 +51,7 @@ def compare(name: str, search: Any, target: str, n_rows: int) -> list[Any]:
         {"sample_weight": rng.integers(1, 4, n_rows)} | offset,
     ]
     fits = [partial(clone(search).fit, X, y, **given) for given in ways]
-    rounds = [[measure(fit, 1).cpu for fit in fits] for _ in range(sized(3, 1))]
+    rounds = [[measure(fit, 1).cpu for fit in fits] for _ in range(sized(5, 1))]
     plain, survey, counts = np.min(rounds, axis=0)
     return [name, f"{n_rows:,}", plain, survey / plain, counts / plain]
 

@@ -132,3 +132,17 @@ def test_validate_carries_weights_and_offsets(rates):
     validated = rates.validate(cv=2)
     truth = np.average((np.exp(LINEAR + OFFSET - 9) - EVENTS) ** 2, weights=SURVEY)
     assert 0.7 * truth < validated["error"][0] < 2.5 * truth < validated["baseline_error"][0]
+
+
+@pytest.mark.parametrize("kind", ["swag", "projection"])
+def test_explorers_weigh_their_test_rows(kind, rates):
+    if kind == "swag":
+        rates = rw.SwagRegressor("poisson", max_size=2, cv=3)
+        rates.fit(X, EVENTS, sample_weight=SURVEY, offset=OFFSET)
+    new, given = X + 0.01, {"sample_weight": COUNTS, "offset": OFFSET}
+    explorer = rw.explore(rates, test=(new, EVENTS, given)).wait()
+    expected = np.average((rates.models_[0].predict(new, OFFSET) - EVENTS) ** 2, weights=COUNTS)
+    assert explorer.test_errors(rates.models_[:1]).iloc[0] == pytest.approx(expected)
+    explorer.close()
+    with pytest.raises(ValueError, match="fitted with an offset"):
+        rw.explore(rates, test=(new, EVENTS))

@@ -113,13 +113,22 @@ def _fit_candidates(
                         store(point, (i, 0), starts[setting, i] if is_fold else cold)
                 if quadratic is None:  # and then the lasso is never compiled
                     loss, rank = minimize(
-                        design, n_terms, rows, part, objective, newton, is_fold, flag
+                        design, n_terms, rows, part, objective, newton, is_fold, is_fold, flag
                     )
                     if not is_fold:
                         fits.loss[index], fits.rank[index] = lane(loss, 0), rank
                 else:
                     minimize_lasso(
-                        design, n_terms, rows, part, objective, newton, quadratic, penalty, flag
+                        design,
+                        n_terms,
+                        rows,
+                        part,
+                        objective,
+                        newton,
+                        quadratic,
+                        penalty,
+                        is_fold,
+                        flag,
                     )
                 if is_fold:
                     own = fits.held_out[index, setting]

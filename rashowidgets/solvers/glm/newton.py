@@ -32,6 +32,7 @@ _LARGE_SYSTEM = 48
 # as each step shrinks the Newton decrement to the given share.
 _FEW_PARAMETERS = 14
 _SLOW_PROGRESS = 0.2
+_SHORT_DECREMENT, _SHORT_MOVE = 16.0, 1.0
 
 
 class GlmObjective(NamedTuple):
@@ -87,8 +88,9 @@ def loss_and_gradient(
     group: int,
     objective: GlmObjective,
     work: Newton,
+    needs_loss: bool,
 ) -> Any:
-    """Return the negative log-likelihood at ``work.coefficients``; write gradient and means."""
+    """Write gradient and means at ``work.coefficients``; return the loss there, if it is needed."""
     n_outputs, length = objective.n_outputs, len(layout.y)
     means, gradient, residuals = work.means, work.gradient, work.tile
     for i in range(n_outputs * n_terms):
@@ -103,7 +105,7 @@ def loss_and_gradient(
                     coefficient = load(work.coefficients, (output * n_terms + term, 0))
                     eta += coefficient * load(design, (term, at))
                 store(means, (output, at), eta)
-        loss += _apply_link(layout, group, objective, means, start, stop)
+        loss += _apply_link(layout, group, objective, means, start, stop, needs_loss)
         for output in range(n_outputs):
             for at in range(start, stop, WIDTH):
                 y = load(layout.y, at)
@@ -126,7 +128,13 @@ def loss_and_gradient(
 
 @inner_kernel
 def _apply_link(
-    layout: Layout, group: int, objective: GlmObjective, means: np.ndarray, start: int, stop: int
+    layout: Layout,
+    group: int,
+    objective: GlmObjective,
+    means: np.ndarray,
+    start: int,
+    stop: int,
+    needs_loss: bool,
 ) -> Any:
     """Turn a tile of linear predictors into means, and return its loss."""
     loss, norms = splat(0.0), splat(1.0)
@@ -149,7 +157,7 @@ def _apply_link(
             for output in range(objective.n_outputs):
                 store(means, (output, at), load(means, (output, at)) * inverse)
             loss += weight * (top - observed)
-        if objective.family != LOGISTIC and objective.family != MULTINOMIAL:
+        if not needs_loss or (objective.family != LOGISTIC and objective.family != MULTINOMIAL):
             continue
         # Under weights of 0 and 1, one logarithm of a product serves the whole tile.
         if first_lane(weight * weight != weight) == WIDTH:
@@ -257,6 +265,17 @@ def has_risen(loss: Any, best: Any) -> Any:
     return ~(loss <= best + 1e-11 * (1.0 + abs(best)))
 
 
+@inner_kernel
+def may_overshoot(decrement: Any, previous: Any, move: Any) -> Any:
+    """The lanes whose step is long, or no shorter than half the last.
+
+    From near the optimum, other steps are taken without a look at the loss, which under weights
+    costs a logarithm for every row. ``move`` is the largest change of a standardized coefficient.
+    """
+    is_short = (decrement < _SHORT_DECREMENT) & (move < _SHORT_MOVE)
+    return ~(is_short & (decrement <= 0.25 * previous + 1e-12))
+
+
 @step_kernel
 def minimize(
     design: np.ndarray,
@@ -266,19 +285,22 @@ def minimize(
     objective: GlmObjective,
     work: Newton,
     is_factored: bool,
+    is_near: bool,
     flag: np.ndarray,
 ) -> tuple[Any, int]:
     """Improve ``work.coefficients``; return the objective, and the rank of the first Hessian.
 
-    ``is_factored`` says that ``work.hessian`` holds the factors of a similar problem.
+    ``is_factored`` says that ``work.hessian`` holds the factors of a similar problem. ``is_near``
+    says that the start is close to the optimum, and that the objective is not wanted.
     """
     n = n_terms * objective.n_outputs
     coefficients, step, tolerance = work.coefficients, work.step, objective.tolerance
     best = previous = splat(np.inf)
-    rank = 0
+    rank, needs_loss = 0, not is_near
     for _ in range(_MOST_STEPS):
-        loss = loss_and_gradient(design, n_terms, layout, group, objective, work)
+        loss = loss_and_gradient(design, n_terms, layout, group, objective, work, needs_loss)
         loss += _penalize(n_terms, objective, work)
+        loss = loss if needs_loss else splat(np.inf)
         overshot = has_risen(loss, best)
         if first_lane(overshot) < WIDTH:
             for i in range(n):
@@ -304,8 +326,9 @@ def minimize(
                 cholesky.solve_one(work.factors, n, work.gradient, step)
             else:
                 cholesky.solve(work.hessian, n, work.gradient, step)
-            decrement = splat(0.0)
+            decrement = move = splat(0.0)
             for i in range(n):
+                move = maximum(move, abs(load(step, (i, 0))))
                 decrement += load(step, (i, 0)) * load(work.gradient, (i, 0))
             # A fresh Hessian squares the error of the coefficients; an old one only shrinks it.
             unfinished = decrement > (tolerance if is_fresh else 100.0 * tolerance * tolerance)
@@ -313,6 +336,9 @@ def minimize(
             if is_fresh or not is_slow:
                 break
             is_fresh = True
+        if not needs_loss and first_lane(may_overshoot(decrement, previous, move)) < WIDTH:
+            needs_loss = True
+            continue
         if rank == 0:
             for i in range(n):
                 rank += (work.factors[n, i] if len(work.factors) else work.hessian[i, i, 0]) > 0

@@ -61,7 +61,10 @@ def _fit_responses(
             layout.y[row] = responses[index, row]
         for term in range(n_terms):
             store(work.coefficients, (term, 0), coefficients[index, term])
-        loss, _ = minimize(design, n_terms, layout, np.intp(0), objective, work, index > 0, flag)
+        group, is_near = np.intp(0), np.bool_(False)
+        loss, _ = minimize(
+            design, n_terms, layout, group, objective, work, index > 0, is_near, flag
+        )
         losses[index] = lane(loss, 0)
         for term in range(n_terms):
             coefficients[index, term] = work.coefficients[term, 0]
