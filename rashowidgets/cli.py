@@ -33,12 +33,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return options.run(options)
     except (ValueError, OSError) as error:
-        _tell(options, f"rashowidgets: {error}")
+        _tell(options, str(error), "rashowidgets: ")
         return 2
 
 
-def _tell(options: argparse.Namespace, message: str) -> None:
-    print(Wording(_flags(vars(options)))(message), file=sys.stderr)
+def _tell(options: argparse.Namespace, message: str, prefix: str = "") -> None:
+    print(prefix + Wording(_flags(vars(options)))(message), file=sys.stderr)
 
 
 def _flags(names: Iterable[str]) -> dict[str, Control]:

@@ -6,7 +6,7 @@ becomes that of a control or a flag, and advice that no control can follow is le
 
 import re
 from ast import literal_eval
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -42,7 +42,9 @@ class Wording:
     controls : dict
         By the name that Python has for it, each control at hand.
     arguments : collection of str
-        Other arguments that look like plain words, such as ``cv``.
+        Other arguments that look like plain words, such as ``keep``.
+    columns : container of str
+        The user's own names, which are never taken for arguments.
 
     Examples
     --------
@@ -53,6 +55,7 @@ class Wording:
 
     controls: Mapping[str, Control]
     arguments: Collection[str] = ()
+    columns: Container[str] = ()
 
     def __call__(self, message: str) -> str:
         held: list[str] = []
@@ -66,10 +69,12 @@ class Wording:
 
         def rename(found: re.Match[str]) -> str:
             name = found["name"]
+            if self._is_users(found):
+                return found[0]
             if name not in self.controls:
-                return _spelled_out(found) if self._is_code(found) else _PLAIN.get(name, found[0])
+                return _spelled_out(found) if self._is_code(found) else _plain(found)
             if not self._is_code(found) and not _is_object(found):
-                return _PLAIN.get(name, found[0])
+                return _plain(found)
             control, value = self.controls[name], ...
             if isinstance(control, str):
                 return hold(control)
@@ -78,36 +83,47 @@ class Wording:
             return hold(control(value))
 
         masked = _QUOTED.sub(lambda found: hold(found[0]), message.replace("\0", ""))
-        sentences = []
-        for at, sentence in enumerate(_SENTENCE_END.split(masked)):
-            kept = self._within_reach(sentence, is_first=at == 0)
+        given, sentences = _SENTENCE_END.split(masked), []
+        fact = _ALTERNATIVE.split(given[0].removesuffix("."))[0]
+        for sentence in given:
+            kept = self._followable(sentence, fact)
             new = re.sub(r"\b([Pp])ass(?= \0)", _use, _NAME.sub(rename, kept))
             new = re.sub(r"(\0\d+\0)(?:(?:,|,? or) (\0\d+\0))+", lambda m: _once(m, release), new)
             sentences.append(sentence if new == sentence else new[:1].upper() + new[1:])
-        is_same = sentences == _SENTENCE_END.split(masked)
-        return message if is_same else release(" ".join(filter(None, sentences)))
+        return message if sentences == given else release(" ".join(filter(None, sentences)))
+
+    def _is_users(self, found: re.Match[str]) -> bool:
+        is_given = found["equals"] and found["name"] in self.controls
+        return not is_given and (found["name"] in self.columns or found[0] in self.columns)
 
     def _is_code(self, found: re.Match[str]) -> bool:
         name = found["name"]
+        if self._is_users(found):
+            return False
         if found["call"] or found["equals"] or name.startswith("rw.") or _ESTIMATOR.fullmatch(name):
             return True
         if found[0].startswith("`") and name in self.controls:
             return True
         is_argument = name in self.arguments or name in self.controls
         return (name in _ARGUMENTS or (is_argument and "_" in name)) or (
-            name in self.arguments and bool(re.search(r"(?i)(raise|lower) $", _before(found)))
+            name in self.arguments and bool(re.search(r"(?i)\b(raise|lower|in) $", _before(found)))
         )
 
-    def _within_reach(self, sentence: str, is_first: bool) -> str:
-        """Without the clauses that need Python. A message's first clause is its fact, and stays."""
+    def _is_within_reach(self, text: str) -> bool:
+        names = (found["name"] for found in _NAME.finditer(text) if self._is_code(found))
+        return all(name in self.controls for name in names)
+
+    def _followable(self, sentence: str, fact: str) -> str:
+        """Without the clauses that need Python. The ``fact`` that opens a message always stays."""
         parts = ["", *_ALTERNATIVE.split(sentence.removesuffix("."))]
         kept, verb, has_verb = "", "", True
         for joint, clause in zip(parts[::2], parts[1::2], strict=True):
-            names = [found["name"] for found in _NAME.finditer(clause) if self._is_code(found)]
-            is_bare = "or" in joint and " " not in re.sub(r" \(.*", "", clause)
-            stays = all(name in self.controls for name in names) or (is_first and not joint)
-            if not is_bare:
+            subject = fact if re.match("(?i)raise it", clause) else clause
+            stays = clause == fact or self._is_within_reach(subject)
+            if joint != " or " or _VERB.match(clause):
                 verb, has_verb = " ".join(_VERB.findall(clause)[-1:]).lower(), stays
+            elif not has_verb and clause.split(" ")[0] not in self.controls:
+                stays = False  # It goes on with advice that is gone.
             if stays:
                 clause = clause if has_verb else f"{verb} {clause}".strip()
                 kept, has_verb = kept + joint * bool(kept) + clause, True
@@ -132,6 +148,11 @@ def _is_object(found: re.Match[str]) -> bool:
     """Whether a word such as "header" or "epsilon" stands for the argument."""
     is_advice = re.search(r"(?i)(raise|lower|larger|smaller)( [\w()\0 ]+,? or)? $", _before(found))
     return bool(is_advice or re.match(" must (be|name) ", found.string[found.end() :]))
+
+
+def _plain(found: re.Match[str]) -> str:
+    word = _PLAIN.get(found["name"], found[0])
+    return word.removeprefix("the ") if _before(found).endswith(" no ") else word
 
 
 def _spelled_out(found: re.Match[str]) -> str:

@@ -11,8 +11,8 @@ from rashowidgets.widgets.launcher.plan import Plan
 METHODS = all_methods()
 
 
-def wording(method, task="classification"):
-    return Plan(METHODS[method], "y", task).wording(METHODS)
+def wording(method, task="classification", columns=()):
+    return Plan(METHODS[method], "y", task).wording(METHODS, columns)
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,9 @@ def wording(method, task="classification"):
         ("swag", "It was cancelled; warm_start=True goes on.", "It was cancelled."),
         ("swag", "Few. Raise alpha, or use screen=False.", "Few. Raise “Share kept”."),
         ("swag", "None is good. Raise theta or max_size.", "None is good. Raise “Most variables”."),
-        ("swag", "time_limit ran out. Add rows.", "Time limit ran out. Add rows."),
+        ("swag", "time_limit ran out. Raise it, or add rows.", "Time limit ran out. Add rows."),
+        ("swag", "Folds clash. Give cv as a number or a splitter.", "Folds clash."),
+        ("swag", "Missed. Raise alpha, or put them in keep.", "Missed. Raise “Share kept”."),
         ("swag", "No header. Read it with header=2.", "No header. Read it with “Header: Row 3”."),
         ("swag", "y has 200 classes. Use SwagRegressor or ProjectionRegressor.",
          "The target has 200 classes. Use “as a quantity”."),
@@ -45,10 +47,11 @@ def test_arguments_become_controls(method, message, expected):
         "The file has no header, and its sheet has 3 groups. Krippendorff's alpha is low.",
         "Each answer is saved in /data/my_cv/X.sqlite\nat once.",
         "No model beats blood_pressure or heart_rate.",
+        "The models disagree on Home=owner, or on log(fee); X matters most.",
     ],
 )
 def test_the_users_text_and_plain_words_stay(message):
-    assert wording("swag")(message) == message
+    assert wording("swag", columns=["Home", "log(fee)", "X"])(message) == message
 
 
 def messages(folder):
@@ -65,7 +68,7 @@ def messages(folder):
                     yield text
 
 
-@pytest.mark.parametrize("method", ["swag", "trees", "projection"])
+@pytest.mark.parametrize("method", ["swag", "trees", "projection", "scores"])
 def test_no_message_of_a_search_asks_a_page_for_python(method):
     word, arguments = wording(method), METHODS[method].classifier().get_params()
     names = "|".join(name for name in arguments if "_" in name)

@@ -26,7 +26,7 @@ class LabelingPage(TableApp):
     def __init__(
         self, source: Source, settings: dict[str, Any], flags: Mapping[str, Control], memory: Path
     ) -> None:
-        self._wording = Wording({**flags, **options.CONTROLS})
+        self._controls = {**flags, **options.CONTROLS}
         self._settings, self._memory = settings, memory
         self.buttons = Controls()
         super().__init__("Label")
@@ -72,7 +72,7 @@ class LabelingPage(TableApp):
         self.run(open_learner, show, label="Opening", key="read", after=after)
 
     def _worded(self, message: str) -> str:
-        return self._wording(message)
+        return Wording(self._controls, (), self._columns)(message)
 
     def _follow_preview(self) -> None:
         self._place(None)

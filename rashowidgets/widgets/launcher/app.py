@@ -46,7 +46,7 @@ class Launcher(ExplorerHolder):
         self._form = SearchForm(plan, self._follow_form, self.start)
         self.source, self.settings = self._form.source, self._form.settings
         self._rows_note, self._rows, self._outdated = Text(), Controls(), Text()
-        super().__init__(RESULTS, beside=[self._rows_note, self._rows])
+        super().__init__(RESULTS, beside=[self._rows, self._rows_note])
         self._test, self._tested, self._hold_out = test, plan.target, hold_out
         self._shown: Result | None = None
         self._progress = ""  # of the search that the form describes: "running" or "failed"
@@ -154,7 +154,8 @@ class Launcher(ExplorerHolder):
         return self._shown
 
     def _worded(self, message: str) -> str:
-        return message and self._form.plan.wording(self._form.methods)(message)
+        form = self._form
+        return message and form.plan.wording(form.methods, self._columns)(message)
 
     # The table
 
@@ -347,6 +348,7 @@ class Launcher(ExplorerHolder):
         )
         set_visible(self._outdated, bool(changes))
         (self._stage.add_class if changes else self._stage.remove_class)("rw-outdated")
+        set_visible(self.tabs, self.preview.last is not None)
         self._restate()
 
     def _restate(self) -> None:

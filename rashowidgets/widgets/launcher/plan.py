@@ -1,6 +1,6 @@
 """A search as the form describes it, in Python and in the words of the form."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Container, Hashable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -66,7 +66,7 @@ class Plan:
             **self.settings,
         )
 
-    def wording(self, methods: Mapping[str, Method]) -> Wording:
+    def wording(self, methods: Mapping[str, Method], columns: Container[str] = ()) -> Wording:
         """What the form calls the arguments of this search, and the other searches."""
         controls: dict[str, Control] = {
             **options.CONTROLS,
@@ -80,9 +80,9 @@ class Plan:
                     label = f"with {method.title}" if task == self.task else f"as {text}"
                     controls[method.estimators[task].__name__] = f"“{label}”"
         if self.task not in self.method.estimators:
-            return Wording(controls)
+            return Wording(controls, (), columns)
         controls |= {s.name: named(s.label, s.options) for s in self.method.offered(self.task)}
-        return Wording(controls, self.method.estimator(self.task).get_params(deep=False))
+        return Wording(controls, self.method.estimator(self.task).get_params(deep=False), columns)
 
 
 def likely_task(target: pd.Series) -> Task:

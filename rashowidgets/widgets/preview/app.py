@@ -1,6 +1,6 @@
 """The base of the apps that start from a table: its preview, and then another app."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import ipywidgets
@@ -38,7 +38,8 @@ class TableApp(App):
         self.preview = Preview(self, self._follow_preview)
         set_visible(self._marker, False)
         pages = {DATA: [self.preview], title: [self._marker]}
-        self.tabs = Tabs(pages, beside=[self._compiling, *beside])
+        self.tabs = Tabs(pages, beside=beside)
+        self.children += (self._compiling,)
         self.tabs.strip.observe(self._follow_tab, "current")
         self._stage.layout.flex = self._code.layout.flex = "1 1 100%"
         self._stage.add_class("rw-stage")
@@ -47,6 +48,10 @@ class TableApp(App):
     @property
     def _subject(self) -> App:
         return self._inner or self
+
+    @property
+    def _columns(self) -> Container[str]:
+        return () if (reading := self.preview.reading) is None else reading.table.columns
 
     def _place(self, app: App | None) -> None:
         """Replace the app inside, and turn to it."""
