@@ -8,6 +8,8 @@ interface Column {
   type: string;
   role: string;
   is_unused: boolean;
+  /** Its cells are lists or the like, and can be read in no other way. */
+  is_fixed: boolean;
   reason: string;
   problem: string;
   gaps: string;
@@ -76,7 +78,7 @@ export const preview: Component<State> = (root, host) => {
         class: "rw-input",
         "aria-label": `Type of ${column.name}`,
         title: column.problem || "How the column is read",
-        disabled: !host.live,
+        disabled: column.is_fixed || !host.live,
       },
       !column.type && html("option", { selected: true, disabled: true }, "Choose…"),
       ...options,

@@ -121,7 +121,7 @@ class Launcher(ExplorerHolder):
             test, python = self._test_for(plan), self._python()
             others = plan.target, plan.groups, plan.sample_weight
             groups, weights = (None if name is None else frame[name] for name in others[1:])
-            X, y = frame.loc[:, ~frame.columns.isin(others)], _target(frame, plan)
+            X, y = frame.loc[:, ~frame.columns.isin(set(others) - {None})], _target(frame, plan)
             planned = TableSearch(plan.estimator(), X, y, self._form.variables, groups, weights)
             may_hold_out = self._hold_out and test is None
             self._search_with(

@@ -1,15 +1,12 @@
 """The first rows of a table, beneath each column's type, gaps and distribution."""
 
 from collections.abc import Callable, Hashable
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rashowidgets.files.reading import ColumnReading, Reading
-from rashowidgets.runtime.notices import percent, plural
-from rashowidgets.runtime.words import value_text
+from rashowidgets.widgets.preview.cells import profile
 from rashowidgets.widgets.views.view import View, state
 
 #: The menu's text for each of `TYPES`.
@@ -17,8 +14,7 @@ TYPE_NAMES = {
     **{"number": "Number", "category": "Category", "date": "Date", "text": "Text"},
     **{"id": "ID", "ignore": "Left out"},
 }
-ROWS, PAGE_COLUMNS = 6, 40
-_BINS, _SAMPLED_ROWS, _LETTERS = 12, 20_000, 120
+PAGE_COLUMNS = 40
 _SUBSETS: dict[str, Callable[[ColumnReading], Any]] = {
     "All": lambda column: True,
     "To settle": lambda column: column.problem,
@@ -41,6 +37,7 @@ class ColumnsView(View):
         self.reading: Reading | None = None
         self.uses_text = False  # as labeling does, and no search
         self._names: list[Hashable] = []
+        self._profiles: dict[Hashable, dict[str, Any]] = {}
         self._roles: dict[Hashable, str] = {}
         self._subset, self._word, self._start = "All", "", 0
         super().__init__()
@@ -49,7 +46,7 @@ class ColumnsView(View):
         """Its ``columns`` take time, so ask for them on the worker first."""
         if self.reading is None or not self.reading.table.columns.equals(reading.table.columns):
             self._subset, self._word, self._start = "All", "", 0
-        self.reading = reading
+        self.reading, self._profiles = reading, {}
         self._send_page()
 
     def mark(self, roles: dict[Hashable, str]) -> None:
@@ -94,7 +91,7 @@ class ColumnsView(View):
                 self.invalidate()
             self._names = names
             self.page = {
-                "columns": [self._column(table[name], columns[name]) for name in names],
+                "columns": [self._column(table, name, columns[name]) for name in names],
                 "subsets": [{"title": t, "count": f"{len(n):,}"} for t, n in subsets.items()],
                 "subset": self._subset,
                 "word": self._word,
@@ -103,20 +100,18 @@ class ColumnsView(View):
                 "after": start + len(names) < len(found),
             }
 
-    def _column(self, cells: pd.Series, column: ColumnReading) -> dict[str, Any]:
-        n_gaps = int(cells.isna().sum()) if column.problem else column.n_missing
-        gaps = f"{plural(n_gaps, 'gap')} ({percent(n_gaps / len(cells), 0)})" if n_gaps else ""
-        reason = "" if column.reason == "ignored" else column.reason
+    def _column(self, table: pd.DataFrame, name: Hashable, column: ColumnReading) -> dict[str, Any]:
+        if name not in self._profiles:
+            assert self.reading is not None
+            self._profiles[name] = profile(table[name], self.reading.columns[name])
         return {
-            "name": str(cells.name),
+            "name": str(name),
             "type": "" if column.problem else column.type,
-            "role": self._roles.get(cells.name, ""),
-            "is_unused": bool(column.reason) and cells.name not in self._roles,
-            "reason": reason,
+            "role": self._roles.get(name, ""),
+            "is_unused": bool(column.reason) and name not in self._roles,
+            "reason": "" if column.reason == "ignored" else column.reason,
             "problem": self.worded(column.problem),
-            "gaps": gaps,
-            "cells": first_cells(cells),
-            **distribution(cells, column.type),
+            **self._profiles[name],
         }
 
     def _on_retype(self, at: int, type: str) -> None:
@@ -133,52 +128,3 @@ class ColumnsView(View):
     def _on_turn(self, by: int) -> None:
         self._start = max(self._start + by * PAGE_COLUMNS, 0)
         self._send_page()
-
-
-def first_cells(cells: pd.Series, n_rows: int = ROWS) -> list[str]:
-    """As plain texts, with every digit and no thousands mark, which could be misread."""
-    return [_text(cell) for cell in cells.iloc[:n_rows].tolist()]
-
-
-def _text(cell: Any) -> str:
-    if isinstance(cell, float) and cell == cell:
-        return np.format_float_positional(cell, 10, fractional=False, trim="-")[:_LETTERS]
-    text = value_text(cell, missing="")
-    return text if len(text) <= _LETTERS else f"{text[:_LETTERS]}…"
-
-
-def distribution(cells: pd.Series, type: str) -> dict[str, Any]:
-    """A histogram, or the commonest values: each bar's height and tooltip, and their ``span``."""
-    present = cells.dropna()
-    if type in ("number", "date") and present.dtype.kind in "iufM" and len(present):
-        is_date = present.dtype.kind == "M"
-        values = (present.dt.as_unit("s").astype("int64") if is_date else present).to_numpy(float)
-
-        def write(value: float) -> str:
-            if is_date:
-                return str(pd.Timestamp(value, unit="s").date())
-            return _text(float(value)) if value % 1 == 0 and abs(value) < 1e4 else value_text(value)
-
-        low, high = values.min(), values.max()
-        if len(pd.unique(values[:_SAMPLED_ROWS])) > _BINS and np.isfinite(high - low):
-            counts, edges = np.histogram(values - low, _BINS)
-            names = [f"{write(low + a)} to {write(low + b)}" for a, b in pairwise(edges)]
-            return _bars(names, counts, len(values), f"{write(low)} to {write(high)}")
-        each = present.value_counts().nlargest(_BINS).sort_index()
-        names = list(map(_text, each.index))
-        return _bars(names, each.to_numpy(), len(values), f"{write(low)} to {write(high)}")
-    try:
-        each = present.value_counts()
-    except TypeError:  # lists and the like
-        return _bars([], np.empty(0), 0, "")
-    each = each[each > 0]
-    names = list(map(_text, each.index[:_BINS]))
-    return _bars(names, each.to_numpy()[:_BINS], len(present), plural(len(each), "value"))
-
-
-def _bars(names: list[str], counts: np.ndarray, total: int, span: str) -> dict[str, Any]:
-    bars = [
-        {"height": n / counts.max(), "tip": f"{name}: {plural(n, 'row')} ({percent(n / total)})"}
-        for name, n in zip(names, counts.tolist(), strict=True)
-    ]
-    return {"bars": bars, "span": span}

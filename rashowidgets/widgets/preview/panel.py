@@ -10,7 +10,8 @@ from rashowidgets.files.formats import format_of
 from rashowidgets.files.reading import Reading
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.layout import Panel, Row, close_all, set_visible
-from rashowidgets.widgets.preview.columns import ColumnsView, first_cells
+from rashowidgets.widgets.preview.cells import first_cells
+from rashowidgets.widgets.preview.columns import ColumnsView
 from rashowidgets.widgets.preview.options import FileOptions
 from rashowidgets.widgets.preview.source import Answer, Attempt, Source, attempt
 from rashowidgets.widgets.views.controls import Controls
