@@ -103,6 +103,13 @@ def test_labels_in_a_working_folder_are_found_from_others_once_it_was_used(label
         assert label(folder, "--classes", "a,b").learner.counts["labeled"] == 1
 
 
+def test_advice_in_the_terminal_names_a_flag_that_works(served, tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("5.1,a\n4.9,b\n6.2,a\n5.5,b\n")
+    assert cli.main(["explore", "a.csv"]) == 0
+    flag = capsys.readouterr().err.strip(".\n").rpartition(" with ")[2]
+    assert cli.main(["explore", "a.csv", *flag.split(), "--target", "a"]) == 0
+
+
 def test_an_ambiguous_file_is_settled_on_the_page_once_for_all_tabs(served, tmp_path, capsys):
     (tmp_path / "a.csv").write_text("day,n\n01/02/2024,5\n03/04/2024,7\n05/06/2024,1\nTotal,13\n")
     assert cli.main(["label", "a.csv", "--classes", "a,b"]) == 0

@@ -269,8 +269,9 @@ def date_order(name: Hashable, texts: list[str], hints: Hints) -> Notation:
 
 def _refuse_unreadable(name: Hashable, unreadable: list[str], expected: str) -> None:
     if unreadable:
+        types = {name: expected.removesuffix("s")}
+        as_gaps = f", or read the file with types={types} to make them gaps" * (" " not in expected)
         raise UnreadableCells(
             f"Column {name!r} holds {expected}, but also {name_some(unreadable, 3)}. Correct or "
-            "empty those cells, or set the column's type when you read the file, or use "
-            ".astype('category') if it holds categories."
+            f"empty those cells{as_gaps}, or use .astype('category') if it holds categories."
         )

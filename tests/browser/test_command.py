@@ -1,9 +1,11 @@
 """The installed command, from the terminal to the page."""
 
+import json
 import os
 import re
 import subprocess
 import sys
+import time
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,14 +42,48 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_explore_opens_the_file_behind_a_token(browser, folder):
-    with running(folder, "explore", "my loans.csv", "--target", "Status") as address:
-        tab = Tab(browser, address)
-        tab.page.locator("[data-variable]").first.wait_for(timeout=PATIENCE * 1000)
-        tab.close()
+def kernel_of(tab):
+    config = json.loads(tab.page.locator("#jupyter-config-data").text_content())
+    return f"{tab.page.url.split('?')[0]}api/kernels/{config['kernelId']}"
+
+
+def test_explore_from_a_question_to_a_stopped_server(browser, folder):
+    rows = (folder / "my loans.csv").read_text().splitlines()
+    days = ["Signed", *(f"0{1 + at % 9}/0{1 + at % 7}/2024" for at in range(300))]
+    (folder / "dated.csv").write_text(
+        "\n".join([*map(";".join, zip(days, rows, strict=True)), "Total"])
+    )
+    with running(folder, "explore", "dated.csv") as address:
+        page = (tab := Tab(browser, address)).page
+        page.set_viewport_size({"width": 1366, "height": 768})
+        page.emulate_media(color_scheme="dark")
+        page.get_by_role("button", name="Day first").click(timeout=PATIENCE * 1000)
+        expect(tab.app).to_have_css("background-color", "rgb(17, 17, 17)")
+        page.get_by_text("from 'Total' on").wait_for()
+        page.get_by_label("Type of Time").select_option(label="Left out")
+        page.get_by_label("Predict").select_option(label="Status")
+        page.get_by_label("Most variables").fill("2")
+        page.get_by_role("button", name="Search", exact=True).click()
+        page.get_by_text("Predicting Status · 300 rows").wait_for(timeout=PATIENCE * 1000)
+        kernel = kernel_of(tab)
+        page.reload()
+        page.locator("[data-variable]").first.wait_for()
+        assert kernel_of(tab) == kernel
+        expect(page.locator(".rw-code")).to_contain_text("dayfirst=True, types={'Time': 'ignore'}")
+
+        page.get_by_label("Most variables").fill("12")
+        page.get_by_label("Tries").fill("5000")
+        page.get_by_label("Model", exact=True).select_option(label="RBF SVM")
+        page.get_by_role("button", name="Search", exact=True).click()
+        page.get_by_text("The new search is running").wait_for()
+        page.get_by_role("button", name="Cancel").first.click()
+        expect(page.get_by_text("The new search is running")).to_be_hidden(timeout=PATIENCE * 1000)
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(address.split("?")[0]) as without_token:
             assert "/login" in without_token.url
+    page.get_by_text("The rashowidgets command has stopped").wait_for()
+    assert tab.errors == []
+    tab.close()
 
 
 def test_label_saves_beside_the_user(browser, folder):
@@ -83,11 +119,16 @@ def test_two_tabs_are_two_people_also_after_a_reload(browser, folder):
             expect(tab.page.get_by_text("Who is labeling?")).to_be_hidden(**patient)
         rows = press(one, "lend"), press(two, "refuse")
         assert rows[0] != rows[1]
+        left = kernel_of(one)
         one.page.reload()
         expect(one.app).to_contain_text("first (you): 1 · second: 1", **patient)
         press(one, "Undo")
         assert card(one).get_attribute("data-row") == rows[0]
         expect(two.app).to_contain_text("second (you): 1 · first: 0", **patient)
+        deadline = time.monotonic() + PATIENCE
+        while one.page.evaluate("async (url) => (await fetch(url)).status", left) != 404:
+            assert time.monotonic() < deadline, "The reload left its kernel running."
+            one.page.wait_for_timeout(200)
         assert one.errors + two.errors == []
         one.close()
         two.close()

@@ -11,18 +11,30 @@ def test_upload_choose_a_target_and_change_a_setting(lab):
     file = {"name": "homes.csv", "mimeType": "text/csv", "buffer": content}
     lab.app.locator("input[type=file]").set_input_files(file)
     lab.app.get_by_text("506 rows and 7 columns").wait_for()
+    lab.app.get_by_label("Type of dis").select_option(label="Left out")
+    lab.app.get_by_role("button", name="Not for models (1)").click()
+    lab.app.get_by_label("Type of rm").wait_for(state="detached")
+    assert lab.accessibility_findings() == []
     lab.app.get_by_label("Predict").select_option(label="value")
     lab.app.get_by_label("Most variables").fill("2")
     lab.app.get_by_label("without").select_option(label="nox")
     lab.app.get_by_role("button", name="Remove: nox").wait_for()
     lab.app.get_by_role("button", name="Search without copy").click()
     lab.app.locator('[data-variable="rm"]').wait_for(timeout=120_000)
-    assert lab.ask("start.selection.schema.names") == tuple(X.columns.drop("nox"))
+    assert lab.ask("start.selection.schema.names") == tuple(X.columns.drop(["nox", "dis"]))
     assert lab.ask("int(start.search.evaluated_['size'].max())") == 2
     assert lab.ask("sorted(set(start.model.predict(rw.datasets.load_boston()[0])))") == [
         "high",
         "low",
     ]
+    lab.app.get_by_label("Predict").select_option(label="rm")
+    lab.app.get_by_text("These results are out of date").wait_for()
+    lab.app.get_by_role("button", name="Search", exact=True).click()
+    lab.app.get_by_text("Predicting rm").wait_for(timeout=120_000)
+    assert lab.ask("start.search.max_size") == 2
+    lab.app.get_by_role("tab", name="Compare").click()
+    lab.app.get_by_role("cell", name="value", exact=True).first.click()
+    lab.app.get_by_text("Predicting value").wait_for()
     lab.ask("start.close()")
 
 

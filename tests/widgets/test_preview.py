@@ -136,7 +136,7 @@ def test_stray_words_in_a_target_do_not_make_it_classes(start):
     app = upload(start(), "a.csv", table.to_csv(index=False))
     (warning,) = app.preview.notices.warnings
     assert "'TBD'" in warning
-    assert "astype" not in warning
+    assert "“Number” in its menu" in warning
     app.source.operate("target", "cost")
     app.start()
     assert (app.selection.schema.classes, len(app.selection.origin.table)) == (None, 88)
@@ -187,6 +187,23 @@ def test_results_are_marked_until_the_form_agrees_and_stay_at_hand(start):
     assert (app.source["target"], is_hidden(app._outdated)) == ("back", True)
     app.preview.retype("ward", "category")
     assert "how the table is read" in app.wait()._outdated.hint
+
+
+def test_weights_count_in_the_search_and_on_the_held_out_rows(start):
+    table = stays(700).drop(columns="day").assign(w=lambda t: np.where(t["ward"] == 2, 9.5, 0.5))
+    app = start(table, target="cost", without="ward", max_size=1, cv=3)
+    app.settings.operate("sample_weight", "w")
+    app.start()
+    test, train = table.iloc[app.held_out], table.drop(index=app.held_out)
+    assert app.model.variables == ("age",)
+    line = np.polyfit(train["age"], train["cost"], 1, w=np.sqrt(train["w"]))
+    assert app.model.predict(test) == pytest.approx(np.polyval(line, test["age"]), rel=0.01)
+    error = np.average((app.model.predict(test) - test["cost"]) ** 2, weights=test["w"])
+    assert app.to_frame()["test_error"][0] == pytest.approx(error)
+    assert "weighted by w" in app.explorer.header.about
+    again = eval(app.refit().python, {"rw": rw, "df": table})
+    assert again.to_frame().equals(app.to_frame())
+    again.close()
 
 
 def test_held_out_labels_are_not_used_for_another_target(start):

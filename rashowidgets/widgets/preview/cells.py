@@ -13,6 +13,7 @@ from rashowidgets.table.columns import holds_objects, read_column
 from rashowidgets.table.variable import Variable
 
 _ROWS, _BARS, _LETTERS, _DIGITS = 6, 12, 120, 10
+_GLANCE_ROWS = 1_000
 
 
 def first_cells(cells: pd.Series, n_rows: int = _ROWS) -> list[str]:
@@ -55,14 +56,15 @@ def _spread(variable: Variable, values: np.ndarray) -> tuple[list[str], np.ndarr
 
     if not len(values):
         return [], np.empty(0, np.int64), ""
-    each, low, high = pd.Series(values).value_counts(), values.min(), values.max()
+    low, high = values.min(), values.max()
     is_daily = variable.kind == "date" and high - low > _BARS
     if variable.kind not in ("numeric", "date"):
+        each = pd.Series(values).value_counts()
         names = [write(value) for value in each.index[:_BARS]]
         return names, each.to_numpy()[:_BARS], plural(len(each), "value")
     span = f"{write(low)} to {write(high)}"
-    if len(each) <= _BARS:
-        each = each.sort_index()
+    if all(len(pd.unique(part)) <= _BARS for part in (values[:_GLANCE_ROWS], values)):
+        each = pd.Series(values).value_counts().sort_index()
         return [write(value, is_rounded=False) for value in each.index], each.to_numpy(), span
     counts, edges = np.histogram(values - low, _BARS)
     return [f"{write(a)} to {write(b)}" for a, b in pairwise(low + edges)], counts, span
