@@ -11,7 +11,7 @@ def test_upload_choose_a_target_and_change_a_setting(lab):
     file = {"name": "homes.csv", "mimeType": "text/csv", "buffer": content}
     lab.app.locator("input[type=file]").set_input_files(file)
     lab.app.get_by_text("506 rows and 7 columns").wait_for()
-    lab.app.get_by_label("Type of dis").select_option(label="Left out")
+    lab.app.get_by_label("Type of crim").select_option(label="Left out")
     lab.app.get_by_role("button", name="Not for models (1)").click()
     lab.app.get_by_label("Type of rm").wait_for(state="detached")
     assert lab.accessibility_findings() == []
@@ -21,7 +21,7 @@ def test_upload_choose_a_target_and_change_a_setting(lab):
     lab.app.get_by_role("button", name="Remove: nox").wait_for()
     lab.app.get_by_role("button", name="Search without copy").click()
     lab.app.locator('[data-variable="rm"]').wait_for(timeout=120_000)
-    assert lab.ask("start.selection.schema.names") == tuple(X.columns.drop(["nox", "dis"]))
+    assert lab.ask("start.selection.schema.names") == tuple(X.columns.drop(["nox", "crim"]))
     assert lab.ask("int(start.search.evaluated_['size'].max())") == 2
     assert lab.ask("sorted(set(start.model.predict(rw.datasets.load_boston()[0])))") == [
         "high",
