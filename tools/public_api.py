@@ -61,7 +61,8 @@ TOPICS = {
         [
             *["ActiveLearner", "simulate", "compare"],
             *_below("active", "Accuracy Advice Agreement Explanation Refit"),
-            *_below("active", "LabelFileError NotSavedError"),
+            *_below("active", "Batch Embedding Mark Recall"),
+            *_below("active", "EmbeddingError LabelFileError NotSavedError"),
             *_below("active.committees", "TopTrees UniqueTrees ForestCommittee Committee"),
         ],
     ),

@@ -1,25 +1,49 @@
 """Checking what a labeling session is given, before any file is touched."""
 
+import os
 import re
 from collections.abc import Hashable, Iterable
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rashowidgets.active.features import is_list_of_texts
 from rashowidgets.active.reports import ADDED_COLUMNS
 from rashowidgets.active.store.canonical import hashable, meaning, to_cell
 from rashowidgets.active.store.folder import fit_any_question
 from rashowidgets.active.store.records import Label
 from rashowidgets.active.store.task import require_room, to_label
+from rashowidgets.active.vectors.pictures import read_folder
 from rashowidgets.files.source import AsInFile, exported_labels
 from rashowidgets.runtime.notices import name_some
-from rashowidgets.table.frames import as_column
+from rashowidgets.table.frames import as_column, as_frame
+from rashowidgets.table.table import _check_shape
 from rashowidgets.table.target import Labels, is_missing_label
 
 _LABEL_NAME = re.compile(r"(?i)(.*[ _])?labels?|class|annotation|target")
 _GLANCE_ROWS = 100
+
+
+def read_frame(X: Any) -> pd.DataFrame:
+    """A table of one's own, since later edits to ``X`` must not change which row is which."""
+    if isinstance(X, str | os.PathLike) and Path(X).expanduser().is_dir():
+        return read_folder(X)
+    if is_list_of_texts(X):
+        return (texts := pd.Series(X)).to_frame("text" if texts.name is None else texts.name).copy()
+    frame = as_frame(X)
+    _check_shape(frame)
+    return frame.copy()
+
+
+def read_sought(find: Any, classes: list[Label]) -> Label | None:
+    if find is None:
+        return None
+    if (label := to_label(find)) not in classes and classes:
+        raise ValueError(f"find must be one of the classes {name_some(classes)}, not {find!r}.")
+    return label
 
 
 def read_share(name: str, share: Any) -> float:

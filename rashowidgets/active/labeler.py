@@ -1,9 +1,11 @@
 """What a person does to a label file: answering, editing the classes, and merging."""
 
 import os
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+from pandas.api.types import is_list_like
 
 from rashowidgets.active import intake
 from rashowidgets.active.checks.reserve import PICKED
@@ -11,8 +13,8 @@ from rashowidgets.active.people import team
 from rashowidgets.active.session import Session
 from rashowidgets.active.store import opening
 from rashowidgets.active.store.labelfile import LabelFile
-from rashowidgets.active.store.labels import OPEN, SKIPPED, LabelStore
-from rashowidgets.active.store.records import SETTLED, Action, Event, Label
+from rashowidgets.active.store.labels import OPEN, SKIPPED, Answer, LabelStore
+from rashowidgets.active.store.records import BATCH, SETTLED, Action, Event, Label
 from rashowidgets.active.store.task import require_room, to_label
 from rashowidgets.runtime.notices import name_some
 
@@ -33,6 +35,24 @@ class Labeler(Session):
             One that is not yet a class becomes one.
         """
         self._answer("label", row, to_label(label))
+
+    def teach_many(self, rows: Iterable[int], labels: Any) -> None:
+        """Label several rows in one action: all are saved or none, and `undo` takes all back.
+
+        Parameters
+        ----------
+        rows : list of int
+            Positions in the table, such as those of `alike`.
+        labels : class or list
+            One for all rows, or one for each.
+        """
+        rows = list(map(self._position, rows))
+        labels = list(labels) if is_list_like(labels) else [labels] * len(rows)
+        if len(labels) != len(rows):
+            raise ValueError(f"There are {len(rows):,} rows, but {len(labels):,} labels.")
+        if len(set(rows)) < len(rows):
+            raise ValueError("rows lists a row twice. Give each row one label.")
+        self._answer_all("label", dict(zip(rows, map(to_label, labels), strict=True)), BATCH)
 
     def settle(self, row: int, label: Any) -> None:
         """Give a row the label that overrules all answers on it so far.
@@ -225,20 +245,24 @@ class Labeler(Session):
     def _answer(
         self, action: Action, row: int, label: Label | None = None, reason: str | None = None
     ) -> None:
-        row = self._position(row)
+        self._answer_all(action, {self._position(row): label}, reason)
 
-        def write(store: LabelStore) -> None:
+    def _answer_all(
+        self, action: Action, labels: Mapping[int, Label | None], reason: str | None
+    ) -> None:
+        def answer(store: LabelStore, row: int, label: Label | None) -> Answer:
             asked = self._reasons.get(row, PICKED)
             is_second = asked == team.SECOND_OPINION and team.wants_second(store, row)
             if store.status[row] not in (OPEN, SKIPPED) and not is_second:
                 asked = PICKED
-            now = None
             if label is not None:  # A class that was renamed still answers to its old name.
-                now = self._as_class(next(iter(store.task.current([label])), label))
-            store.answer(
-                action, row, now, reason=reason or asked, held_out=self._reserve.holds(row),
-                details={"state": self._committee_state()},
-            )  # fmt: skip
+                label = self._as_class(next(iter(store.task.current([label])), label))
+            return Answer(action, row, label, reason or asked, self._reserve.holds(row))
+
+        def write(store: LabelStore) -> None:
+            answers = [answer(store, row, label) for row, label in labels.items()]
+            require_room(len({*store.classes, *(a.label for a in answers)} - {None}))
+            store.answer(answers, {"state": self._committee_state()})
 
         self._change(write)
 
@@ -246,9 +270,12 @@ class Labeler(Session):
         with self._lock:
             self._store.prepare()
             result = change(self._store)
+        self._announce()
+        return result
+
+    def _announce(self) -> None:
         for listener in self._listeners.copy():
             listener()
-        return result
 
     def _as_class(self, label: Label, grows: bool = True) -> Label:
         classes = self._store.classes

@@ -2,30 +2,29 @@
 
 import os
 from collections.abc import Hashable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from rashowidgets.active import export, intake, reports
-from rashowidgets.active.checks.accuracy import Accuracy
-from rashowidgets.active.checks.advice import Advice
+from rashowidgets.active import intake, reports, search
 from rashowidgets.active.committees import make_committee
 from rashowidgets.active.features import Features
-from rashowidgets.active.labeler import Labeler
+from rashowidgets.active.querying.alike import Batch, alike
 from rashowidgets.active.querying.pool import Pool, Refit
 from rashowidgets.active.querying.queries import next_rows
 from rashowidgets.active.querying.trainer import Trainer
+from rashowidgets.active.results import Results
+from rashowidgets.active.store.labels import LABELED, OPEN
 from rashowidgets.active.store.opening import Request
+from rashowidgets.active.vectors.meaning import Embed, Embedding
 from rashowidgets.files.source import AsInFile
-from rashowidgets.models import ModelSet
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.notices import name_some, notify
-from rashowidgets.table.frames import as_frame
 from rashowidgets.table.schema import as_names
 
 
-class ActiveLearner(Labeler):
+class ActiveLearner(Results):
     """Asks for the labels on which a committee of good models disagrees most.
 
     Every answer is in the label file before its call returns, and making the learner again
@@ -33,8 +32,9 @@ class ActiveLearner(Labeler):
 
     Parameters
     ----------
-    X : table
-        The raw rows. They are addressed by position.
+    X : table, list of texts, or folder
+        The raw rows, which are addressed by position. Free text is learned from by its words, and
+        a column of image paths, or a folder of images, by the pictures.
     classes : list, optional
         More can be added on the way.
     y : array-like or column name, optional
@@ -47,8 +47,9 @@ class ActiveLearner(Labeler):
         What identifies a row. Without it, any column that tells the rows apart is followed.
     path : path or ":memory:", optional
         The label file. By default it is found again, or made, in ``rashowidgets-labels/``.
-    check_share : float
-        The share of rows reserved for spot checks, and of the queries that are spot checks.
+    check_share : float, optional
+        The share of rows reserved for spot checks, and of the queries that are spot checks. By
+        default a tenth, or none with ``find``.
     random_state : int
     who : str, optional
         The name recorded with each answer. By default, the login name.
@@ -61,6 +62,15 @@ class ActiveLearner(Labeler):
     resume : bool
         Go on with the file at ``path``, or with the nearest in the default folder, even if its
         rows, classes or question seem to be others.
+    embed : bool, str or path
+        Learn from the texts' meaning too, with a sentence model that runs on this machine. True
+        is an English one; or give a model's name or folder. It needs the extra ``text``.
+    features : array or callable, optional
+        Your own vector for each row, or a function from a DataFrame of rows to their vectors.
+    find : class, optional
+        Ask for the rows that are likeliest to be of this class, and estimate the `recall`.
+    target_recall : float
+        With ``find``, the recall at which `advice` says to stop.
 
     Attributes
     ----------
@@ -68,7 +78,9 @@ class ActiveLearner(Labeler):
     frame : DataFrame
         ``X`` as given.
     table : Table or None
-        Its columns that models can use.
+        Its plain columns that models can use.
+    embedding : Embedding or None
+        With ``embed``, how far the texts have been read.
 
     Examples
     --------
@@ -93,7 +105,7 @@ class ActiveLearner(Labeler):
         k: int = 100,
         id: Hashable | None = None,
         path: str | os.PathLike | None = None,
-        check_share: float = 0.1,
+        check_share: float | None = None,
         random_state: int | None = 0,
         who: str | None = None,
         *,
@@ -101,12 +113,18 @@ class ActiveLearner(Labeler):
         overlap: float = 0.1,
         ignore: Iterable[Hashable] = (),
         resume: bool = False,
+        embed: Embed = False,
+        features: Any = None,
+        find: Any = None,
+        target_recall: float = 0.95,
     ) -> None:
+        check_share = (0.1 if find is None else 0) if check_share is None else check_share
+        self.target_recall = intake.read_share("target_recall", target_recall)
         seed, share = read_seed(random_state) % 2**63, intake.read_share("check_share", check_share)
         self._overlap = intake.read_share("overlap", overlap)
         self.ignore = ignore = list(as_names(ignore))
         self.committee = make_committee(committee, require_count("k", k, 1), seed)
-        frame = as_frame(X).copy()  # Later edits to X must not change which row is which.
+        frame = intake.read_frame(X)
         in_file = AsInFile(frame)
         if id is not None:
             intake.require_column("id", id, frame)
@@ -114,11 +132,17 @@ class ActiveLearner(Labeler):
             intake.require_column("ignore", name, frame)
         listed, given, target, held = intake.read_start(classes, y, frame, in_file)
         unused = {*held, *ignore, *([] if id is None else [id])}
-        self.features = Features(frame, unused)
+        self._sought, beside = (
+            intake.read_sought(find, listed),
+            in_file.path and in_file.path.parent,
+        )
+        self.features = Features(frame, unused, features, held, beside)
+        if wants_meaning := embed is not False and embed is not None:
+            self.features.meaning(embed)  # Refuses before any file is touched.
         request = Request(
             intake.read_words("who", who), None if id is None else str(id),
             intake.read_words("question", question), listed, given, target, list(map(str, held)),
-            resume, in_file.path and in_file.path.parent,
+            resume, beside,
         )  # fmt: skip
         super().__init__(frame, in_file, path, request, share, seed)
         store = self._store
@@ -127,7 +151,7 @@ class ActiveLearner(Labeler):
         if store.header.target not in store.header.columns:
             more |= {name for name in frame if str(name) == store.header.target}
         if more - unused:
-            self.features = Features(frame, unused | more)
+            self.features = Features(frame, unused | more, features, {*held, *more}, beside)
         self.table = self.features.table
         if unasked := [name for name in frame if name in {*held, *more} and name != target]:
             self.features.notices.append(f"Left out of the models: {name_some(unasked)} (labels).")
@@ -136,13 +160,19 @@ class ActiveLearner(Labeler):
             notify(notice)
         self._settings: dict[str, Any] = {
             "classes": listed, "y": y, "committee": committee, "k": k, "id": id, "path": path,
-            "check_share": share, "random_state": seed, "question": question, "overlap": overlap,
-            "ignore": ignore,
+            "check_share": check_share, "random_state": seed, "question": question,
+            "overlap": overlap, "ignore": ignore, "features": features, "find": find,
+            "target_recall": target_recall,
         }  # fmt: skip
         twins = store.table.keys(store.table.columns).first_twin
         tiebreaks = store.keys.lots(~seed % 2**64)
-        self._pool = Pool(self.features.frame, self.table, twins, tiebreaks, self.committee, seed)
-        self._trainer = Trainer(self._pool, self._reserve, self._lock)
+        self._make_pool = partial(
+            Pool, self.features.frame, self.table, twins, tiebreaks, self.committee, seed,
+            is_search=find is not None,
+        )  # fmt: skip
+        self._trainer = Trainer(self._make_pool(self.features.sources), self._reserve, self._lock)
+        if wants_meaning:
+            self.embed(embed)
 
     def reopen(self, **changes: Any) -> "ActiveLearner":
         """A learner on the same table, with some settings changed.
@@ -184,6 +214,7 @@ class ActiveLearner(Labeler):
             Their positions; none when nothing is left.
         """
         n = require_count("n", n, 0)
+        self._report_embedding()
         refit = self.refit() if wait else self.latest
         with self.presence.visit():
             self._store.sync()  # Whoever has given a row up has answered it by now.
@@ -226,7 +257,8 @@ class ActiveLearner(Labeler):
         """
         row, refit = self._position(row), by or (self.refit() if wait else self.latest)
         reason, held_out = self.reason(row), self._reserve.holds(row)
-        return reports.explain(row, reason, held_out, self.classes, self._pool, refit)
+        is_open = self._store.status[row] != LABELED
+        return reports.explain(row, reason, held_out, is_open, self.classes, self._pool, refit)
 
     def request_checks(self, n: int = 10) -> int:
         """Make the next queries spot checks, to narrow the interval of `accuracy`.
@@ -242,157 +274,105 @@ class ActiveLearner(Labeler):
         """
         return self._read(lambda _: self._reserve.request(require_count("n", n, 0)))
 
-    # The result
+    def alike(self, n: int = 12, label: Any = None, wait: bool = True) -> Batch:
+        """Find open rows that the committee thinks alike, to check and `teach_many` at once.
 
-    def to_frame(self, predictions: bool = True) -> pd.DataFrame:
-        """Give the table with its labels. A prediction never stands in the ``label`` column.
+        Rows that are reserved for spot checks, or dealt to other people, are never among them.
 
         Parameters
         ----------
-        predictions : bool
-            Whether to add the committee's predictions.
+        n : int
+            How many, at most.
+        label : class, optional
+            What it must predict for them. By default, a class with many rows left.
+        wait : bool
+            False asks the latest committee, without a refit.
 
         Returns
         -------
-        DataFrame
-            It adds label, label_source ("labeled", "predicted", "discarded" or "unlabeled"),
-            label_disputed (with several people), prediction, prediction_votes, prediction_accuracy.
+        Batch
         """
-        added = self._added_columns(predictions).set_axis(self.frame.index)
-        return pd.concat([self.frame, added], axis=1)
+        n, refit = require_count("n", n, 1), self.refit() if wait else self.latest
+        label = self.sought if label is None else self._require_class(label)
+        return alike(self._pool, refit, self._free_rows(), n, label)
 
-    def export(self, path: str | os.PathLike, predictions: bool = True) -> None:
-        """Write `to_frame` to a file, with the cells as they stood in the table's own file.
+    def search(self, words: str, n: int = 50) -> np.ndarray:
+        """Find open rows by keyword, as first examples of a class.
 
         Parameters
         ----------
-        path : path
-            Ending in .csv or .xlsx.
-        predictions : bool
-            Whether to add the committee's predictions.
-        """
-        target = export.check_target(path)
-        added = self._added_columns(predictions)
-        export.write_table(self.frame, self.in_file.original, added, target)
-
-    # The committee
-
-    def refit(self) -> Refit:
-        """Fit the committee on all labels so far, unless that is already done.
-
-        Returns
-        -------
-        Refit
-        """
-        return self._trainer.refit()
-
-    def chance(self, refit: Refit) -> float:
-        """Measure how much a committee changes if it is merely drawn again.
-
-        Parameters
-        ----------
-        refit : Refit
-
-        Returns
-        -------
-        float
-            The share of its predictions that change.
-        """
-        if not (refit.models and self.committee.is_drawn):
-            return 0.0
-        return refit.changed_since(self._pool.refit(refit.taught, draw=1))
-
-    @property
-    def latest(self) -> Refit:
-        """The last `refit`, without waiting for a new one."""
-        return self._trainer.latest
-
-    @property
-    def models(self) -> ModelSet | None:
-        """The committee, which has learned every label but the spot checks. See `note` if None."""
-        return self.refit().models
-
-    @property
-    def note(self) -> str:
-        """Why there is no committee, or that the work is finished; otherwise empty."""
-        note = self.refit().note
-        return "Finished: every row is labeled or discarded." if self.finished else note
-
-    def votes(self, X: Any) -> pd.DataFrame:
-        """Let the committee vote.
-
-        Parameters
-        ----------
-        X : DataFrame or array
-            Raw rows with the table's columns.
-
-        Returns
-        -------
-        DataFrame
-            Rows x `classes`: the share of the committee that votes for each.
-        """
-        return self.refit().votes_on(self.features.clean(X), self.classes)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Predict by the committee's vote.
-
-        Parameters
-        ----------
-        X : DataFrame or array
-            Raw rows with the table's columns.
+        words : str
+            Each may be part of a word, in any letter case. Rows that hold most of them come first.
+        n : int
+            How many, at most.
 
         Returns
         -------
         ndarray
-            The winning class of each row.
+            Their positions. Rows that are reserved for spot checks are left out.
         """
-        return reports.winners(self.votes(X))
+        cells = self.frame[self.features.texts] if self.features.texts else self.frame
+        found = search.search(cells, str(words), self._free_rows())
+        return self._pool.distinct(found)[: require_count("n", n, 0)]
 
-    @property
-    def accuracy(self) -> Accuracy:
-        """The committee's accuracy on the spot checks alone, with a 95% interval."""
-        with self._trainer.lock:
-            self.refit()
-            return self._trainer.checked.accuracy
+    # Texts and pictures
 
-    @property
-    def by_class(self) -> pd.DataFrame:
-        """A row per class: n_labels, recall, low, high, n_right, n_checks and predicted.
+    def embed(self, model: Embed = True) -> Embedding:
+        """Begin to learn from the texts' meaning too, as ``embed=`` does. This returns at once.
 
-        Recall is the share of a class's spot checks that the committee finds. ``predicted`` is the
-        share of the rows that it gives to the class.
+        Parameters
+        ----------
+        model : True, str or path
+            The default sentence model, or another's name or folder.
+
+        Returns
+        -------
+        Embedding
+            Also kept as ``embedding``. If one is running or ready, it is that one.
         """
-        with self._trainer.lock:
-            refit = self.refit()
-            return self._read(lambda store: reports.by_class(store, refit, self._trainer.checked))
+        if self.embedding and self.embedding.state in ("running", "ready"):
+            return self.embedding
+        meaning, self._settings["embed"] = self.features.meaning(model), model
 
-    @property
-    def advice(self) -> Advice:
-        """Whether to stop, and if not, what to do next."""
-        with self._trainer.lock:
-            by_class, counts = self.by_class, self.counts
-            if not (n_left := counts["open"] + counts["skipped"]):
-                return Advice(True, self.note)
-            return self._trainer.advise(by_class, counts["open"], n_left)
+        def add_meaning() -> None:
+            self._trainer.turn_to(self._make_pool([*self.features.sources, meaning]))
 
-    @property
-    def progress(self) -> pd.DataFrame:
-        """A row per refit: n_labels, size, disagreement, changed, accuracy, low, high, n_checks.
+        self.embedding = Embedding(add_meaning, self._announce)
+        return self.embedding
 
-        ``disagreement`` is the pool's mean; ``changed`` is the share of it whose prediction
-        differs from the refit before. This is read from the label file, and does not refit.
+    def picture(self, row: int, size: int = 1024) -> bytes:
+        """Read a row's image.
+
+        Parameters
+        ----------
+        row : int
+            A position in the table.
+        size : int
+            A larger image is shrunk to this width and height.
+
+        Returns
+        -------
+        bytes
+            A PNG file's.
         """
-        return self._read(lambda store: reports.progress(store, self._trainer.state))
+        if (pictures := self.features.pictures) is None:
+            raise ValueError("No column of this table names image files.")
+        return pictures.png(self.frame[pictures.columns[0]].iloc[self._position(row)], size)
 
-    def _committee_state(self) -> dict[str, Any]:
-        return self._trainer.state
+    def outline(self, rows: np.ndarray) -> np.ndarray | None:
+        """For a map: a few numbers that place each row; None if there are only plain columns.
+
+        :meta private:
+        """
+        return self._pool.space.outline_at(rows) if self._pool.sources else None
+
+    def _free_rows(self) -> np.ndarray:
+        is_free = self._read(lambda store: (store.status == OPEN) & ~self._reserve.mask())
+        is_free[self.presence.held_by_others()] = False
+        return is_free
 
     def _next_rows(self, refit: Refit, n: int, after: int | None = None) -> dict[int, str]:
         store, held = self._store, self.presence.held_by_others()
-        return next_rows(store, self._reserve, self._pool, refit, n, held, self._overlap, after)
-
-    def _added_columns(self, predictions: bool) -> pd.DataFrame:
-        with self._trainer.lock:
-            votes = self.votes(self.frame) if predictions and self.refit().models else None
-            columns, accuracy = self.frame.columns, self._trainer.checked.accuracy
-            return self._read(lambda store: reports.added_columns(store, columns, votes, accuracy))
+        return next_rows(
+            store, self._reserve, self._pool, refit, n, held, self._overlap, after, self.sought
+        )

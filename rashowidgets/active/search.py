@@ -35,6 +35,19 @@ def find(cells: pd.DataFrame, id: object, text: str) -> np.ndarray:
     return pd.unique(np.concatenate([np.flatnonzero(hit) for hit in hits]))
 
 
+def search(cells: pd.DataFrame, words: str, allowed: np.ndarray) -> np.ndarray:
+    """The ``allowed`` rows that hold any of these words: first those with most, or rarer ones."""
+    scores = np.zeros(len(cells))
+    for word in dict.fromkeys(words.split()):
+        holds = np.zeros(len(cells), dtype=bool)
+        for _, column in cells.items():
+            texts = hashable(column).astype("string")
+            holds |= texts.str.contains(word, case=False, regex=False, na=False).to_numpy(bool)
+        scores += holds * (1 + 0.01 / (1 + holds.sum()))
+    rows = np.flatnonzero(allowed & (scores > 0))
+    return rows[np.argsort(-scores[rows], kind="stable")]
+
+
 def unmatched(store: LabelStore, id: object) -> pd.DataFrame:
     lost = store.unmatched()
     rows = [store.rows[uid] for uid in lost]

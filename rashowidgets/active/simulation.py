@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import combinations, product
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -10,28 +9,37 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rashowidgets.active import intake
 from rashowidgets.active.committees import Committee, make_committee
+from rashowidgets.active.features import Features
 from rashowidgets.active.querying.pool import Pool
 from rashowidgets.active.store.keys import KeyedTable
+from rashowidgets.active.store.records import Label
+from rashowidgets.active.vectors.meaning import Embed
+from rashowidgets.active.vectors.sources import GivenVectors, PoolRows, Source
+from rashowidgets.active.vectors.words import Words
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import Job, current_job
 from rashowidgets.runtime.notices import notify
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.table import Table
-from rashowidgets.table.frames import as_frame
 
 _REFITS_WORTH_PROCESSES = 2000  # Starting a process takes as long as some hundreds of refits.
 
 
 class _Study(NamedTuple):
     frame: pd.DataFrame
-    table: Table
+    table: Table  # without the target
+    sources: list[Source]
+    y: np.ndarray  # positions in ``classes``
+    classes: list[Label]
     twins: np.ndarray
     n_test: int
     n_start: int
     n_labels: int
     batch_size: int
     seed: int
+    sought: Label | None
 
 
 def simulate(
@@ -48,6 +56,9 @@ def simulate(
     skip_identical: bool = True,
     random_state: int | None = 0,
     n_jobs: int | None = -1,
+    embed: Embed = False,
+    features: Any = None,
+    find: Any = None,
 ) -> pd.DataFrame:
     """Learning curves on held-out rows, with ``y`` as the oracle.
 
@@ -78,6 +89,12 @@ def simulate(
         Draws the splits and the committees.
     n_jobs : int
         Repeats that run at once; -1 for all cores.
+    embed, features
+        As for `ActiveLearner`. The vectors are computed once, before the first repeat.
+    find : class, optional
+        Search for this class, as `ActiveLearner` does. No rows are held out, the first starting
+        row is of that class and the others are not, and the error is the share of its rows that
+        are not found yet.
 
     Returns
     -------
@@ -93,18 +110,22 @@ def simulate(
     """
     seed = read_seed(random_state)
     named = _name_committees(committees, require_count("k", k, 1), seed)
-    table = Table.from_data(X, y)
-    frame = as_frame(X)[table.used]
+    frame, table, sources, codes, classes = _read(X, y, embed, features)
+    sought = intake.read_sought(find, classes)
     keyed = KeyedTable(frame)
     twins = keyed.keys(keyed.columns).first_twin if skip_identical else np.arange(len(frame))
     n_test, n_start = _count_test_rows(test_size, len(table)), require_count("n_start", n_start, 0)
+    n_test *= sought is None
     n_pool, n_labels = len(table) - n_test, n_start + require_count("budget", budget, 0)
     if n_start > n_pool:
         raise ValueError(f"n_start is {n_start}, but the pool has {n_pool} rows. Lower it.")
     if n_labels > n_pool:
         notify(f"The pool has only {n_pool:,} rows, so the curves end there.")
     batch_size = require_count("batch_size", batch_size, 1)
-    study = _Study(frame, table, twins, n_test, n_start, min(n_labels, n_pool), batch_size, seed)
+    study = _Study(
+        frame, table, sources, codes, classes, twins, n_test, n_start, min(n_labels, n_pool),
+        batch_size, seed, sought,
+    )  # fmt: skip
 
     runs = list(product(named, range(require_count("repeats", repeats, 1))))
     is_long = len(runs) * (study.n_labels - n_start) / batch_size > _REFITS_WORTH_PROCESSES
@@ -116,20 +137,46 @@ def simulate(
     return pd.DataFrame(records, columns=["committee", "repeat", "n_labels", "error"])
 
 
+def _read(
+    X: Any, y: Any, embed: Embed, own: Any
+) -> tuple[pd.DataFrame, Table, list[Source], np.ndarray, list[Label]]:
+    """The rows that have a label, as a learner would read them, with all vectors computed."""
+    frame = intake.read_frame(X)
+    # A stand-in column lets a table check the target, even where there are only texts.
+    truth = Table.from_data(pd.DataFrame({"x": np.sin(np.arange(len(frame)))}, frame.index), y)
+    features = Features(frame, own=own)
+    if (table := features.table) is None:
+        raise ValueError(f"No column can be used. {features.notices[-1]}")
+    for notice in features.notices:
+        notify(notice)
+    known = np.flatnonzero(truth.used)
+    frame, sources = features.frame.iloc[known], list[Source]()
+    rows = PoolRows(table.schema, frame, {}, known)
+    for source in [*features.sources, *([features.meaning(embed)] if embed else [])]:
+        is_fitted = isinstance(source, Words)  # Its vocabulary must not come from the test rows.
+        sources.append(source if is_fitted else GivenVectors(source.name, frame, source.read(rows)))
+    assert truth.schema.classes is not None
+    return frame, table.take(known), sources, truth.y, truth.schema.classes.tolist()
+
+
 def _run(study: _Study, item: tuple[Committee, int]) -> list[tuple[int, float]]:
     committee, repeat = item
     rng, job = np.random.default_rng([study.seed, repeat]), current_job()
     test, rows = np.split(rng.permutation(len(study.table)), [study.n_test])
-    test_table, table = study.table.take(test), study.table.take(rows)
-    test_rows = table.schema.rows(study.frame.iloc[test])
-    oracle = table.y.tolist()
-    unlabeled = replace(table, y=np.empty(0), schema=replace(table.schema, classes=None))
-    twins = pd.factorize(study.twins[rows])[0]
+    labels, sought = study.classes, study.sought
+    if sought is not None:
+        is_find = study.y[rows] == labels.index(sought)
+        start = np.r_[rows[is_find][:1], rows[~is_find]][: study.n_start]
+        rows = np.r_[start, rows[~np.isin(rows, start)]]
+    order = np.r_[rows, test]
+    sources = [s.take(order) if isinstance(s, GivenVectors) else s for s in study.sources]
+    table, y, twins = study.table.take(rows), study.y[rows], pd.factorize(study.twins[rows])[0]
     tiebreaks, seed = rng.random(len(rows)), int(rng.integers(2**32))
-    pool = Pool(study.frame.iloc[rows], unlabeled, twins, tiebreaks, committee, seed)
-    classes = study.table.schema.classes
-    assert classes is not None
-    labels = classes.tolist()
+    frame, is_search = study.frame.iloc[rows], sought is not None
+    pool = Pool(frame, table, twins, tiebreaks, committee, seed, sources, is_search)
+    assert pool.table is not None
+    test_rows = pool.table.schema.rows(study.frame.iloc[test]) if len(test) else None
+    truth, oracle = np.array(labels, object)[study.y[test]], y.tolist()
 
     asked, curve = list(range(study.n_start)), []
     is_open = np.arange(len(rows)) >= study.n_start
@@ -137,19 +184,24 @@ def _run(study: _Study, item: tuple[Committee, int]) -> list[tuple[int, float]]:
         job.check()
         pool.renew_sample(is_open)
         refit = pool.refit({row: labels[oracle[row]] for row in asked})
-        if refit.models:
-            is_wrong = refit.models.predict(test_rows) != test_table.labels
+        if sought is not None:
+            is_wrong = is_open[y == labels.index(sought)]
+        elif refit.models:
+            is_wrong = refit.models.predict(test_rows) != truth
         else:
-            is_wrong = test_table.y != np.bincount(table.y[asked], minlength=1).argmax()
+            is_wrong = study.y[test] != np.bincount(y[asked], minlength=1).argmax()
         curve.append((len(asked), float(is_wrong.mean())))
         n = min(study.batch_size, study.n_labels - len(asked))
         if not n:
             return curve
+        if is_search and not is_wrong.any():  # All are found, so nothing can change any more.
+            later = range(len(asked) + n, study.n_labels, study.batch_size)
+            return [*curve, *((n_labels, 0.0) for n_labels in [*later, study.n_labels])]
         goal = len(asked) + n
         while len(asked) < goal:
             is_fresh = is_open & pool.unlike(asked)
             allowed = is_fresh if is_fresh.any() else is_open
-            batch = list(pool.pick(refit, goal - len(asked), allowed, asked, len(labels)))
+            batch = list(pool.pick(refit, goal - len(asked), allowed, asked, len(labels), sought))
             asked += batch
             is_open[batch] = False
 

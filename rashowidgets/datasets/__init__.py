@@ -127,6 +127,26 @@ def load_digits() -> Dataset:
     return X, y.rename("digit")
 
 
+def load_banking() -> Dataset:
+    """2,087 questions to a bank, with 16 intents, from Banking77 (Casanueva et al. 2020).
+
+    Returns
+    -------
+    X : DataFrame
+        A row per question, with the one column ``text``.
+    y : Series
+        The intent, such as "card_arrival".
+
+    Examples
+    --------
+    >>> X, y = load_banking()
+    >>> X.shape, y.nunique()
+    ((2087, 1), 16)
+    """
+    X, y = _read("banking", "label")
+    return X, y.rename("intent")
+
+
 DEMOS: dict[str, Callable[[], Dataset]] = {
     "Parkinson's speech": load_parkinsons,
     "Credit": load_credit,

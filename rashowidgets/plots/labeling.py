@@ -113,7 +113,12 @@ def map_places(table: Table, rows: np.ndarray) -> np.ndarray:
             features += [0.4 * (cells == code).to_numpy() for code in common]
         else:
             features.append(cells.rank(pct=True).fillna(0.5).to_numpy())
-    centered = np.column_stack([*features, np.zeros((len(rows), 2))])
+    return flatten(np.column_stack([*features, np.zeros((len(rows), 0))]))
+
+
+def flatten(vectors: np.ndarray) -> np.ndarray:
+    """Rows x 2, from 0 to 1: the first principal components."""
+    centered = np.column_stack([vectors, np.zeros((len(vectors), 2))])
     centered -= centered.mean(axis=0)
     places = centered @ np.linalg.eigh(centered.T @ centered)[1][:, :-3:-1]
     # A little scatter parts identical rows, so that each can be pointed at.
@@ -132,7 +137,7 @@ def draw_map(
     x, y = places.T
     hue: style.Color = "muted" if codes.max() >= _HUE else _HUE
     # With many classes even the most disputed row is far from an even vote.
-    shades = disagreement[order] / np.nanmax(disagreement, initial=1e-9)
+    shades = disagreement[order] / max(np.nanmax(disagreement, initial=0), 1e-9)
     Points(x[order], y[order], size=2, shades=shades, color=hue).draw(ax)
     colors = [style.color(code) for code in codes[labeled].tolist()]
     ax.scatter(x[labeled], y[labeled], s=22, c=colors or None, edgecolors="white", lw=0.5, zorder=3)

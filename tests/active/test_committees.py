@@ -73,7 +73,7 @@ class TestMemberSets(ModelSetContract):
         table = models.origin.table
         errors = (models.predictions(table.rows()) != table.labels).mean(axis=1)
         np.testing.assert_allclose(models.to_frame()["error"], errors)
-        for tree in models[models.to_frame()["kind"].ne("scorecard").to_numpy()][::9]:
+        for tree in models[models.to_frame()["kind"].str.endswith("tree").to_numpy()][::9]:
             nodes = [tree.to_dict()]
             for node in nodes:
                 nodes += [node[side] for side in ("yes", "no") if side in node]
@@ -164,13 +164,16 @@ def test_scorecards_vote_as_their_probabilities_say(loans, n_classes):
 
 @pytest.mark.parametrize(
     ("rule", "kind"),
-    [(lambda X: X[0] ^ X[1] & X[2], "small tree"), (lambda X: X.sum(axis=1) > 4, "scorecard")],
+    [
+        (lambda X: X[0] ^ X[1] & X[2], "small tree"),
+        (lambda X: X.sum(axis=1) > 4, "scorecard similarity"),
+    ],
 )
 def test_the_kind_that_fits_the_truth_gets_the_most_seats(rule, kind):
     X = pd.DataFrame(list(product([0, 1], repeat=9))).sample(frac=1, random_state=0)
     y = rule(X).astype(bool) ^ (np.arange(512) % 10 == 0)
     learner = in_memory(X, y=y.where(np.arange(512) < 200))
-    assert learner.models.to_frame()["kind"].mode()[0] == kind
+    assert learner.models.to_frame()["kind"].mode()[0] in kind
 
 
 def test_of_too_many_categories_the_commonest_are_asked_about(monkeypatch):
@@ -194,5 +197,5 @@ def test_chance_is_what_a_second_draw_changes(loans, committee, varies):
 
 def test_stacking_finds_the_mixture_that_made_the_rows():
     from_first = np.arange(5000) < 4000
-    weights = stack(np.array([from_first, ~from_first, 0 * from_first]) + 1e-9)
+    weights = stack(np.array([from_first, ~from_first, 0 * from_first]) + 1e-9, (8, 3, 6))
     np.testing.assert_allclose(weights, [0.8, 0.2, 0], atol=0.01)

@@ -153,7 +153,8 @@ def test_an_export_comes_with_the_accuracy_and_never_overwrites_a_label_file(poi
         with pytest.raises(ValueError, match="is a label file"):
             exporter.export("labels.csv")
     learner.export("out.csv")
-    assert set(pd.read_csv("out.csv")["prediction_accuracy"].dropna()) == {str(learner.accuracy)}
+    (told,) = set(pd.read_csv("out.csv")["prediction_accuracy"].dropna())
+    assert told.endswith(str(learner.accuracy))
 
 
 def test_a_stray_word_among_numbers_is_a_gap_to_the_models_and_stays_in_the_export(points):

@@ -14,7 +14,7 @@ from rashowidgets import ActiveLearner
 from rashowidgets.active import Accuracy
 from rashowidgets.active.committees import ForestCommittee
 from rashowidgets.active.querying import pool as pool_module
-from rashowidgets.active.querying.spread import Spread
+from rashowidgets.active.querying.spread import Spread, gower_places
 from rashowidgets.runtime.job import Job, Stopped
 from rashowidgets.runtime.notices import Notice
 from rashowidgets.table import Table
@@ -96,7 +96,8 @@ def test_the_model_has_learned_each_label_at_once_unless_it_is_a_spot_check(poin
         (row,) = answer(learner, y, 1)
         assert (row in learner.models.origin.table.index) != reserved[row]
     reasons = learner.history["reason"]
-    assert reasons.value_counts().to_dict() == {"disagreement": 24, "spot check": 6, "given": 6}
+    expected = {"given": 6, "varied": 12, "disagreement": 12, "spot check": 6}
+    assert reasons.value_counts().to_dict() == expected
     assert learner.history["held_out"].equals(reasons == "spot check")
 
 
@@ -253,8 +254,8 @@ def test_any_kind_of_table_with_gaps_in_y(points, form):
     assert (learner.predict(form(X)) == (y == "up")).mean() > 0.8
 
 
-def test_a_table_of_free_text_can_still_be_labeled():
-    X = pd.DataFrame({"message": [f"message number {n}" for n in range(30)]})
+def test_a_table_of_codes_can_still_be_labeled():
+    X = pd.DataFrame({"message": [f"M-{n}" for n in range(30)]})
     with pytest.warns(Notice, match="random order"):
         learner = ActiveLearner(X, ["ham", "spam"])
     assert len(set(answer(learner, pd.Series(["ham", "spam"] * 15), 31))) == 30
@@ -354,4 +355,4 @@ def test_varied_rows_are_those_of_a_plain_farthest_first_search():
     distances, taken = np.minimum(abs(places[:, None] - places), 1).mean(axis=2), [3, 600]
     for _ in range(8):
         taken.append((weights * distances[taken].min(axis=0)).argmax())
-    assert Spread(table, rows, rows).take(rows, weights, 8, taken[:2]) == taken[2:]
+    assert Spread(gower_places(table, rows), rows).take(rows, weights, 8, taken[:2]) == taken[2:]

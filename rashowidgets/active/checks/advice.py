@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.active.checks.accuracy import Accuracy, describe_interval
+from rashowidgets.active.checks.recall import Recall
 from rashowidgets.runtime.notices import percent, plural
 
 WIDEST = 0.2
@@ -73,6 +74,14 @@ def advise(
         f"You can stop if this accuracy will do: {accuracy}. The lowest recall is {recall}, for"
         f" “{worst.name}”, and {facts}.",
     )
+
+
+def advise_search(recall: Recall, target: float) -> Advice:
+    if recall.n_found and recall.low >= target:
+        return Advice(True, f"You can stop: the recall of {percent(target)} is reached. {recall}.")
+    if not recall.n_found:
+        return Advice(False, "Keep going: nothing is found yet. A search may give a first example.")
+    return Advice(False, f"Keep going until the recall is at least {percent(target)}. {recall}.")
 
 
 def _missed_class(by_class: pd.DataFrame) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from rashowidgets.active.store.labels import DISCARDED, LABELED, OPEN, SKIPPED, LabelStore
-from rashowidgets.active.store.records import GIVEN, SETTLED, Label
+from rashowidgets.active.store.records import BATCH, GIVEN, SETTLED, Label
 
 SPOT_CHECK = "spot check"
 PICKED = "picked"
@@ -89,5 +89,5 @@ class Reserve:
     def _count(self) -> tuple[int, int]:
         """How many rows were asked and answered, and how many of them were spot checks."""
         reasons = Counter(self.store.reasons.values())
-        n_unasked = reasons[GIVEN] + reasons[PICKED] + reasons[SETTLED]
+        n_unasked = reasons[GIVEN] + reasons[PICKED] + reasons[SETTLED] + reasons[BATCH]
         return reasons.total() - n_unasked, reasons[SPOT_CHECK]

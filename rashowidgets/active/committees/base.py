@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
+from rashowidgets.active.vectors.space import Space
 from rashowidgets.models import ModelSet
 from rashowidgets.table import Rows, Table
 
@@ -23,6 +24,8 @@ class TrainingSet(NamedTuple):
     positions: np.ndarray  # and where in it the labeled rows are.
     pool: Rows  # The rows that it will be asked to vote on.
     seed: int
+    rows: Rows  # The labeled rows, raw.
+    space: Space | None = None  # For a committee that `reads_vectors`.
 
 
 class Committee(ABC):
@@ -37,6 +40,8 @@ class Committee(ABC):
     """Whether to keep asking for varied rows while some class has no label."""
     is_drawn: ClassVar[bool] = False
     """Whether its members depend on the training set's seed."""
+    reads_vectors: ClassVar[bool] = False
+    """Whether it reads texts and pictures itself. Otherwise it gets their topics as columns."""
 
     def prepare(self, pool: Table) -> Any:
         """Work out whatever holds for every refit.
@@ -84,7 +89,7 @@ class Committee(ABC):
         """
         return vote_entropy(votes)
 
-    def readable(self, models: ModelSet) -> ModelSet:
+    def readable(self, models: ModelSet) -> ModelSet | None:
         """Choose the members that are worth drawing.
 
         Parameters
@@ -94,7 +99,7 @@ class Committee(ABC):
 
         Returns
         -------
-        ModelSet
+        ModelSet or None
         """
         return models
 

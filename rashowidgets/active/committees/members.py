@@ -1,7 +1,7 @@
 """Committees that are held as arrays: quick to vote, and turned into models only on demand."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -24,6 +24,7 @@ class Members(ABC):
     """Models of one kind, which vote together."""
 
     kind: str
+    names: tuple[Hashable, ...] = ()  # The columns that they read, but that are no variables.
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -31,6 +32,14 @@ class Members(ABC):
     @abstractmethod
     def decide(self, rows: Rows) -> np.ndarray:
         """Members x rows: class codes."""
+
+    def tally(self, rows: Rows, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+        """Classes x rows: the votes, and the same without rounding to whole members."""
+        decided, tally = self.decide(rows), np.empty((n_classes, len(rows)))
+        for code in range(1, n_classes):
+            tally[code] = (decided == code).view(np.uint8).sum(0, dtype=np.uint16)
+        tally[0] = len(self) - tally[1:].sum(axis=0)
+        return tally, tally
 
     @abstractmethod
     def outline(self, member: int) -> tuple[Sequence[int], int]:
@@ -41,15 +50,22 @@ class Members(ABC):
 
 
 class MemberSet(ModelSet):
-    """A `ModelSet` of several kinds of `Members`. Its frame has the extra column ``kind``."""
+    """A `ModelSet` of several kinds of `Members`. Its frame has the extra column ``kind``.
+
+    ``rows`` are the table's, for members that read more than its variables.
+    """
 
     def __init__(
-        self, table: Table, groups: Sequence[Members], leaf_price: float = LEAF_PRICE
+        self,
+        table: Table,
+        groups: Sequence[Members],
+        leaf_price: float = LEAF_PRICE,
+        rows: Rows | None = None,
     ) -> None:
         baseline = 1 - np.bincount(table.y).max() / len(table)
         name = "error rate on the labeled rows"
         super().__init__(Origin(table, name, "leaves", "objective", baseline))
-        self._groups, self._leaf_price = groups, leaf_price
+        self.groups, self._leaf_price, self._rows = groups, leaf_price, rows
         self._members = [(group, member) for group in groups for member in range(len(group))]
 
     @property
@@ -57,19 +73,25 @@ class MemberSet(ModelSet):
         return len(self._members)
 
     def votes(self, X: Any) -> pd.DataFrame:
+        return self.votes_and_chances(X)[0]
+
+    def votes_and_chances(self, X: Any) -> tuple[pd.DataFrame, np.ndarray]:
+        """`votes`, and the same unrounded, which ranks the rows that whole votes would tie."""
         rows, classes = self.schema.rows(X), self.schema.classes
         assert classes is not None
         step = min(_CELLS_PER_BLOCK // max(self.count, len(self.schema.variables)), _BLOCK_ROWS)
-        tally = np.zeros((len(classes), len(rows)))
+        tally = np.zeros((2, len(classes), len(rows)))
         for start in range(0, len(rows), step):
             span = slice(start, start + step)
             block = rows if len(rows) <= step else rows.take(span)
-            for group in self._groups:
-                decided = group.decide(block)
-                for code in range(1, len(classes)):
-                    tally[code, span] += (decided == code).view(np.uint8).sum(0, dtype=np.uint16)
-        tally[0] = self.count - tally.sum(axis=0)
-        return pd.DataFrame(tally.T / self.count, index=rows.index, columns=classes)
+            for group in self.groups:
+                for total, part in zip(tally, group.tally(block, len(classes)), strict=True):
+                    total[:, span] += part
+        tally /= self.count
+        return pd.DataFrame(tally[0].T, index=rows.index, columns=classes), tally[1].T
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._require_classes()[self.votes(X).to_numpy().argmax(axis=1)]
 
     def take(self, ranks: Any) -> ModelSet:
         return self._listed.take(ranks)
@@ -82,8 +104,8 @@ class MemberSet(ModelSet):
 
     @cached_property
     def _errors(self) -> np.ndarray:
-        table, rows = self.origin.table, self.origin.table.rows()
-        return np.concatenate([(g.decide(rows) != table.y).mean(axis=1) for g in self._groups])
+        table, rows = self.origin.table, self._rows or self.origin.table.rows()
+        return np.concatenate([(g.decide(rows) != table.y).mean(axis=1) for g in self.groups])
 
     @cached_property
     def _listed(self) -> ListedModelSet:
@@ -91,7 +113,10 @@ class MemberSet(ModelSet):
         names = self.schema.names
         frame = pd.DataFrame(
             {
-                "variables": [tuple(names[column] for column in used) for used in columns],
+                "variables": [
+                    (*group.names, *(names[column] for column in used))
+                    for (group, _), used in zip(self._members, columns, strict=True)
+                ],
                 "size": sizes,
                 "error": self._errors,
                 "objective": (self._errors + self._leaf_price * np.array(sizes)).round(14),

@@ -1,22 +1,32 @@
 """The table as the labeling loop sees it: refit the committee, and pick the next rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rashowidgets.active.checks.accuracy import Checked
+from rashowidgets.active.checks.recall import LIKELY
 from rashowidgets.active.committees.base import Committee, TooFewLabels, TrainingSet, vote_entropy
-from rashowidgets.active.querying.spread import Spread
+from rashowidgets.active.committees.members import MemberSet
+from rashowidgets.active.querying.cover import Cover
+from rashowidgets.active.querying.spread import Spread, gower_places
 from rashowidgets.active.store.records import Label
+from rashowidgets.active.vectors.derived import with_derived
+from rashowidgets.active.vectors.sources import PoolRows, Source
+from rashowidgets.active.vectors.space import TOPICS, Space
 from rashowidgets.models import ModelSet
-from rashowidgets.table import Rows, Table
+from rashowidgets.runtime.blas import one_blas_thread
+from rashowidgets.table import Schema, Table
 from rashowidgets.table.frames import as_frame
 from rashowidgets.table.target import sorted_classes
+from rashowidgets.table.variable import Variable
 
-MAX_SCORED_ROWS = 20_000
+MAX_SCORED_ROWS, MAX_SEARCHED_ROWS = 20_000, 250_000
+COVERING_ROWS = 20
 _SCORED_CELLS = 10_000_000
 _SHORTLIST_PER_ROW = 20  # A batch is spread over this many times its size in most wanted rows.
 
@@ -46,6 +56,8 @@ class Refit:
     models: ModelSet | None = None
     note: str = ""
     committee: Committee | None = None
+    schema: Schema | None = None
+    chances: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # ``votes``, unrounded
 
     @property
     def n_labels(self) -> int:
@@ -64,7 +76,10 @@ class Refit:
 
     @cached_property
     def readable(self) -> ModelSet | None:
-        """The members worth drawing: the default committee's small trees, or else all."""
+        """The members worth drawing: the default committee's small trees, or else all.
+
+        Beside texts they are trees on words, which do not vote. None if there are none.
+        """
         return self.committee.readable(self.models) if self.committee and self.models else None
 
     def changed_since(self, earlier: "Refit") -> float:
@@ -89,8 +104,8 @@ class Refit:
 
         :meta private:
         """
-        if self.models:
-            votes = self.models.votes(X)
+        if self.models and self.schema:
+            votes = self.models.votes(self.schema.rows(X))
         elif len(self.classes) == 1:
             votes = pd.DataFrame({self.classes[0]: 1.0}, index=as_frame(X).index)
         else:
@@ -112,6 +127,10 @@ class Pool:
         For each row, the position of the first row that is identical to it.
     tiebreaks : ndarray
         A random number in [0, 1) for each row, which decides whatever votes do not.
+    sources : list
+        The kinds of feature beside the table's variables.
+    is_search : bool
+        Whether rare rows are sought, which a sample would miss.
     """
 
     def __init__(
@@ -122,19 +141,41 @@ class Pool:
         tiebreaks: np.ndarray,
         committee: Committee,
         seed: int,
+        sources: Sequence[Source] = (),
+        is_search: bool = False,
     ) -> None:
-        self.frame, self.table, self.twins, self.tiebreaks = frame, table, twins, tiebreaks
-        self.committee, self.seed = committee, seed
+        self.frame, self.table, self.tiebreaks = frame, table, tiebreaks
+        # A copy of a find is another find, and is asked in its turn.
+        self.copies, self.twins = twins, np.arange(len(frame)) if is_search else twins
+        self.committee, self.seed, self.sources = committee, seed, sources
         self._sorted: dict[frozenset[Label], np.ndarray] = {}
-        self._prepared = committee.prepare(table) if table else None
-        width = table.values.shape[1] if table else 1
+        width = max(table.values.shape[1], 1) if table else 1
         self._n_scored = int(np.clip(_SCORED_CELLS // width, 500, MAX_SCORED_ROWS))
-        self._score(self._sample(np.arange(len(frame))))
+        self._studied = self._sample(everything := np.arange(len(frame)))
+        if is_search:
+            self._n_scored = int(np.clip(2 * _SCORED_CELLS // width, 500, MAX_SEARCHED_ROWS))
+        if table and sources and not committee.reads_vectors:
+            self.table = self._with_topics(table)
+            names = list(self.table.schema.names[-TOPICS:])
+            topics = pd.DataFrame(self.table.values[:, -TOPICS:], frame.index, names)
+            self.frame = pd.concat([frame, topics], axis=1)
+        self._prepared = committee.prepare(self.table) if self.table else None
+        self._score(self._sample(everything))
+        if sources:
+            self.space.of(self._scored_rows)
 
-    def rows(self, positions: np.ndarray) -> Rows:
-        assert self.table is not None
-        encoded = dict(enumerate(np.asfortranarray(self.table.values[positions]).T))
-        return Rows(self.table.schema, self.frame.iloc[positions], encoded)
+    @cached_property
+    def space(self) -> Space:
+        rows_at = partial(_rows_of, self.frame, self.table)
+        return Space(self.sources, rows_at(self._studied), rows_at)
+
+    def rows(self, positions: np.ndarray) -> PoolRows:
+        return _rows_of(self.frame, self.table, positions)
+
+    def likeness(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """How much each of ``rows`` is like the nearest of ``others``, before any label."""
+        with one_blas_thread():
+            return (self.space.places_at(rows) @ self.space.places_at(others).T).max(axis=1)
 
     def renew_sample(self, wanted: np.ndarray) -> bool:
         """Vote on other rows of a large table if few of the sample are still ``wanted``."""
@@ -145,12 +186,12 @@ class Pool:
         self._score(self._sample(np.flatnonzero(wanted)))
         return True
 
-    def refit(self, taught: dict[int, Label], draw: int = 0) -> Refit:
-        """Fit the committee, and let it vote. Safe beside `pick` on another thread."""
+    def refit(self, taught: dict[int, Label], draw: int = 0, on: np.ndarray | None = None) -> Refit:
+        """Fit the committee, and let it vote, or only ``on`` some rows. Safe beside `pick`."""
         if (seen := frozenset(taught.values())) not in self._sorted:
             self._sorted[seen] = sorted_classes(list(seen))
         classes = self._sorted[seen]
-        blank = Refit(taught, self.scored, classes.tolist())
+        blank = Refit(taught, self.scored if on is None else on, classes.tolist())
         if self.table is None:
             return replace(blank, note="There is no committee: no column can be used by a model.")
         if len(classes) < 2:
@@ -164,26 +205,38 @@ class Pool:
             y=np.array([codes[taught[row]] for row in positions.tolist()]),
         )
         seed = self.seed + len(taught) + draw
-        training = TrainingSet(table, self.frame, positions, self._scored_rows, seed)
+        space = self.space if self.committee.reads_vectors else None
+        training = TrainingSet(
+            table, self.frame, positions, self._scored_rows, seed, self.rows(positions), space
+        )
         try:
             models = self.committee.fit(self._prepared, training)
         except TooFewLabels as why:
             return replace(blank, note=f"No committee yet. {why}")
-        votes = models.votes(self._scored_rows)
+        rows = self._scored_rows if on is None else self.rows(on)
+        if isinstance(models, MemberSet):
+            with one_blas_thread():
+                votes, chances = models.votes_and_chances(rows)
+        else:
+            chances = (votes := models.votes(rows)).to_numpy()
         return replace(
             blank, classes=votes.columns.tolist(), votes=votes.to_numpy(), models=models,
-            committee=self.committee,
+            committee=self.committee, schema=self.table.schema, chances=chances,
         )  # fmt: skip
+
+    def votes_at(self, refit: Refit, rows: np.ndarray) -> np.ndarray:
+        """Rows x ``refit.classes``, for any rows of the pool."""
+        assert refit.models is not None
+        if len(refit.rows) == len(self.frame):
+            return refit.votes[rows]
+        blocks = np.array_split(rows, len(rows) // self._n_scored + 1)
+        return np.vstack([refit.models.votes(self.rows(block)).to_numpy() for block in blocks])
 
     def measure(self, refit: Refit, labels: dict[int, Label], n_unanswered: int) -> Checked:
         """How well a committee predicts these labels."""
         if not (refit.models and labels):
             return Checked()
-        rows = np.array(list(labels))
-        if len(refit.rows) == len(self.frame):
-            votes = refit.votes[rows]
-        else:
-            votes = refit.models.votes(self.rows(rows)).to_numpy()
+        votes = self.votes_at(refit, np.array(list(labels)))
         pairs = zip(votes.argmax(axis=1).tolist(), labels.values(), strict=True)
         is_right = [refit.classes[winner] == label for winner, label in pairs]
         return Checked(list(labels.values()), is_right, n_unanswered)
@@ -199,11 +252,18 @@ class Pool:
         return rows[self._is_first(rows)]
 
     def pick(
-        self, refit: Refit, n: int, allowed: np.ndarray, answered: list[int], n_classes: int
+        self,
+        refit: Refit,
+        n: int,
+        allowed: np.ndarray,
+        answered: list[int],
+        n_classes: int,
+        sought: Label | None = None,
     ) -> dict[int, str]:
         """Up to ``n`` ``allowed`` rows, no two identical, best first, each with its reason.
 
         ``answered`` holds the rows seen so far, oldest first; the task has ``n_classes`` classes.
+        With ``sought``, the best rows are those likeliest to be of that class.
         """
         places = np.flatnonzero(allowed[refit.rows])
         if n <= 0:
@@ -213,10 +273,18 @@ class Pool:
         rows = refit.rows[places]
         if self.table is None or self.committee.reason == "random":
             return dict.fromkeys(self._at_random(rows, n), "random")
+        if sought is not None and sought in refit.classes and len(rows):
+            return dict.fromkeys(self._likeliest(refit, places, sought, n), LIKELY)
         priority = (
-            self.committee.priority(refit.votes[places]) if refit.models else np.zeros(len(rows))
+            self.committee.priority(refit.chances[places]) if refit.models else np.zeros(len(rows))
         )
-        if not priority.any() or self._should_explore(refit, len(answered), n_classes):
+        is_start = self.committee.reads_vectors and len(answered) < COVERING_ROWS
+        is_start &= bool(self.sources or refit.models)  # Odd rows find a table's second class.
+        covering = self._cover.take(allowed, self.twins, n, answered) if is_start else []
+        if len(covering) == n:
+            return dict.fromkeys(covering, "varied")
+        is_lost = not priority.any() or sought is not None
+        if is_lost or self._should_explore(refit, len(answered), n_classes):
             # As in k-means++: far from what was seen, without always taking the oddest row.
             weights = (1e-12 - np.log1p(-self.tiebreaks[rows])) ** -0.25
             return dict.fromkeys(self._spread.take(rows, weights, n, answered), "varied")
@@ -225,6 +293,17 @@ class Pool:
         best = order[self._is_first(rows[order])][: _SHORTLIST_PER_ROW * n]
         weights = priority[best] ** 4 + 1e-12
         return dict.fromkeys(self._spread.take(rows[best], weights, n, unlearned), "disagreement")
+
+    def _likeliest(self, refit: Refit, places: np.ndarray, sought: Label, n: int) -> list[int]:
+        rows = refit.rows[places]
+        if refit.models:
+            chances = refit.chances[places, refit.classes.index(sought)]
+        else:
+            found = [row for row, label in refit.taught.items() if label == sought]
+            chances = self.likeness(rows, np.array(found[-_SHORTLIST_PER_ROW:]))
+        n = min(n, len(rows))
+        best = np.flatnonzero(chances >= np.partition(chances, -n)[-n])
+        return rows[best[np.lexsort((self.tiebreaks[rows[best]], -chances[best]))][:n]].tolist()
 
     def _should_explore(self, refit: Refit, n_answered: int, n_classes: int) -> bool:
         if not self.committee.explores or len(refit.classes) >= n_classes:
@@ -240,7 +319,19 @@ class Pool:
     @cached_property
     def _spread(self) -> Spread:
         assert self.table is not None
-        return Spread(self.table, self.scored, self.twins)
+        if self.sources and self.committee.reads_vectors:
+            return Spread(partial(_outline, self.space), self.twins)
+        return Spread(gower_places(self.table, self.scored), self.twins)
+
+    @cached_property
+    def _cover(self) -> Cover:
+        return Cover(self.space, self._studied[np.argsort(self.tiebreaks[self._studied])])
+
+    def _with_topics(self, table: Table) -> Table:
+        blocks = np.array_split(np.arange(len(table)), len(table) // MAX_SCORED_ROWS + 1)
+        values = np.vstack([self.space.outline(self.rows(block)) for block in blocks])
+        variables = [Variable(f"topic {number + 1}") for number in range(TOPICS)]
+        return with_derived(table, variables, values, self.space.outline)
 
     def _sample(self, rows: np.ndarray) -> np.ndarray:
         if len(rows) <= self._n_scored:
@@ -253,3 +344,13 @@ class Pool:
         self.scored = rows
         if self.table is not None:
             self._scored_rows = self.rows(rows)
+
+
+def _rows_of(frame: pd.DataFrame, table: Table | None, positions: np.ndarray) -> PoolRows:
+    assert table is not None
+    encoded = dict(enumerate(np.asfortranarray(table.values[positions]).T))
+    return PoolRows(table.schema, frame.iloc[positions], encoded, positions)
+
+
+def _outline(space: Space, rows: np.ndarray) -> np.ndarray:
+    return np.array(space.outline_at(rows).T, np.float32, order="C")

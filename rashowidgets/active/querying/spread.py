@@ -1,5 +1,7 @@
 """Choosing rows that are unlike each other, and unlike those already seen."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -11,20 +13,33 @@ _REMEMBERED_ROWS = 100  # A varied row is unlike each of this many latest answer
 _BLOCK_ROWS = 512
 
 
-class Spread:
-    """Gower's distance on a table: each variable counts for at most one, as two categories do.
+Places = Callable[[np.ndarray], np.ndarray]  # From positions to variables x rows, as float32.
 
-    ``sample`` holds the rows that set each variable's unit; ``twins`` is equal for identical rows.
+
+def gower_places(table: Table, sample: np.ndarray) -> Places:
+    """The rows of ``sample`` set each variable's unit. A missing cell is at the center."""
+    variables = table.schema.variables
+    columns = np.random.default_rng(0).permutation(len(variables))[:_COMPARED_VARIABLES]
+    values = pd.DataFrame(table.values[np.ix_(sample, columns)])
+    units = np.where([variables[c].is_categorical for c in columns], 1, 3 * values.std())
+    centers, units = values.mean().fillna(0).to_numpy(), np.where(units > 0, units, 1)
+
+    def places_of(rows: np.ndarray) -> np.ndarray:
+        places = np.empty((len(columns), len(rows)), dtype=np.float32)
+        _place(table.values.T, columns, centers, units, rows, places)
+        return places
+
+    return places_of
+
+
+class Spread:
+    """Gower's distance: each variable counts for at most one, as two categories do.
+
+    ``twins`` is equal for identical rows.
     """
 
-    def __init__(self, table: Table, sample: np.ndarray, twins: np.ndarray) -> None:
-        variables = table.schema.variables
-        self._values, self._twins = table.values.T, twins
-        self._columns = np.random.default_rng(0).permutation(len(variables))[:_COMPARED_VARIABLES]
-        values = pd.DataFrame(table.values[np.ix_(sample, self._columns)])
-        units = np.where([variables[c].is_categorical for c in self._columns], 1, 3 * values.std())
-        self._centers = values.mean().fillna(0).to_numpy()
-        self._units = np.where(units > 0, units, 1)
+    def __init__(self, places: Places, twins: np.ndarray) -> None:
+        self._places, self._twins = places, twins
 
     def take(self, rows: np.ndarray, weights: np.ndarray, n: int, seen: list[int]) -> list[int]:
         """Take rows in turn, by their weight times their distance from the nearest one taken."""
@@ -40,12 +55,6 @@ class Spread:
             news = [int(rows[best])]
             chosen += news
         return chosen
-
-    def _places(self, rows: np.ndarray) -> np.ndarray:
-        """Variables x rows, in units; a missing cell is at the center."""
-        places = np.empty((len(self._columns), len(rows)), dtype=np.float32)
-        _place(self._values, self._columns, self._centers, self._units, rows, places)
-        return places
 
 
 @kernel(_nrt=False)

@@ -8,11 +8,14 @@ import pandas as pd
 
 from rashowidgets.active.checks.accuracy import Checked
 from rashowidgets.active.checks.advice import Advice, advise
-from rashowidgets.active.checks.reserve import Reserve
+from rashowidgets.active.checks.calibration import Calibration
+from rashowidgets.active.checks.reserve import SPOT_CHECK, Reserve
 from rashowidgets.active.querying.pool import Pool, Refit
 from rashowidgets.active.store.labels import LABELED, OPEN
+from rashowidgets.active.store.records import GIVEN
 
-_FEWEST_RECENT = 10
+_FEWEST_RECENT, _FOLDS = 10, 8
+_TYPICAL = (SPOT_CHECK, GIVEN, "random", "varied")
 
 
 class Trainer:
@@ -32,22 +35,60 @@ class Trainer:
         self.lock = threading.RLock()
         self.latest, self.checked, self._changed = pool.refit({}), Checked(), np.nan
         self.state: dict[str, Any] = {}
+        self._is_stale = False
+        self._folds: tuple[Refit, np.ndarray] | None = None
+
+    def turn_to(self, pool: Pool) -> None:
+        """Learn from other features of the same rows, from the next refit on."""
+        with self.lock:
+            self.pool, self._is_stale = pool, True
 
     def refit(self) -> Refit:
-        pool, reserve, store = self.pool, self._reserve, self._reserve.store
         with self.lock:
+            pool, reserve, store = self.pool, self._reserve, self._reserve.store
             with self._store_lock:
                 store.sync()
                 taught = store.labels(held_out=False)
                 n_labels = int((store.status == LABELED).sum())
                 wanted = (store.status == OPEN) & ~reserve.mask()
                 checked = reserve.sample(pool.unlike(list(store.verdicts)))
-            if pool.renew_sample(wanted) or taught != self.latest.taught:
+            if pool.renew_sample(wanted) or taught != self.latest.taught or self._is_stale:
                 earlier, self.latest = self.latest, pool.refit(taught)
-                self._changed = self.latest.changed_since(earlier)
+                self._changed, self._is_stale = self.latest.changed_since(earlier), False
             self.checked = pool.measure(self.latest, *checked)
             self.state = self._describe(n_labels)
             return self.latest
+
+    def calibration(self) -> Calibration | None:
+        """Of the committee as it is now: by its votes on the reserve, and by cross-validation."""
+        with self.lock:
+            if not (refit := self.refit()).models:
+                return None
+            if self._folds is None or self._folds[0] is not refit:
+                self._folds = refit, self._cross_validate(refit)
+            with self._store_lock:
+                held = self._reserve.store.labels(held_out=True)
+                reasons = self._reserve.store.reasons.copy()
+            labels, votes = refit.taught | held, self._folds[1]
+            if new := list(labels)[len(votes) :]:
+                votes = np.vstack([votes, self.pool.votes_at(refit, np.array(new))])
+        y = pd.Index(refit.classes, dtype=object).get_indexer(list(labels.values()))
+        is_random = np.array([reasons.get(row) in _TYPICAL for row in labels])
+        known = votes.any(axis=1)
+        return Calibration(np.array(list(labels))[known], y[known], votes[known], is_random[known])
+
+    def _cross_validate(self, refit: Refit) -> np.ndarray:
+        """Each label's votes from the other folds, or zeros. Copies of a row share its fold."""
+        rows, votes = np.array(list(refit.taught)), np.zeros((refit.n_labels, len(refit.classes)))
+        order = np.argsort([refit.classes.index(c) for c in refit.taught.values()], kind="stable")
+        folds = np.empty(len(rows), int)
+        folds[order] = pd.factorize(self.pool.copies[rows[order]])[0] % _FOLDS
+        for fold in np.unique(folds):
+            others = {row: refit.taught[row] for row in rows[folds != fold].tolist()}
+            if (part := self.pool.refit(others, on=rows[folds == fold])).models:
+                codes = list(map(refit.classes.index, part.classes))
+                votes[np.ix_(folds == fold, codes)] = part.votes
+        return votes
 
     def advise(self, by_class: pd.DataFrame, n_open: int, n_left: int) -> Advice:
         if self.pool.table is None:

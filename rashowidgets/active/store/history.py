@@ -70,6 +70,12 @@ class EventHistory:
     def is_disputed(self, row: Hashable) -> bool:
         return len(self.by_row[row]) > 1 and len({e.label for e in self.opinions(row)}) > 1
 
+    def batch_of(self, event: Event) -> list[Event]:
+        """An event, and then the others that were answered together with it."""
+        if (batch := event.details.get("batch")) is None:
+            return [event]
+        return [event, *(e for e in self.events if e.details.get("batch") == batch and e != event)]
+
     def to_undo(self, is_mine: Callable[[Event], bool]) -> Event | None:
         """One's own last action that stands."""
         own = (e for e in reversed(self.events) if is_mine(e) and self._is_undoable(e))

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,16 @@ from rashowidgets.runtime.notices import notify
 OPEN, LABELED, SKIPPED, DISCARDED = range(4)
 _STATUS = {"label": LABELED, "skip": SKIPPED, "discard": DISCARDED}
 _ANSWERS = ("label", "skip", "discard", "clear")
+
+
+class Answer(NamedTuple):
+    """To label, skip, discard or clear a row."""
+
+    action: Action
+    row: int
+    label: Label | None
+    reason: str
+    held_out: bool = False
 
 
 class LabelStore:
@@ -118,38 +128,30 @@ class LabelStore:
         except LabelFileError as error:
             raise NotSavedError(f"Not saved: {error}") from error
 
-    def answer(
-        self,
-        action: Action,
-        row: int,
-        label: Label | None = None,
-        *,
-        reason: str,
-        held_out: bool = False,
-        details: dict[str, Any] | None = None,
-    ) -> None:
-        """Label, skip, discard or clear a row. Repeating oneself writes nothing."""
-        opinions = self.history.opinions(row)
-        if action == "clear" or reason == SETTLED:
-            replaced = self.history.standing(row)
-        else:
-            replaced = [] if action == "skip" else list(filter(self.is_mine, opinions))
-        if self._has_said(action, row, label, replaced):
+    def answer(self, answers: Sequence[Answer], details: dict[str, Any] | None = None) -> None:
+        """Write all or none. Several are undone as one. Repeating oneself writes nothing."""
+        details = (details or {}) | ({"batch": new_session()} if len(answers) > 1 else {})
+        pairs = ((answer, self._replaced_by(answer)) for answer in answers)
+        new = [(answer, old) for answer, old in pairs if not self._has_said(answer, old)]
+        if not new:
             return
-        ((uid, stored),) = self.stored_rows([row]).items()
-        event = self.event(
-            action,
-            row=uid,
-            label=label,
-            reason=reason,
-            held_out=self.held_out.get(row, held_out),
-            targets=tuple(event.uid for event in replaced),
-            details=details or {},
-        )
-        # The file may now hold this row twice, as it was and as it is.
-        earlier = {str(e.row) for e in self.history.by_row.get(row, ())} - {uid}
-        links = [self.event("match", details={"rows": dict.fromkeys(sorted(earlier), uid)})]
-        self.write([*links, event] if earlier else [event], [stored])
+        stored, events = self.stored_rows([answer.row for answer, _ in new]), []
+        for uid, ((action, row, label, reason, held_out), old) in zip(stored, new, strict=True):
+            # The file may now hold this row twice, as it was and as it is.
+            if earlier := {str(e.row) for e in self.history.by_row.get(row, ())} - {uid}:
+                links = {"rows": dict.fromkeys(sorted(earlier), uid)}
+                events.append(self.event("match", details=links))
+            event = self.event(
+                action,
+                row=uid,
+                label=label,
+                reason=reason,
+                held_out=self.held_out.get(row, held_out),
+                targets=tuple(event.uid for event in old),
+                details=details,
+            )
+            events.append(event)
+        self.write(events, list(stored.values()))
 
     def edit(self, action: Action, label: Label, **details: Any) -> None:
         """Add, rename or remove a class."""
@@ -167,7 +169,8 @@ class LabelStore:
         """Undo or redo one's own last action, and return it."""
         find = self.history.to_undo if action == "undo" else self.history.to_redo
         if target := find(self.is_mine):
-            self.write([self.event(action, targets=(target.uid,))])
+            targets = tuple(event.uid for event in self.history.batch_of(target))
+            self.write([self.event(action, targets=targets)])
         return target
 
     def stored_rows(self, positions: Sequence[int]) -> dict[str, StoredRow]:
@@ -187,11 +190,19 @@ class LabelStore:
         except (LabelFileError, NotSavedError) as error:
             notify(str(error))
 
-    def _has_said(self, action: Action, row: int, label: Label | None, own: list[Event]) -> bool:
-        last = self.verdicts.get(row)
+    def _replaced_by(self, answer: Answer) -> list[Event]:
+        if answer.action == "clear" or answer.reason == SETTLED:
+            return self.history.standing(answer.row)
+        opinions = [] if answer.action == "skip" else self.history.opinions(answer.row)
+        return list(filter(self.is_mine, opinions))
+
+    def _has_said(self, answer: Answer, own: list[Event]) -> bool:
+        action, label, last = answer.action, answer.label, self.verdicts.get(answer.row)
         if action == "clear":
             return last is None
         if last is None or not self.is_mine(last) or (last.action, last.label) != (action, label):
+            return False
+        if answer.reason == SETTLED != last.reason:  # Standing by a label is news.
             return False
         # Skipping again later sends the row to the back of the queue.
         return last is self.history.events[-1] if action == "skip" else own == [last]

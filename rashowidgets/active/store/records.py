@@ -16,6 +16,7 @@ Action = Literal[
 # The reasons that change what an event means.
 GIVEN = "given"  # The label came in `y`.
 SETTLED = "settled"  # The answer was given in sight of the others, and overrules them.
+BATCH = "batch"  # The answer confirmed or corrected a suggestion, together with others.
 EDITED = "edited"  # A person changed the classes or matched rows, and may undo that.
 
 _to_ascii_json = json.JSONEncoder(separators=(",", ":")).encode

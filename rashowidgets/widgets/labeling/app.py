@@ -12,12 +12,12 @@ import pandas as pd
 
 from rashowidgets.active import Accuracy, ActiveLearner, Refit
 from rashowidgets.active.checks.accuracy import describe_interval
+from rashowidgets.active.intake import read_frame
 from rashowidgets.active.session import HOW_TO_MATCH
 from rashowidgets.active.store.folder import shown
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.job import Stopped
 from rashowidgets.runtime.notices import muted, plural
-from rashowidgets.table.frames import as_frame
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.labeling.history import HistoryPanel, MatchPanel
@@ -56,7 +56,7 @@ def label(
 
     Parameters
     ----------
-    data : table, path or ActiveLearner
+    data : table, path of a file or of a folder of images, or ActiveLearner
     classes : list, optional
         More can be added on the way.
     render : callable, optional
@@ -93,12 +93,13 @@ def label(
             _, truth = read_oracle(data.classes or None, oracle, data.frame.index)
         return LabelingApp(data, render, truth)
 
-    if isinstance(data, str | PathLike):
+    if isinstance(data, str | PathLike) and not Path(data).expanduser().is_dir():
         from rashowidgets.files.read import read_table
 
         data = read_table(data)
     if oracle is not None:
-        classes, truth = read_oracle(classes, oracle, as_frame(data).index)
+        data = read_frame(data)
+        classes, truth = read_oracle(classes, oracle, data.index)
         settings["path"] = settings.get("path") or ":memory:"
     with muted():  # The app shows them.
         learner = ActiveLearner(data, classes, **settings)

@@ -46,7 +46,7 @@ class Oracle:
         self._open = known[~is_reserved]
         measured = known[is_reserved] if is_reserved.any() else known
         measured = measured[some_rows(len(measured), MAX_MEASURED)]
-        self._X = learner.features.frame.iloc[measured]
+        self._X, self._plain = learner.features.frame.iloc[measured], self._columns(measured)
         self._y = np.array([truth[row] for row in measured.tolist()], dtype=object)
         which = "reserved rows" if is_reserved.any() else "rows, the labeled ones included"
         self.scope = f"Both strategies on {len(measured):,} {which}."
@@ -58,7 +58,7 @@ class Oracle:
             start = learner.refit().taught
             with muted():
                 self.baseline = ActiveLearner(
-                    learner.features.frame.iloc[self._open][list(learner.table.schema.names)],
+                    self._columns(self._open),
                     learner.classes,
                     np.array([start.get(row) for row in self._open.tolist()], dtype=object),
                     committee="random",
@@ -77,22 +77,35 @@ class Oracle:
             n, now = self.learner.counts["labeled"], self.learner.refit()
             kept = {at: record for at, record in self._records.items() if at < n}
             if now.models and self.baseline is not None:
-                kept[n] = n, self._accuracy(now), self._random_accuracy(self.baseline, now.n_labels)
+                kept[n] = (
+                    n,
+                    self._accuracy(now, self._X),
+                    self._random_accuracy(self.baseline, now.n_labels),
+                )
             self._records = kept
         return now
+
+    def _columns(self, rows: np.ndarray) -> pd.DataFrame:
+        """What the baseline's forest reads: the plain columns, and topics for any others."""
+        learner = self.learner
+        names = list(learner.table.schema.names) if learner.table else []
+        plain, topics = learner.features.frame.iloc[rows][names], learner.outline(rows)
+        if topics is None:
+            return plain
+        return pd.concat([plain, pd.DataFrame(topics, plain.index).add_prefix("topic ")], axis=1)
 
     def _random_accuracy(self, baseline: ActiveLearner, n_trained: int) -> float:
         behind = n_trained - baseline.counts["labeled"]
         if behind >= 0 and n_trained not in self._random:
             for row in baseline.query(behind, wait=False).tolist():
                 baseline.teach(row, self.truth[self._open[row]])
-            self._random[n_trained] = self._accuracy(baseline.refit())
+            self._random[n_trained] = self._accuracy(baseline.refit(), self._plain)
         return self._random.get(n_trained, np.nan)
 
-    def _accuracy(self, refit: Refit) -> float:
-        if not refit.models:
+    def _accuracy(self, refit: Refit, X: pd.DataFrame) -> float:
+        if not (refit.models and refit.schema):
             return float((self._y == refit.classes[0]).mean()) if refit.classes else np.nan
-        return float((refit.models.predict(self._X) == self._y).mean())
+        return float((refit.models.predict(refit.schema.rows(X)) == self._y).mean())
 
 
 class Player(Controls):

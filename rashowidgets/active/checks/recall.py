@@ -1,0 +1,120 @@
+"""How many of the rows that are sought have been found, judged from the run of answers."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rashowidgets.active.checks.accuracy import CONFIDENCE
+from rashowidgets.active.checks.reserve import SPOT_CHECK
+from rashowidgets.active.store.labels import OPEN, SKIPPED, LabelStore
+from rashowidgets.active.store.records import Label
+from rashowidgets.runtime.notices import percent, plural
+
+LIKELY = "likely"
+_DEALT = (LIKELY, "random", SPOT_CHECK)
+_MOST_RUNS = 64
+_DECAYS = np.linspace(0, 5, 51)
+
+
+@dataclass(frozen=True)
+class Recall:
+    """The share of all rows of the class ``find`` that have that label by now.
+
+    Attributes
+    ----------
+    estimate : float
+        From the rate at which finds have been thinning out; NaN before the first find.
+    low : float
+        With 95% confidence, the recall is at least this, if the rows that were asked for were no
+        less likely to be finds than the rows that are left.
+    n_found, n_left : int
+        The finds, and the rows without a label.
+    most_missed : int
+        With the same confidence, at most this many of those rows are finds.
+
+    Examples
+    --------
+    >>> print(Recall.of([True] * 40 + [False] * 700, n_found=40, n_left=100))
+    40 found: about 100% of all, and at least 95% with 95% confidence
+    """
+
+    estimate: float = np.nan
+    low: float = 0.0
+    n_found: int = 0
+    n_left: int = 0
+    most_missed: int = 0
+
+    @classmethod
+    def of(cls, asked: "np.ndarray | list[bool]", n_found: int, n_left: int) -> "Recall":
+        """``asked`` says which of the rows that were dealt were finds, oldest first.
+
+        :meta private:
+        """
+        hits = np.asarray(asked, dtype=bool)
+        most = _most_missed(hits, n_left)
+        if not n_found:
+            return cls(np.nan if n_left else 1.0, float(not n_left), 0, n_left, most)
+        expected = min(_expected_missed(hits, n_left), most)
+        shares = (n_found / (n_found + missed) for missed in (expected, most))
+        return cls(*shares, n_found, n_left, most)  # type: ignore[call-arg]
+
+    def __str__(self) -> str:
+        if not self.n_found:
+            return f"none found, with {plural(self.n_left, 'row')} left"
+        low = percent(math.floor(100 * self.low + 1e-9) / 100, 0)
+        return (
+            f"{self.n_found:,} found: about {self.estimate:.0%} of all, and at least {low} with"
+            f" {CONFIDENCE:.0%} confidence"
+        )
+
+
+def recall_in(store: LabelStore, sought: Label) -> Recall:
+    """Rows that a person chose count as finds, but are no evidence of how few are left."""
+    labels = store.labels()
+    asked = [label == sought for row, label in labels.items() if store.reasons[row] in _DEALT]
+    n_left = int(np.isin(store.status, (OPEN, SKIPPED)).sum())
+    return Recall.of(asked, list(labels.values()).count(sought), n_left)
+
+
+def find_curve(store: LabelStore, sought: Label) -> pd.DataFrame:
+    labels = store.labels()
+    n_found = np.cumsum([label == sought for label in labels.values()], dtype=int)
+    columns = {"row": list(labels), "n_labels": range(1, len(labels) + 1), "n_found": n_found}
+    return pd.DataFrame(columns, dtype=int)
+
+
+def _most_missed(hits: np.ndarray, n_left: int) -> int:
+    """The hypergeometric test of Callaghan and Müller-Hansen (2020), on every run up to now.
+
+    Had many been missed, even random rows would have held more finds than the latest answers do.
+    Their test takes the best of all runs at face value; here the level allows for that choice.
+    """
+    from scipy.stats import hypergeom
+
+    lengths = np.r_[np.flatnonzero(hits[::-1]), len(hits)]
+    finds = np.unique(np.geomspace(1, len(lengths), _MOST_RUNS).round().astype(int)) - 1
+    lengths, level = lengths[finds], (1 - CONFIDENCE) / (1 + 4 * math.log1p(hits.sum()))
+
+    def is_ruled_out(missed: int) -> bool:
+        chances = hypergeom.cdf(finds, n_left + lengths, missed + finds, lengths)
+        return bool(chances.min() <= level)
+
+    return bisect_left(range(1, n_left + 1), True, key=is_ruled_out)
+
+
+def _expected_missed(hits: np.ndarray, n_left: int) -> float:
+    """Carry on the rate of finds, as a power of the number of answers, over the rows left."""
+    n = len(hits)
+    if not n:
+        return n_left
+    turns, late = np.arange(n // 8 + 1, n + 1) / n, hits[n // 8 :]
+    exposure = (turns ** -_DECAYS[:, None]).sum(axis=1)
+    n_hits = late.sum() + 0.5
+    log_fit = -_DECAYS * np.log(turns[late]).sum() - n_hits * np.log(exposure)
+    ahead = 1 + (np.arange(200) + 0.5) / 200 * n_left / n
+    missed = n_hits / exposure * n_left * (ahead ** -_DECAYS[:, None]).mean(axis=1)
+    belief = np.exp(log_fit - log_fit.max()).cumsum()
+    return float(missed[np.searchsorted(belief, belief[-1] / 2)])

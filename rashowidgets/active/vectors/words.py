@@ -1,0 +1,196 @@
+"""Texts in any script as sparse counts of words, pairs of words, and parts of words."""
+
+import unicodedata
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from copy import copy
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import regex
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from rashowidgets.active.vectors.sources import PoolRows, Source
+from rashowidgets.runtime.arrays import some_rows
+from rashowidgets.table import Rows, text
+from rashowidgets.table.columns import DECLARED
+
+MAX_LETTERS = 10_000
+_MOST_PAIRS = 200_000
+_SHORT_TEXT = 50  # In words. Such texts can afford every four letters, and need them most.
+_GLANCE_ROWS = 500
+# Scripts without spaces are read a letter at a time, so their words show as pairs.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER, _WORD = rf"{_UNSPACED}\p{{M}}*+", rf"[\w--{_UNSPACED}]+"
+_TOKEN = regex.compile(rf"(?V1){_LETTER}|{_WORD}|\S")
+_PHRASE = regex.compile(rf"(?V1){_LETTER}(?=({_LETTER}))|{_WORD}")
+_PROSE = regex.compile(rf"{_UNSPACED}{{2}}|(?<!\S)\S*?\p{{L}}[\p{{L}}\p{{M}}]\S*")
+_IS_UNSPACED, _HAS_LETTER = regex.compile(_UNSPACED), regex.compile(r"\p{L}")
+
+
+def text_columns(frame: pd.DataFrame) -> list[Hashable]:
+    """The columns of free text, as opposed to categories, codes and dates."""
+    declared, glance = frame.attrs.get(DECLARED, {}), some_rows(len(frame), _GLANCE_ROWS)
+    names = [name for name, dtype in frame.dtypes.items() if dtype.kind in "OU"]
+    return [
+        name
+        for name in names
+        if declared.get(name, "text") == "text" and _is_prose(frame[name], glance)
+    ]
+
+
+def _is_prose(column: pd.Series, glance: np.ndarray) -> bool:
+    cells = column.iloc[glance].dropna()
+    if len(cells) < len(glance) / 2:
+        cells = column.dropna().iloc[:_GLANCE_ROWS]
+    texts = [cell[:300] for cell in cells.tolist() if isinstance(cell, str) and cell.strip()]
+    if 2 * len(texts) <= len(cells):
+        return False
+    distinct = list(dict.fromkeys(texts))
+    n_words = np.mean([len(_PROSE.findall(cell)) for cell in distinct])
+    are_own = len(distinct) > max(len(texts) / 2, 2)
+    if not ((are_own and n_words >= 1.5) or (len(distinct) > 20 and n_words >= 3.5)):
+        return False
+    with suppress(text.UnreadableCells):
+        return n_words > 5 or text.find_notation(column.name, distinct) is None
+    return False
+
+
+def joined_texts(rows: Rows, columns: Sequence[Hashable]) -> list[str]:
+    """Each row's text columns as one text."""
+    rows.require(columns)
+    cells = (rows.frame[name].astype(object).fillna("").tolist() for name in columns)
+    return ["\n".join(str(cell)[:MAX_LETTERS] for cell in row) for row in zip(*cells, strict=True)]
+
+
+def phrases(cell: str) -> Iterator[tuple[int, int, str]]:
+    """The start, end and plain spelling of each word, or pair of letters that have no spaces."""
+    for found in _PHRASE.finditer(cell[:MAX_LETTERS]):
+        if _HAS_LETTER.search(word := found[0] + (found[1] or "")):
+            yield found.start(), found.start() + len(word), _plain(word)
+
+
+def _plain(word: str) -> str:
+    return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold()
+
+
+class Tokens(NamedTuple):
+    """The words of some texts in their order, as positions in ``distinct``."""
+
+    distinct: list[str]
+    codes: np.ndarray
+    texts: np.ndarray  # which text each is in
+    n_texts: int
+
+    @classmethod
+    def of(cls, texts: list[str]) -> "Tokens":
+        """Arrow cuts at the spaces, so that Python reads each distinct piece only once."""
+        try:
+            array = pa.array(texts, pa.large_string())
+        except UnicodeEncodeError:
+            array = pa.array([cell.encode(errors="replace") for cell in texts], pa.large_string())
+        split = pc.utf8_split_whitespace(array)
+        pieces = split.flatten().dictionary_encode()
+        words = [_TOKEN.findall(piece) for piece in pieces.dictionary.to_pylist()]
+        codes, distinct = pd.factorize(np.array([*map(_plain, chain(*words))], dtype=object))
+        sizes, order = np.fromiter(map(len, words), np.int64), pieces.indices.to_numpy()
+        counts = sizes[order]
+        places = np.repeat(sizes.cumsum()[order] - counts.cumsum(), counts)
+        owners = np.repeat(pc.list_parent_indices(split).to_numpy(), counts)
+        return cls(distinct.tolist(), codes[places + np.arange(len(places))], owners, len(texts))
+
+
+class Words(Source):
+    """TF-IDF. Words and their pairs make half of each vector, and parts of words the other."""
+
+    name = "words"
+
+    def __init__(self, columns: Sequence[Hashable]) -> None:
+        self.columns = columns
+
+    def fit(self, sample: PoolRows) -> tuple["Words", sparse.csr_array]:
+        fitted, tokens = copy(self), Tokens.of(joined_texts(sample, self.columns))
+        return fitted, fitted._learn(tokens)
+
+    def read(self, rows: Rows) -> sparse.csr_array:
+        return self._weigh(self._count(Tokens.of(joined_texts(rows, self.columns))))
+
+    def read_words(self, words: list[str]) -> sparse.csr_array:
+        """What each word adds to a text's vector, in proportion."""
+        counts = sparse.hstack(self._count(Tokens.of(words)), "csr")
+        return sparse.csr_array(counts * np.concatenate(self._rarity))
+
+    def spell(self, term: int) -> str:
+        """A word, or two letters of a script without spaces; empty for any other term."""
+        if term < len(self._spellings):
+            word = self._spellings[term]
+            return word if _HAS_LETTER.search(word) and not _IS_UNSPACED.match(word) else ""
+        if (pair := term - len(self._spellings)) < len(self._pairs):
+            both = [self._spellings[at] for at in divmod(self._pairs[pair], len(self._spellings))]
+            return "".join(both) if all(map(_IS_UNSPACED.match, both)) else ""
+        return ""
+
+    @property
+    def n_whole(self) -> int:
+        """How many of the first terms are words and pairs."""
+        return len(self._spellings) + len(self._pairs)
+
+    def _learn(self, tokens: Tokens) -> sparse.csr_array:
+        self._spellings = tokens.distinct
+        self._codes = {word: code for code, word in enumerate(tokens.distinct)}
+        self._are_short = len(tokens.codes) <= _SHORT_TEXT * tokens.n_texts
+        parts = dict.fromkeys(chain.from_iterable(map(self._parts_of, tokens.distinct)))
+        self._parts = {part: code for code, part in enumerate(parts)}
+        counts = pd.Series(self._pair_codes(tokens.codes, tokens.texts)).value_counts()
+        self._pairs = counts.index[(counts > 1) & (counts.index >= 0)][:_MOST_PAIRS]
+        halves = self._count(tokens)
+        in_texts = [np.bincount(half.indices, minlength=half.shape[1]) for half in halves]
+        # A term of one text alone tells nothing about any other.
+        rarity = ((1 + np.log((1 + tokens.n_texts) / (1 + n))) * (n > 1) for n in in_texts)
+        self._rarity = [weights.astype(np.float32) for weights in rarity]
+        return self._weigh(halves)
+
+    def _parts_of(self, word: str) -> list[str]:
+        if not self._are_short or len(word) > 30:
+            return [word[:5]]
+        padded = f" {word} "
+        return [padded[at : at + 4] for at in range(max(len(padded) - 3, 1))]
+
+    def _pair_codes(self, codes: np.ndarray, texts: np.ndarray) -> np.ndarray:
+        is_pair = (texts[1:] == texts[:-1]) & (codes[1:] >= 0) & (codes[:-1] >= 0)
+        return np.where(is_pair, codes[:-1] * len(self._codes) + codes[1:], -1)
+
+    def _count(self, tokens: Tokens) -> list[sparse.csr_array]:
+        known = np.array([self._codes.get(word, -1) for word in tokens.distinct], np.int64)
+        own = _tally(tokens.texts, tokens.codes, (tokens.n_texts, len(known)))
+        pairs = self._pairs.get_indexer(self._pair_codes(known[tokens.codes], tokens.texts))
+        words = own @ _memberships([[code] for code in known.tolist()], len(self._codes))
+        parts = [[self._parts.get(p, -1) for p in self._parts_of(w)] for w in tokens.distinct]
+        paired = _tally(tokens.texts[1:], pairs, (tokens.n_texts, len(self._pairs)))
+        return [sparse.hstack([words, paired], "csr"), own @ _memberships(parts, len(self._parts))]
+
+    def _weigh(self, halves: list[sparse.csr_array]) -> sparse.csr_array:
+        for half, rarity in zip(halves, self._rarity, strict=True):
+            half.data = (1 + np.log(half.data)) * rarity[half.indices]
+            half.eliminate_zeros()
+            if half.nnz:
+                normalize(half, copy=False)
+        return sparse.hstack(halves, "csr") * np.float32(0.5**0.5)
+
+
+def _memberships(terms: list[list[int]], n_terms: int) -> sparse.csr_array:
+    """Words x terms, from the terms of each word."""
+    words = np.repeat(np.arange(len(terms)), [len(own) for own in terms])
+    return _tally(words, np.fromiter(chain.from_iterable(terms), np.int64), (len(terms), n_terms))
+
+
+def _tally(owners: np.ndarray, terms: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """How often each owner has each term. A negative term is unknown."""
+    known = terms >= 0
+    places = owners[known].astype(np.int32), terms[known].astype(np.int32)
+    return sparse.csr_array((np.ones(len(places[0]), np.float32), places), shape)
