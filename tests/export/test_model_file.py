@@ -102,3 +102,15 @@ def test_a_damaged_or_newer_file_is_refused_and_a_reformatted_one_is_not(tmp_pat
     assert_same(rw.load(path), model, kinds.new_rows())
     with pytest.raises(TypeError, match="Save its models_"):
         rw.save(kinds.search("logistic"), path)
+
+
+def test_every_file_of_format_1_opens_and_predicts_as_it_did():
+    """Never regenerate these files: they stand for those that users have stored."""
+    expected = json.loads((FIXTURES.parent / "format_1_expected.json").read_text("utf-8"))
+    X = pd.DataFrame(expected["rows"])
+    assert {path.stem for path in FIXTURES.iterdir()} == set(expected["models"])
+    for name, stored in expected["models"].items():
+        loaded = rw.load(FIXTURES / f"{name}.json")
+        assert loaded.predict(X).tolist() == pytest.approx(stored["predict"], rel=1e-10)
+        if "proba" in stored:
+            np.testing.assert_allclose(loaded.predict_proba(X)[:, -1], stored["proba"], atol=1e-10)
