@@ -28,7 +28,7 @@ def count_cells(
             if stop_requested(flag):
                 return
             for row in range(start, min(start + block, n_rows)):
-                own, cell = answers[row], 0
+                own, cell = answers[row], np.int64(0)
                 for bit in range(rule_sets.shape[1]):
                     cell |= np.int64(own[rule_sets[at, bit]]) << bit
                 sums, weight = counts[at, y[row], cell], weights[row]

@@ -133,9 +133,8 @@ class RiskScoreClassifier(SearchClassifier):
         with Job() as job, one_blas_thread():
             started = time.monotonic()
             job.stage("Searching for scores", self.max_size + SWAP_ROUNDS)
-            cuts, monotone = (
-                {} if given is None else given for given in (self.cuts, self.monotone)
-            )
+            cuts = {} if self.cuts is None else self.cuts
+            monotone = {} if self.monotone is None else self.monotone
             self.rules_, notes = choose_rules(table, self.n_cuts, cuts, kept)
             problem = Problem(table, self.rules_, rule_signs(table, self.rules_, monotone), kept)
             beam = Beam(problem, self.n_jobs)

@@ -50,8 +50,8 @@ def draw_card(card: dict[str, Any], ax: Axes | None) -> Axes:
 
     def write(line: float, cells: list[str], ends: Any, color: str = style.INK) -> None:
         for text, end in zip(cells, ends, strict=True):
-            look = {"size": 8, "ha": "right" if end else "left", "va": "center", "color": color}
-            ax.text(end, line, style.plain(text, 56), **look)
+            side = "right" if end else "left"
+            ax.text(end, line, style.plain(text, 56), size=8, ha=side, va="center", color=color)
         ax.axhline(line + 0.5, color=style.GRID, linewidth=0.8)
 
     ax.text(0, 0, style.plain(card["title"], 48), size=10, weight="bold", va="center")

@@ -49,7 +49,7 @@ class PointMatrix(NamedTuple):
         ranks = Axis("Score, best first", (0.5, self.points.shape[1] + 0.5), integer=True)
         chart = Chart(ranks, Axis(categories=[rule.rule for rule in self.rules]), marks, note=note)
         ax = chart.draw(style.axes(ax, (7.5, 1 + 0.2 * len(self.rules))))
-        for line, place, value in zip(lines, places, points, strict=True):
+        for line, place, value in zip(lines.tolist(), places.tolist(), points, strict=True):
             ax.text(place + 1, line, f"{value:+d}", size=6, ha="center", va="center")
         return ax
 

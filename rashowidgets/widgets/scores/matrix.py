@@ -121,6 +121,6 @@ class ScoreMatrixPanel(LinkedPanel):
             self.chips.remove(*self.chips.fields)
             for role, verb, tint in (("uses", "with", "good"), ("avoids", "without", "bad")):
                 for name in as_names(self.link.filters.get(f"{role}_rules")):
-                    free = partial(self.toggle_rule, name, role)
+                    free = partial(self.toggle_rule, str(name), role)
                     self.chips.chip(f"{role} {name}", f"{verb} {name}", free, tint=tint)
         set_visible(self.chips, bool(self.chips.fields))
