@@ -315,7 +315,10 @@ class ListedModelSet(ModelSet):
 
     @classmethod
     def from_models(cls, origin: Origin, models: Iterable[Model]) -> "ListedModelSet":
-        """A set of fitted models, which are put in order of merit; ties keep their order."""
+        """A set of fitted models, which are put in order of merit; ties keep their order.
+
+        :meta private:
+        """
         built = dict(enumerate(models))
         columns = list(dict.fromkeys(["variables", "size", "error", origin.ranked_by]))
         frame = pd.DataFrame(

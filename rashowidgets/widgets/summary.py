@@ -24,7 +24,7 @@ def headline(counts: Counts, narrowed: bool) -> str:
     if not models:
         return "No model matches these filters"
     sizes, errors = counts.errors["size"], counts.errors["error"]
-    one = {"variables": "variable", "leaves": "leaf"}.get(origin.size_name, origin.size_name)
+    one = "leaf" if origin.size_name == "leaves" else origin.size_name.removesuffix("s")
     unit = one if sizes.max() == 1 else origin.size_name
     subject = f"{plural(models.count, 'model')} of {span(sizes.min(), sizes.max())} {unit}"
     if models.count == 1:
