@@ -111,6 +111,8 @@ def test_every_file_of_format_1_opens_and_predicts_as_it_did():
     assert {path.stem for path in FIXTURES.iterdir()} == set(expected["models"])
     for name, stored in expected["models"].items():
         loaded = rw.load(FIXTURES / f"{name}.json")
-        assert loaded.predict(X).tolist() == pytest.approx(stored["predict"], rel=1e-10)
-        if "proba" in stored:
+        if "proba" not in stored:
+            np.testing.assert_allclose(loaded.predict(X), stored["predict"], rtol=1e-10)
+        else:
+            assert loaded.predict(X).tolist() == stored["predict"]
             np.testing.assert_allclose(loaded.predict_proba(X)[:, -1], stored["proba"], atol=1e-10)
