@@ -17,7 +17,7 @@ N_RUNS, N_MODELS = sized((200, 50), (1, 3))
 WORLDS = {
     "No disparity": (0.0, 1.0, (0.6, 0.4), False),
     "No disparity, 4 groups, survey weights": (0.0, 1.0, (0.5, 0.3, 0.15, 0.05), True),
-    "A disparity that all models share": (0.8, 0.0, (0.6, 0.4), False),
+    "A proxy that all use, some diluted by noise": (0.8, 0.0, (0.6, 0.4), False),
     "A proxy that some models avoid": (0.8, 1.0, (0.6, 0.4), False),
     "The same, with survey weights": (0.8, 1.0, (0.6, 0.4), True),
     "A proxy with a third of that effect": (0.27, 1.0, (0.6, 0.4), False),

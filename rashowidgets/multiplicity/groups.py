@@ -25,6 +25,7 @@ class Groups:
     rows: np.ndarray
     codes: np.ndarray
     weights: np.ndarray
+    sources: tuple[Hashable, ...] = ()  # the names of the columns that they were read from
 
     @property
     def sizes(self) -> np.ndarray:
@@ -72,7 +73,9 @@ def read_groups(
     if len(labels) < 2:
         raise ValueError(f"{name!r} has fewer than two groups in these rows; pass one that varies.")
     codes = pd.Index(labels, dtype=object).get_indexer(cells)
-    return Groups(name, labels, rows, codes, weights[rows])
+    return Groups(
+        name, labels, rows, codes, weights[rows], tuple(column.name for column in columns)
+    )
 
 
 def _sensitive_columns(sensitive: Any, frame: pd.DataFrame, role: str) -> list[pd.Series]:

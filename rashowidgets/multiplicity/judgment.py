@@ -16,7 +16,7 @@ from rashowidgets.runtime.notices import plural
 
 ALL_ROWS = "all"
 _GRID = np.linspace(0, 1, 101)
-_MOST_BINS, _ROWS_PER_BIN = 10, 20
+_MOST_BINS, _ROWS_PER_BIN = 10, 40
 _LARGEST_ODDS = 10  # times those of the base rate; net benefit is traced up to there
 _ROUND_CUTOFFS = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1])
 _AXES = {"roc": "false_positive_rate", "precision_recall": "recall", "net_benefit": "cutoff"}
@@ -43,8 +43,8 @@ class Judgment:
         Per group: rows, the mean observed and predicted outcome, and the brier score, the auc and
         the average_precision, each with the band's ends. For regression, mean_squared_error.
     calibration : DataFrame
-        For each tenth of the rows by prediction: predicted, observed, and the 95% interval
-        observed_low to observed_high.
+        For each tenth of the rows by prediction, or fewer parts of under 400 rows: predicted,
+        observed, and the 95% interval observed_low to observed_high.
     roc, precision_recall, net_benefit : DataFrame
         The true_positive_rate by false_positive_rate; the precision by recall; and the net_benefit
         by cutoff, beside that of flagging everyone. Empty for regression.

@@ -61,7 +61,7 @@ def test_it_finds_the_model_without_the_proxy_and_that_holds_on_new_rows(rows):
 def test_neither_a_lenient_model_nor_a_useless_one_passes_for_fair(rows):
     report = rw.audit(scorers([PROXY, LENIENT, NEVER, BLIND]), *rows)
     assert report.disparities["positive_rate"].idxmin() == 2
-    assert report.alternative().model is None
+    assert (report.alternative().model, report.alternative().cutoff) == (None, None)
     assert report.least_disparate is report.reference
     assert "No fairer model was confirmed" in repr(report)
     assert report.alternative(max_error_increase=0.9).model is report.models[3]
@@ -127,6 +127,8 @@ def test_other_gaps_regression_and_training_rows(rows):
     X, y, groups = rows
     found = rw.audit(scorers([PROXY, PLAIN]), *rows, top=0.3).alternative("false_positive_rate")
     assert found.gap_interval[1] < -0.05
+    named = rw.audit(scorers([PROXY, PLAIN]), X, y, pd.Series(groups, name="income"))
+    assert "But it uses 'income' itself" in named.alternative().headline
     amount = X["income"] + (X["proxy"] - 0.8 * groups + X["plain"]) / 2 + X["noise"]
     fitted = [Ridge().fit(X[:500][["income", name]], amount[:500]) for name in ("proxy", "plain")]
     report = rw.audit(fitted, X[500:], amount[500:], groups[500:], reference=fitted[0])

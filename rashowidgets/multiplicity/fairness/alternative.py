@@ -40,8 +40,8 @@ class Alternative:
     candidate : Model or None
         The chosen model, confirmed or not.
     cutoff : float or None
-        The probability from which it must say "positive" to do so as often as the reference.
-        None for regression, or if it gives only decisions.
+        The probability from which ``model`` must say "positive" to do so as often as the
+        reference. None without a model, for regression, or if it gives only decisions.
     gaps, errors : tuple of float
         Those of the reference and of the chosen model.
     gap_change, error_change : float
@@ -73,7 +73,8 @@ class Alternative:
         self.cutoff: float | None = None
         if trial.chosen is not None:
             self.candidate, matched = search.models[trial.chosen], search.matched[trial.chosen]
-            self.cutoff = None if np.isnan(matched.cutoff) else matched.cutoff
+            is_set = trial.is_confirmed and not np.isnan(matched.cutoff)
+            self.cutoff = matched.cutoff if is_set else None
             self._sides["candidate"] = self.candidate, matched.decided
         self.model = self.candidate if trial.is_confirmed else None
         self.start, self.is_rate = trial.start, search.positive is not None
@@ -131,7 +132,10 @@ class Alternative:
         if self.model is None:
             return "No fairer model was confirmed."
         at = "" if self.cutoff is None else f", at a cutoff of {percent(self.cutoff, 2)}"
-        return f"A fairer model was confirmed: {_named(self.model)}{at}."
+        text = f"A fairer model was confirmed: {_named(self.model)}{at}."
+        if own := [name for name in self._search.groups.sources if name in self.model.variables]:
+            text += f" But it uses {name_some(own)} itself, which may be forbidden."
+        return text
 
     @property
     def record(self) -> dict[str, str]:
@@ -182,8 +186,9 @@ class Alternative:
         if self.candidate is None:
             return "no model was worth putting to the second half."
         size = percent if self.is_rate else amount
+        who = _named(self.candidate) if self.model is None else "that model"
         text = (
-            f"on the second half, {_named(self.candidate)} has a gap of "
+            f"on the second half, {who} has a gap of "
             f"{self._distance(trial.gaps[1])} against the main model's "
             f"{self._distance(trial.gaps[0])} ({self._change(trial.gap_change)}). Its {error_name} "
             f"is {size(trial.errors[1])} against {size(trial.errors[0])} "
@@ -201,7 +206,7 @@ class Alternative:
         if clear.empty:
             return "no single variable, beyond noise." * bool(len(own))
         parts = ", ".join(f"{name!r} ({self._distance(part)})" for name, part in clear.items())
-        return f"{parts}. Shuffling each takes that much off the main model's gap."
+        return f"{parts}. That is how far the main model's gap falls when the variable is shuffled."
 
     def _distance(self, value: float) -> str:
         return f"{100 * value:.1f} points" if self.is_rate else amount(value)

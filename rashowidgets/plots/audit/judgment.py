@@ -61,7 +61,11 @@ def judgment_chart(
         bands.append(Band(x, low, high, color=color, label=everyone, opacity=0.2))
         lines.append(Line(x, y, color=color, label=who * with_legend, tips=tips))
         if curve == "calibration":
-            lines.append(Ranges(x, y, own["observed_low"], own["observed_high"], 1, color=color))
+            interval = own["observed_low"], own["observed_high"]
+            alone = len(groups) == 1  # the intervals of several groups would hide their lines
+            lines.append(
+                Ranges(x, y, *interval, 1, color=color) if alone else Points(x, y, 2, color=color)
+            )
         elif curve in _DECIDED:
             lines.append(
                 Points(*found.decisions.iloc[[at]][_DECIDED[curve]].T.values, 4.5, color=color)

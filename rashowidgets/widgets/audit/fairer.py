@@ -3,13 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-import pandas as pd
-
 from rashowidgets.models import Model
 from rashowidgets.multiplicity import Alternative, AuditReport
 from rashowidgets.plots.audit.fairer import SIDES, carriers_chart, search_chart
-from rashowidgets.runtime.words import value_text
-from rashowidgets.widgets.audit.groups import gap_menu, impact_texts
+from rashowidgets.widgets.audit.groups import gap_menu, impact_table
 from rashowidgets.widgets.layout import Panel, Text, set_visible
 from rashowidgets.widgets.views.chart import ChartView
 from rashowidgets.widgets.views.controls import Controls
@@ -33,7 +30,7 @@ class FairerPage:
         self.finding = Panel("Searching", self.controls, *self.record.values(), width=480)
         self._details = [
             Panel("First half", self.tried, hint="Each model at the same rate.", width=340),
-            Panel("Second half", self.impact, width=480),
+            Panel("Second half", self.impact, hint="Brackets are 95% intervals.", width=480),
             Panel("What carries the gap", self.carriers, width=340),
         ]
         self.panels = [self.finding, *self._details]
@@ -75,18 +72,7 @@ class FairerPage:
         self.tried.show(search_chart(found) if has[0] else None)
         self.carriers.show(carriers_chart(found, _MOST_VARIABLES) if has[2] else None)
         if has[1]:
-            self._details[1].explain(f"Who gets “{found.favorable}”, with 95% intervals.")
-            table = _impact_table(found)
-            self.impact.show(table, formats={"Rows": ","})
-
-
-def _impact_table(found: Alternative) -> pd.DataFrame:
-    own = found.groups.loc["reference"]
-    names = [value_text(name) + " (small)" * small for name, small in own["small"].items()]
-    columns = {"Group": names, "Rows": own["rows"].tolist()}
-    for side in found.groups.index.unique("model"):
-        frame = found.groups.loc[side]
-        rates = (f"{rate:.1%}" for rate in frame["favorable_rate"])
-        ratios = (f", ratio {text}" * bool(text) for text in impact_texts(frame))
-        columns[SIDES[side][0]] = [rate + ratio for rate, ratio in zip(rates, ratios, strict=True)]
-    return pd.DataFrame(columns)
+            table = impact_table(found.groups, found.favorable).drop(columns="Gap")
+            sides = found.groups.index.get_level_values("model")
+            table.insert(0, "Model", [SIDES[side][0] for side in sides])
+            self.impact.show(table)

@@ -33,6 +33,7 @@ _TITLES = {
     "mean_squared_error": "Mean squared error",
     "rows": "Rows",
 }
+_HINTS = {"Gap": "How far it is below the most favored group. Brackets are 95% intervals."}
 
 
 class DisparityPanel(Panel):
@@ -84,7 +85,7 @@ class DisparityPanel(Panel):
             self.explain()
             return self.view.show(None)
         gap = gap_menu(self.controls, report, self._change_gap)
-        evidence, hint = report.evidence, "Click a model, or drag to select."
+        evidence, hint = report.evidence, "Click or drag to select."
         if evidence.classes is not None and evidence.positive is None and gap != "error_rate":
             hint += " Each class is positive in turn; the widest gap counts."
         self.explain(hint)
@@ -102,8 +103,9 @@ class RatesPanel(Panel):
 
     def __init__(self, on_favorable: Callable[[int], None]) -> None:
         self._on_favorable, self.controls = on_favorable, Controls()
-        self.view = TableView(label="Rates by group", height=CHART_HEIGHT)
-        super().__init__("By group", self.controls, self.view, width=520)
+        self.impact = TableView(label="Impact ratios by group", height=CHART_HEIGHT // 2)
+        self.view = TableView(label="Rates by group", height=CHART_HEIGHT // 2)
+        super().__init__("By group", self.controls, self.impact, self.view, width=520)
 
     def show(self, report: AuditReport, chosen: Model | None) -> None:
         evidence = report.evidence
@@ -113,14 +115,15 @@ class RatesPanel(Panel):
         found = report.by_group(chosen)
         frame = found[[name for name in found if name in _TITLES]].rename(columns=_TITLES)
         rates = frame.columns[1:] if report.margin is None else ["In dispute"]
-        names = [value_text(name) + " (small)" * small for name, small in found["small"].items()]
-        frame.insert(0, "Group", names)
+        frame.insert(0, "Group", _names(found))
         who = "main model" if chosen in (None, report.reference) else "chosen model"
         hint = f"The rates of the {who}."
         if evidence.classes is not None and evidence.positive is not None:
             hint += f" Positive is “{evidence.classes[evidence.positive]}”."
-        if evidence.classes is not None and (favorable := favorable_class(evidence)) is not None:
-            frame.insert(2, "Impact ratio", impact_texts(found))
+        favorable = favorable_class(evidence)
+        set_visible(self.impact, favorable is not None)
+        if evidence.classes is not None and favorable is not None:
+            self.impact.show(impact_table(found, evidence.classes[favorable]), hints=_HINTS)
             menu = {str(label): code for code, label in enumerate(evidence.classes)}
             self.controls.choice(
                 "favorable", "People want", menu, self._on_favorable, value=favorable
@@ -131,12 +134,29 @@ class RatesPanel(Panel):
         self.view.show(frame, formats=formats, caption=caption)
 
 
-def impact_texts(frame: pd.DataFrame) -> list[str]:
-    """Each group's impact ratio, and its interval unless the group is the standard."""
-    return [
-        "" if np.isnan(ratio) else "1" if low == high else f"{ratio:.2f} ({low:.2f} to {high:.2f})"
-        for ratio, low, high in frame[["impact_ratio", "impact_low", "impact_high"]].to_numpy()
-    ]
+def _names(frame: pd.DataFrame) -> list[str]:
+    names = frame.index.get_level_values(-1)
+    return [value_text(n) + " (small)" * s for n, s in zip(names, frame["small"], strict=True)]
+
+
+def impact_table(frame: pd.DataFrame, favorable: Any) -> pd.DataFrame:
+    """An `impact_frame` as text. The group that is the standard has no interval."""
+
+    def texts(values: pd.DataFrame, spec: str) -> list[str]:
+        return [
+            ""
+            if np.isnan(own)
+            else f"{own:{spec}}" + f" ({low:{spec}} to {high:{spec}})" * int(low < high)
+            for own, low, high in values.to_numpy()
+        ]
+
+    columns = {
+        "Group": _names(frame),
+        f"Gets “{favorable}”": [f"{rate:.1%}" for rate in frame["favorable_rate"]],
+        "Gap": texts(frame[["gap", "gap_low", "gap_high"]], ".1%"),
+        "Impact ratio": texts(frame[["impact_ratio", "impact_low", "impact_high"]], ".2f"),
+    }
+    return pd.DataFrame(columns)
 
 
 def gap_menu(controls: Controls, report: AuditReport, on_change: Callable[[str], None]) -> str:

@@ -40,8 +40,8 @@ class JudgmentPage:
         self.found: Judgment | None = None
         self._picked: int | None = None
         self.controls = Controls()
-        self.views = {name: ChartView(name=name, height=215) for name in _TITLES}
-        self.table = TableView(label="Performance by group", height=130).on("pick", self._pick)
+        self.views = {name: ChartView(name=name, height=200) for name in _TITLES}
+        self.table = TableView(label="Performance by group", height=112).on("pick", self._pick)
         self._charts = {n: Panel(_TITLES[n], view, width=200) for n, view in self.views.items()}
         self._summary = Panel("On the audited rows", self.controls, self.table, width=None)
         self.panels = [*self._charts.values(), self._summary]
@@ -76,9 +76,9 @@ class JudgmentPage:
         if found.model in (report.reference, chosen):
             who = "the main model" if found.model == report.reference else "the chosen model"
         band = found.scope or plural(found.n_models, "model")
-        hints = [f"Lines are {who}; bands and brackets span {band}."]
+        hints = [f"Lines: {who}. Bands and brackets: {band}."]
         if found.label is not None:
-            hints.append(f"Positive is “{found.label}”, and a large dot marks its decisions.")
+            hints.append(f"Large dots: where it says “{found.label}”.")
         if len(found.summary) > MAX_LINES:
             hints.append(f"The charts show the {MAX_LINES} largest groups.")
         self._summary.explain(*hints, "Click a row to see it alone." * (found.by is not None))
