@@ -53,7 +53,7 @@ TOPICS = {
         "Risk scores", "scores.md", ["RiskScoreClassifier", *_below("scores", "RiskScore ScoreSet")]
     ),
     "audit": Topic(
-        "The audit", "audit.md", ["audit", *_below("multiplicity", "AuditReport SideBySide")]
+        "The audit", "audit.md", ["audit", *_below("multiplicity", "AuditReport Alternative Judgment SideBySide")]
     ),
     "labeling": Topic(
         "Labeling",

@@ -63,7 +63,16 @@ def groups(count: int) -> Check:
         report = rw.audit(models, X, y, sensitive=np.arange(len(X)) % count)
         assert (len(report.by_group()), len(report.disparities)) == (count, models.count)
         assert len(report.alternative().groups.loc["reference"]) == count
-        assert len(report.judge(by=np.arange(len(X)) % count).summary) == count
+
+    return check
+
+
+def curves(count: int) -> Check:
+    models, X, y = linear_models(count, sized(5_000, 1_000))
+
+    def check() -> None:
+        found = rw.audit(models, X, y).judge(by=np.arange(len(X)) % 50)
+        assert (found.n_models, len(found.summary)) == (count, 50)
 
     return check
 
@@ -123,6 +132,8 @@ TRIALS = [
     Trial("200 models of 100 classes", partial(measured, 200, 2_000, 200, 100)),
     Trial("50 groups", partial(groups, 50)),
     Trial("51 groups", partial(groups, 51), "limit is 50 groups"),
+    Trial("Judging 2,000 models in 50 groups", partial(curves, sized(2_000, 50))),
+    Trial("Judging 2,001 models in 50 groups", partial(curves, 2_001), "100,000 curves"),
     Trial("top= on up to 50,000 trees, exact", partial(top_of_trees, 50_000)),
     Trial("top= on more trees: a bound", partial(top_of_trees, 50_001)),
     Trial("Samples in dependence, distribution and comparison", samples),

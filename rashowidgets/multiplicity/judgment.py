@@ -12,9 +12,10 @@ from rashowidgets.multiplicity.evidence import Evidence
 from rashowidgets.multiplicity.groups import Groups
 from rashowidgets.multiplicity.intervals import Z, wilson
 from rashowidgets.multiplicity.listing import Listing
-from rashowidgets.runtime.notices import plural
+from rashowidgets.runtime.notices import LimitError, plural
 
 ALL_ROWS = "all"
+MAX_CURVES = 100_000  # models x groups
 _GRID = np.linspace(0, 1, 101)
 _MOST_BINS, _ROWS_PER_BIN = 10, 40
 _LARGEST_ODDS = 10  # times those of the base rate; net benefit is traced up to there
@@ -81,6 +82,11 @@ class Judgment:
         parts: dict[Any, np.ndarray] = {ALL_ROWS: evidence.labeled}
         if by is not None:
             parts = {name: by.rows[by.codes == code] for code, name in enumerate(by.labels)}
+        if by is not None and len(members) * len(parts) > MAX_CURVES:
+            raise LimitError(
+                f"{len(members):,} models in {len(parts)} groups pass the limit of {MAX_CURVES:,} "
+                "curves. Lower the tolerance, or merge some groups."
+            )
         weights = evidence.row_weights
         rate = np.average(outcomes[evidence.labeled], weights=weights[evidence.labeled])
         cutoffs = None if label is None else _cutoffs(float(rate))

@@ -20,10 +20,11 @@ from rashowidgets.trees.subset import TreeSubset
 class TreePredictions(ModelSet):
     """The part of `TreeSet` that follows new rows through the trees."""
 
+    answers_without_listing = True
+
     def __init__(self, origin: Origin, trees: TreeSubset) -> None:
         super().__init__(origin)
         self._trees = trees
-        self.answers_without_listing = not trees.is_quantity
 
     @property
     def _mistakes(self) -> np.ndarray:

@@ -61,6 +61,14 @@ def test_a_report_answers_the_keyboard_and_the_mouse(lab, browser, tmp_path):
     traced = panel(lab, "Partial dependence").get_by_role("img", name=lab.ask("app.variable"))
     expect(traced).to_be_visible()
 
+    turn(lab.app, "Performance")
+    lab.app.get_by_role("slider", name="Cutoff").press("ArrowRight")
+    expect(lab.app).to_contain_text("from a probability of 50%")
+    lab.app.get_by_label("Split by").select_option(label="Records")
+    expect(panel(lab, "On the audited rows").locator("tbody tr")).to_have_count(2)
+    turn(lab.app, "Fairer model")
+    expect(lab.app.get_by_text("Searched: ")).to_be_visible()
+
     turn(lab.app, "Groups")
     before, chart = lab.ask("app.selection.count"), panel(lab, "disparity").get_by_role("img").first
     chart.scroll_into_view_if_needed()
@@ -76,9 +84,11 @@ def test_a_report_answers_the_keyboard_and_the_mouse(lab, browser, tmp_path):
     lab.ask(f"str(app.wait().save_html({str(tmp_path / 'audit.html')!r}))")
     page = Tab(browser, (tmp_path / "audit.html").as_uri())
     expect(page.app.locator(".rw-headline")).to_have_text(headline.inner_text())
-    for name, charts in {"Rows": 1, "Variables": 3, "Groups": 1, "Curves": 2}.items():
+    for name, charts in {"Rows": 1, "Variables": 3, "Performance": 4, "Groups": 1}.items():
         turn(page.app, name)
         expect(page.app.locator(".rw-chart > svg:visible")).to_have_count(charts)
+    turn(page.app, "Fairer model")
+    expect(page.app.get_by_text("Rejected: ")).to_be_visible()
     assert page.errors == []
     page.close()
     lab.ask("app.close()")

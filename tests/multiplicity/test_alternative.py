@@ -45,11 +45,14 @@ def test_it_finds_the_model_without_the_proxy_and_that_holds_on_new_rows(rows):
     assert found.gap_interval[0] < gap(after, groups) - gap(before, groups) < found.gap_interval[1]
     low, high = found.error_interval
     assert low < np.mean(after != y) - np.mean(before != y) < high
-    half = report._fairer_search.halves[1]
+    half = found.confirming_rows
     before, after = (gap(own[half], rows[2][half]) for own in flags(rows[0]))
     assert found.gap_change == pytest.approx(after - before)
     assert report.fairness["its_gap"].iloc[0] == pytest.approx(after)
     assert found.groups.loc["candidate", "gap"].max() == pytest.approx(after)
+
+    mirrored = rw.audit(models, *rows, cutoff=0.7, positive=False).alternative()
+    assert mirrored.export_cutoff == pytest.approx(found.export_cutoff) == found.cutoff
 
     carried = found.variables.loc["reference"]
     assert carried.index[carried["low"] > 0].tolist() == ["proxy"]
@@ -72,7 +75,7 @@ def test_neither_a_lenient_model_nor_a_useless_one_passes_for_fair(rows):
 def test_the_half_that_confirms_has_no_say_in_the_choice(rows):
     (X, y, groups), models = rows, mixtures(np.random.default_rng(0), 10)
     report = rw.audit(models, X, y, groups)
-    flipped = y ^ np.isin(np.arange(len(y)), report._fairer_search.halves[1])
+    flipped = y ^ np.isin(np.arange(len(y)), report.alternative().confirming_rows)
     found, other = report.alternative(), rw.audit(models, X, flipped, groups).alternative()
     pd.testing.assert_frame_equal(found.searched, other.searched)
     assert other.error_change == pytest.approx(-found.error_change)

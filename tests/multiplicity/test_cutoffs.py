@@ -79,7 +79,9 @@ def test_a_threshold_flags_the_nearest_share_that_it_can(seed, share, is_weighte
 
 @pytest.mark.parametrize("weights", [None, np.arange(253) % 3, np.arange(253) % 3 + 0.5])
 @pytest.mark.parametrize("rule", [{"cutoff": 0.15}, {"top": 0.2}])
-def test_a_tree_set_is_exact_without_keeping_its_trees(trees, rule, weights):
+def test_a_tree_set_is_exact_without_keeping_its_trees(trees, rule, weights, monkeypatch):
+    if "cutoff" in rule and (weights is None or weights.dtype == int):
+        monkeypatch.setattr(conflict, "MAX_STREAMED", 0)  # the graph must answer
     part, whole = (
         rw.audit(trees, *TEST, max_models=most, sample_weight=weights, **rule) for most in (4, None)
     )
@@ -91,6 +93,17 @@ def test_a_tree_set_is_exact_without_keeping_its_trees(trees, rule, weights):
     assert part.explain(row).verdicts["prediction"].nunique() == 2
     if "top" in rule and weights is None:  # although a tree gives many rows one probability
         assert {own.sum() for own in whole.evidence.decisions(list(trees))} == {51}
+
+
+def test_regression_trees_are_exact_without_keeping_them(monkeypatch):
+    monkeypatch.setattr(conflict, "MAX_STREAMED", 0)
+    X, y = rw.datasets.load_diabetes()
+    trees = rw.RashomonTreeRegressor(0.01, 0.04, max_depth=2).fit(X[:300], y[:300]).models_
+    part, whole = (rw.audit(trees, X[300:], y[300:], margin=50, max_models=n) for n in (2, None))
+    assert part.exact[["ambiguity", "discrepancy", "votes", "ranges"]].all()
+    assert whole.listing.is_whole
+    assert 0 < part.discrepancy == whole.discrepancy < part.ambiguity == whole.ambiguity
+    pd.testing.assert_frame_equal(part.rows, whole.rows)
 
 
 def test_top_says_what_it_came_from_where_trees_are_too_many(trees, monkeypatch):

@@ -16,6 +16,7 @@ MAX_LISTED = 1_000_000
 
 class RankedModels(ABC):
     # Whether votes, least_tolerances and largest_disagreement need no pass over the models.
+    # For regression, such a set has `departures` and `prediction_range` in place of the first two.
     answers_without_listing = False
 
     def __init__(self, origin: Origin) -> None:

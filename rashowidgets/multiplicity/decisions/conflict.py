@@ -86,6 +86,8 @@ class Conflict:
             if self._graph is None:
                 first = self._streamed.first
                 return _tolerances(models._merits().to_numpy(dtype=float), first)
+            if self.evidence.classes is None:
+                return np.asarray(self._departures["tolerance"], dtype=float)
             least = self._graph.least_tolerances(self.evidence.rows).to_numpy(
                 dtype=float, copy=True
             )
@@ -106,7 +108,8 @@ class Conflict:
                 return float(changed.max()), models[int(changed.argmax())]
             at = np.arange(len(weights)).repeat(weights.astype(np.int64))
             rows = evidence.rows if evidence.weights is None else evidence.rows.take(at)
-            count, model = self._graph.largest_disagreement(rows, self.decided[at].astype(np.int64))
+            decided = self.decided[at].astype(float if evidence.classes is None else np.int64)
+            count, model = self._graph.largest_disagreement(rows, decided, evidence.margin)
             return count / len(at), model
 
         def of_listing() -> tuple[float, Model]:
@@ -122,6 +125,9 @@ class Conflict:
         def of_set(models: ModelSet) -> tuple[np.ndarray, np.ndarray]:
             if self._graph is None:
                 return self._streamed.shares, self._streamed.dissent
+            if self.evidence.classes is None:
+                ranges = self._graph.prediction_range(self.evidence.rows)
+                return ranges.to_numpy(), self._departures["share"].to_numpy()
             votes = self._graph.votes(self.evidence.rows).to_numpy(dtype=float)
             # Summed, not taken from 1, which would round away one dissenter among 10**20.
             others = np.arange(votes.shape[1]) != self.decided[:, None]
@@ -154,12 +160,12 @@ class Conflict:
         return Finding(of_listing(), self.listing.is_whole)
 
     @lazy
-    def _graph(self) -> ModelSet | None:
+    def _graph(self) -> Any:
         """The set, deciding by the audit's rule, if it can answer without listing its models."""
         models, evidence = self._unlisted, self.evidence
-        if models is None or not models.answers_without_listing or evidence.classes is None:
+        if models is None or not models.answers_without_listing:
             return None
-        if evidence.rule is None or evidence.positive is None:
+        if evidence.rule is None or evidence.positive is None or evidence.classes is None:
             return models
         # Under `top`, a leaf's decision depends on the rest of its tree.
         if evidence.rule.cutoff is None or len(evidence.classes) > 2:
@@ -167,6 +173,10 @@ class Conflict:
         with suppress(LimitError):
             return models._at_cutoff(evidence.positive, evidence.rule.cutoff)
         return None
+
+    @lazy
+    def _departures(self) -> Any:
+        return self._graph.departures(self.evidence.rows, self.decided, self.evidence.margin)
 
     @lazy
     def _streamed(self) -> Tally:

@@ -23,7 +23,7 @@ _REJECTIONS = {
     verdicts.OTHER_RATE: "could not match that rate",
     verdicts.NO_SMALLER: "had no smaller gap",
     verdicts.WORSE: "had too high an error",
-    verdicts.RUNNER_UP: "did less well than the one chosen",
+    verdicts.RUNNER_UP: "ranked lower",
 }
 
 
@@ -86,6 +86,19 @@ class Alternative:
         self.searched = trial.searched
         if len(self.searched):
             self.searched = listing.frame.filter(["name", "variables"]).join(self.searched)
+
+    @property
+    def export_cutoff(self) -> float | None:
+        """`cutoff` as `Model.to_sql`, `to_python` and `save_card` take it: for the second class."""
+        classes = self._search.evidence.classes
+        if self.cutoff is None or classes is None or len(classes) != 2:
+            return None
+        return self.cutoff if self._search.positive else 1 - self.cutoff
+
+    @property
+    def confirming_rows(self) -> np.ndarray:
+        """The positions in ``X`` of the half that had no part in the choice."""
+        return np.asarray(self._search.groups.rows[self._search.halves[1]])
 
     @lazy
     def groups(self) -> pd.DataFrame:

@@ -62,7 +62,9 @@ class AuditApp(AuditChoices):
         self.disparity = DisparityPanel(self._regroup, self._draw, self._set("model"))
         self.rates = RatesPanel(self._favor)
         self.judgment = JudgmentPage(partial(self._ask_again, "Performance"))
-        self.fairer = FairerPage(partial(self._ask_again, "Fairer model"), self._set("model"))
+        self.fairer = FairerPage(
+            partial(self._ask_again, "Fairer model"), self._set("model"), self.run
+        )
         self.ambiguity, self.sizes = (
             ChartView(name=name, height=CHART_HEIGHT + 34).on("pick", lambda id: self._slide(id))
             for name in ("ambiguity", "size_by_tolerance")
