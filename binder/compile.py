@@ -38,6 +38,11 @@ def run_long_searches() -> None:
         rw.SwagClassifier(learner, max_size=1, cv=3).fit(loans[X.columns], statuses).predict(X)
 
 
+def run_additive_search() -> None:
+    """Only many rows take the kernel for cross products."""
+    rw.AdditiveClassifier(max_size=3).fit(*rw.datasets.load_credit())
+
+
 def open_apps() -> None:
     for search, target in [
         (rw.SwagClassifier(max_size=2), y),
@@ -49,6 +54,7 @@ def open_apps() -> None:
         (rw.ProjectionClassifier(), y),
         (rw.RiskScoreClassifier(max_size=3), y),
         (rw.ProjectionRegressor(), counts),
+        (rw.AdditiveClassifier(max_size=3), y),
     ]:
         search.fit(X, target).predict(X)
         rw.explore(search).wait().close()
@@ -75,6 +81,7 @@ with muted():
     run_searches()
     run_wide_searches()
     run_long_searches()
+    run_additive_search()
     open_apps()
     query_trees()
     run_labeling()

@@ -52,6 +52,11 @@ TOPICS = {
     "scores": Topic(
         "Risk scores", "scores.md", ["RiskScoreClassifier", *_below("scores", "RiskScore ScoreSet")]
     ),
+    "additive": Topic(
+        "Additive models",
+        "additive.md",
+        ["AdditiveClassifier", "AdditiveRegressor", "additive.EditableModel"],
+    ),
     "audit": Topic(
         "The audit", "audit.md", ["audit", *_below("multiplicity", "AuditReport Alternative Judgment SideBySide")]
     ),
@@ -74,6 +79,7 @@ TOPICS = {
             "widgets.explorer.SearchExplorer",
             *["widgets.swag.SwagExplorer", "widgets.trees.TreeExplorer"],
             *["widgets.projection.ProjectionExplorer", "widgets.launcher.Launcher"],
+            "widgets.additive.AdditiveExplorer",
             *_below("widgets.audit", "AuditExplorer Comparison"),
             "widgets.labeling.LabelingApp",
         ],

@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks.harness import capped_children, print_table
 from benchmarks.limits.trials import run, trials
 
-AREAS = ["tables", "swag", "trees", "projection", "scores", "audit", "labeling", "apps"]
+AREAS = ["tables", "swag", "trees", "projection", "additive", "scores", "audit", "labeling", "apps"]
 KEPT = "works", "refused"
 
 

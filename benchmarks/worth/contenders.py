@@ -56,6 +56,7 @@ BASELINES: dict[str, Callable[[int], Any]] = {
 SEARCHES: dict[str, Callable[[int], Any]] = {
     "swag": lambda n: rw.SwagClassifier() if n else rw.SwagRegressor(),
     "projection": lambda n: {0: rw.ProjectionRegressor(), 2: rw.ProjectionClassifier()}.get(n),
+    "additive": lambda n: rw.AdditiveClassifier() if n else rw.AdditiveRegressor(),
     "scores": lambda n: rw.RiskScoreClassifier() if n == 2 else None,
     "trees": lambda n: rw.RashomonTreeClassifier() if n else None,
 }

@@ -6,8 +6,9 @@ shape in question may bend in any way, whatever smoothness the search chose for 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,8 @@ from rashowidgets.additive.solver.fitting import Fit, Pool, Subproblem
 from rashowidgets.additive.solver.sample import Sample
 from rashowidgets.additive.solver.terms import INTERCEPT, Priors, Term, slot_mass
 from rashowidgets.models.additive import AdditiveModel, Knots, Shape
-from rashowidgets.table import Schema
+from rashowidgets.solvers.glm.families import Family
+from rashowidgets.table import Schema, Table
 
 CHANGE_ROWS = 20_000
 _FREEDOM = 100.0  # a change's variance, in units of that of the mean effect
@@ -35,10 +37,19 @@ class Training:
     """What the models of one search share. ``bound`` is the largest error that is good."""
 
     schema: Schema
-    sample: Sample
+    family: Family
     monotone: Mapping[int, int]
     best: float
     bound: float
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the rows, which only a whole set takes along."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def of(self, table: Table) -> "Training":
+        if not hasattr(self, "sample"):
+            self.sample = Sample.of(table, self.family)
+        return self
 
     @cached_property
     def few(self) -> Sample:

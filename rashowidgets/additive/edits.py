@@ -72,13 +72,15 @@ class Edit:
         name = f"{self.variable.name}" + f" (for {self.label})" * (self.label is not None)
         texts = [cell_text(self.variable, value) for value in self.values]
         if self.effects is None:
+            if len(self.variable.categories) > 2 and not self.variable.is_ordered:
+                return f"{name} is flat"
             return f"{name} {_VERBS[str(self.trend)]} from {texts[0]} to {texts[1]}"
-        points = [f"{number(e, '+.3g')} at {t}" for e, t in zip(self.effects, texts, strict=True)]
+        points = [f"{number(e, '.3g')} at {t}" for e, t in zip(self.effects, texts, strict=True)]
         more = f" and {len(points) - 3} more" * (len(points) > 3)
-        return f"{name} is {', '.join(points[:3])}{more}"
+        return f"{name} adds {', '.join(points[:3])}{more}"
 
 
-def cell_text(variable: Variable, value: float) -> str:
+def cell_text(variable: Variable, value: float, digits: int = 5) -> str:
     """An encoded value, as a page writes it."""
     if np.isnan(value) or variable.is_categorical or variable.notation == "time":
         return variable.format(value)
@@ -86,7 +88,10 @@ def cell_text(variable: Variable, value: float) -> str:
         return value_text(bool(value))
     if variable.kind == "date":
         return value_text(variable.decode(np.array([value]))[0])
-    return number(float(value), ",.6g" if abs(value) >= 10_000 else ".5g")
+    return number(
+        float(value),
+        ",.0f" if abs(value) >= 10_000 else f".{max(digits, len(str(int(abs(value)))))}g",
+    )
 
 
 def read_points(variable: Variable, points: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 from rashowidgets.additive.changes import Training
 from rashowidgets.additive.model import EditableModel
+from rashowidgets.additive.model_set import AdditiveSet
 from rashowidgets.additive.search.run import MAX_MODELS, AdditiveRun
 from rashowidgets.additive.settings import AdditiveSettings
-from rashowidgets.models import ListedModelSet, Origin
+from rashowidgets.models import Origin
 from rashowidgets.models.origin import refit_with
 from rashowidgets.models.search import Search, SearchClassifier, SearchRegressor
 from rashowidgets.runtime.blas import one_blas_thread
@@ -59,6 +60,8 @@ _SETTINGS = """max_size : int, optional
 
 
 class AdditiveSearch(Search):
+    _sends_folds = True
+
     def __init__(
         self,
         max_size: int | None = None,
@@ -86,7 +89,7 @@ class AdditiveSearch(Search):
             endings = _finish(run, self.time_limit)
         members, self.epsilon_ = run.good(), run.epsilon
         best = members[0].error
-        training = Training(table.schema, run.sample, settings.monotone, best, best + run.epsilon)
+        training = Training(table.schema, family, settings.monotone, best, best + run.epsilon)
         origin = Origin(
             table,
             error_name=f"penalized {_ERRORS.get(family.code, 'log loss')}",
@@ -94,8 +97,10 @@ class AdditiveSearch(Search):
             notes=(*endings, NOT_EXHAUSTIVE, *[FULL] * run.is_full, *run.describe()),
             refit=refit_with(self),
         )
-        models = [EditableModel.from_fit(training, fit, error) for error, fit in members]
-        self.models_ = ListedModelSet.from_models(origin, models)
+        models = [
+            EditableModel.from_fit(training, fit, error).found_in(origin) for error, fit in members
+        ]
+        self.models_ = AdditiveSet.from_models(origin, models)
         self.max_size_ = self.max_size or max(model.size for model in models)
         n_pairs = max(len(model.pairs) for model in models)
         self.max_pairs_ = n_pairs if self.max_pairs is None else self.max_pairs

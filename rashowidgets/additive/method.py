@@ -1,6 +1,7 @@
 """The additive search's settings in the form, and its pages in the explorer."""
 
 from rashowidgets.additive.estimators import AdditiveClassifier, AdditiveRegressor
+from rashowidgets.additive.model_set import AdditiveSet
 from rashowidgets.models.method import Method, Setting
 
 _FAMILIES = {"Gaussian": "gaussian", "Poisson": "poisson"}
@@ -16,4 +17,11 @@ METHOD = Method(
         Setting("max_pairs", "Most pairs", "max_pairs: the most pairs with a shape together"),
         Setting("epsilon", "Tolerance", "epsilon: how much worse than the best a model may be"),
     ],
+    pages={
+        "Shapes": "rashowidgets.widgets.additive:shapes_page",
+        "Models": "rashowidgets.widgets.pages:models_page",
+        "On new data": "rashowidgets.widgets.pages:validation_page",
+    },
+    explorer="rashowidgets.widgets.additive:AdditiveExplorer",
+    model_set=AdditiveSet,
 )

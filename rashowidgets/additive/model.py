@@ -55,10 +55,11 @@ class EditableModel(AdditiveModel):
         intercept: np.ndarray,
         error: float,
     ) -> None:
-        super().__init__(training.schema, shapes, intercept, training.sample.family, error)
+        super().__init__(training.schema, shapes, intercept, training.family, error)
         self.training, self._fit = training, fit
         self._original: EditableModel | None = None
         self.edits: tuple[Edit, ...] = ()
+        self._masses = {term.columns: term.mass for term in fit.priors}
         self._ranges: dict[tuple[int, int], np.ndarray] = {}
 
     @classmethod
@@ -125,7 +126,7 @@ class EditableModel(AdditiveModel):
             frame.insert(2, "effect", effects, allow_duplicates=True)
             return frame
         low, high = self.effect_range(shape.columns[0], output)[:, slots[0]]
-        share = self.training.mass(shape.knots[0])[slots[0]]
+        share = self.mass(shape.columns[0])[slots[0]]
         return pd.DataFrame(
             {"value": values[0], "effect": effects, "low": low, "high": high, "share": share}
         )
@@ -187,7 +188,7 @@ class EditableModel(AdditiveModel):
 
         :meta private:
         """
-        original, training = self.original, self.training
+        original, training = self.original, self.with_rows()
         if not edits:
             return original
         values: dict[int, np.ndarray] = {}
@@ -207,7 +208,35 @@ class EditableModel(AdditiveModel):
         edited = EditableModel(training, self._fit, shapes, intercept, np.nan)
         edited.error = original.error + cost(original, edited, training.sample)
         edited._original, edited.edits = original, tuple(edits)
-        return edited
+        edited._masses |= {
+            s.columns: training.mass(*s.knots)
+            for s in shapes
+            if s.columns in {(c,) for c in values}
+        }
+        return edited.found_in(self.origin)
+
+    def with_rows(self) -> Training:
+        """:meta private:"""
+        if self.origin is None:
+            raise ValueError(
+                "This model was pickled alone, so it left its training rows behind, and an edit "
+                "needs them. Pickle the search, or its models_."
+            )
+        return self.training.of(self.original.found_in(self.origin).origin.table)
+
+    def strength(self, shape: Shape, output: int) -> float:
+        """The mean square of one of its shapes over the training rows.
+
+        :meta private:
+        """
+        return float(np.square(shape.effects[output]).ravel() @ self._masses[shape.columns])
+
+    def mass(self, column: int) -> np.ndarray:
+        """The share of the training rows at each slot of a variable's shape.
+
+        :meta private:
+        """
+        return self._masses[(column,)]
 
     def find(self, variable: Any) -> Shape:
         """The shape of a variable or a pair.
@@ -228,6 +257,10 @@ class EditableModel(AdditiveModel):
             f"models_.filter(uses=[{variable!r}]), or search with keep=[{variable!r}]."
         )
 
+    def shape_of(self, column: int) -> Shape:
+        """:meta private:"""
+        return self.shapes[self.columns.index(column)]
+
     def output_of(self, label: Any) -> int:
         """:meta private:"""
         classes = [] if self.schema.classes is None else self.schema.classes.tolist()
@@ -245,9 +278,9 @@ class EditableModel(AdditiveModel):
         :meta private:
         """
         variable = self.schema.variables[knots.column]
-        has_others = self.training.mass(knots)[-1] > 0 if knots.is_categorical else False
+        has_others = len(knots.points) < len(variable.categories)
         edited = (np.isnan(edit.values).any() for edit in self.edits if edit.column == knots.column)
-        extra = [knots.missing + 1] * bool(has_others) + [knots.missing] * bool(
+        extra = [knots.missing + 1] * has_others + [knots.missing] * bool(
             variable.n_missing or any(edited)
         )
         return np.array([*range(knots.missing), *extra])
@@ -257,18 +290,23 @@ class EditableModel(AdditiveModel):
 
         :meta private:
         """
-        shape = self.find(self.schema.names[column])
+        shape = self.shape_of(column)
         if self._original is not None:
-            before = self._original.find(self.schema.names[column]).knots
+            self._original.found_in(self.origin)
+            before = self._original.shape_of(column).knots
             ends = Shape(before, self._original.effect_range(column, output))
             ends = np.hstack([ends.at(shape.knots[0].points), ends.effects[:, -2:]])
             own = shape.effects[output]
             return (
-                np.array([np.fmin(ends[0], own), np.fmax(ends[1], own)]) if self.is_good else ends
+                np.array([np.minimum(ends[0], own), np.maximum(ends[1], own)])
+                if self.is_good
+                else ends
             )
         if (column, output) not in self._ranges:
+            if self.origin is None:
+                return np.full((2, shape.knots[0].n_slots), np.nan)
             with one_blas_thread():
-                change = Change(self, self._fit, self.training, {column: np.empty(0)})
+                change = Change(self, self._fit, self.with_rows(), {column: np.empty(0)})
                 reach = change.reach(column, output, max(self.training.bound - self.error, 0))
             self._ranges[column, output] = shape.effects[output] + reach
         return self._ranges[column, output]

@@ -1,3 +1,4 @@
+from .additive.figure import shapes as shapes
 from .audit.fairer import gap_carriers as gap_carriers
 from .audit.groups import disparity as disparity
 from .audit.judgment import judgment as judgment

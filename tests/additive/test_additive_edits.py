@@ -77,7 +77,7 @@ def test_trends_hold_in_their_range_and_later_edits_replace_earlier_ones(searche
     both = rising.edit("home", {"rent": 0.0}).edit("age", trend="fall", between=(40, None))
     assert list(map(repr, both.edits)) == [
         "age rises from 25 to 40",
-        "home is +0 at rent",
+        "home adds 0 at rent",
         "age falls from 40 to 80",
     ]
     assert (np.diff(effects(both, "age", ages[ages <= 40])) >= 0).all()
@@ -85,10 +85,19 @@ def test_trends_hold_in_their_range_and_later_edits_replace_earlier_ones(searche
     assert both.shape("home").set_index("value")["effect"]["rent"] == pytest.approx(0, abs=1e-7)
     assert both.original is model
     again = model.edit("age", {20: 1.0, None: 0.5}).edit("age", {20: 0.2})
-    assert list(map(repr, again.edits)) == ["age is +0.5 at missing", "age is +0.2 at 20"]
-    assert pickle.loads(pickle.dumps(again)).edit("age", {20: 0.2}).error == pytest.approx(
-        again.error
-    )
+    assert list(map(repr, again.edits)) == ["age adds 0.5 at missing", "age adds 0.2 at 20"]
+
+
+def test_a_pickled_set_can_be_edited_and_a_pickled_model_holds_no_rows(searches, loans):
+    models = searches["two"].models_
+    edited = models[0].edit("age", {20: 0.2})
+    assert pickle.loads(pickle.dumps(models))[0].edit("age", {20: 0.2}).error == edited.error
+    stored = pickle.dumps(edited)
+    assert loans[0]["income"].to_numpy()[:4].tobytes() not in stored
+    alone = pickle.loads(stored)
+    pd.testing.assert_series_equal(alone.shape("age")["effect"], edited.shape("age")["effect"])
+    with pytest.raises(ValueError, match="Pickle the search"):
+        alone.edit("age", {20: 0.2})
 
 
 def test_edits_and_ranges_obey_monotone(loans, targets):

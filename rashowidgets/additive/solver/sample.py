@@ -130,4 +130,4 @@ class Sample:
 
     def as_error(self, deviance: float) -> float:
         """A summed deviance as a mean: the squared error, Poisson deviance or log loss."""
-        return deviance / self.total / (1 if self.has_dispersion else 2)
+        return float(deviance / self.total / (1 if self.has_dispersion else 2))
