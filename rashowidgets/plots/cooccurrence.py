@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -97,7 +97,7 @@ class Network:
         fills = [style.color(tints[node["role"]]) for node in self.nodes]
         rims = [style.color("chosen") if n["name"] in chosen else "white" for n in self.nodes]
         ax.scatter(places[:, 0], places[:, 1], 4 * radii**2, fills, edgecolors=rims, lw=1.6)
-        unnamed = len(self.nodes) - self._label(ax, places, radii)
+        unnamed = len(self.nodes) - self._label(ax, places, radii, chosen)
         used = int((shares > 0).sum())
         caption = (
             f"{used} of {self.all_nodes:,} variables, {len(links)} of {self.all_links:,} links"
@@ -112,7 +112,9 @@ class Network:
             given = dict(zip(names, _lay_out(len(names), links), strict=True)) | dict(given)
         return np.array([given[name] for name in names], dtype=float)
 
-    def _label(self, ax: Axes, places: np.ndarray, radii: np.ndarray) -> int:
+    def _label(
+        self, ax: Axes, places: np.ndarray, radii: np.ndarray, chosen: Container[str]
+    ) -> int:
         """Name the nodes, clear of earlier names and, if possible, of nodes. Count those named."""
         from matplotlib.transforms import Bbox
 
@@ -120,15 +122,18 @@ class Network:
         discs = [Bbox([center - 0.8 * radius, center + 0.8 * radius]) for center, radius in pixels]
         taken: list[Bbox] = []
         backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
-        for node, place, radius in zip(self.nodes, places, radii, strict=True):
-            name = style.plain(node["name"], 26)
+        names = [node["name"] for node in self.nodes]
+        short = style.shorten_among(names, 26)
+        for at in sorted(range(len(names)), key=lambda at: names[at] not in chosen):
+            name, place, radius = style.plain(short[at]), places[at], radii[at]
             look: Any = {"ha": "center", "size": 7, "color": style.INK, "bbox": backing}
             label = ax.annotate(name, tuple(place), (0, 0), textcoords="offset points", **look)
             free = []
             for rise in (-radius - 8, radius + 4):
                 label.xyann = 0, rise
-                if not (box := label.get_window_extent()).count_overlaps(taken):
-                    free.append((box.count_overlaps(discs), rise, box))
+                covered = (box := label.get_window_extent()).count_overlaps(taken)
+                if not covered or names[at] in chosen:
+                    free.append(((covered, box.count_overlaps(discs)), rise, box))
             if free:
                 _, rise, box = min(free)
                 label.xyann = 0, rise

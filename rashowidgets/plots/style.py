@@ -46,6 +46,31 @@ def shorten(text: str, limit: int | None) -> str:
     return f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
 
 
+def shorten_among(texts: list[str], limit: int) -> list[str]:
+    """Cut texts to ``limit`` letters, first where the long ones all begin or end alike.
+
+    Examples
+    --------
+    >>> shorten_among(["age", "mean_of_the_height_in_1970", "mean_of_the_weight_in_1970"], 16)
+    ['age', '…he_height_in_1…', '…he_weight_in_1…']
+    """
+    long = {text for text in texts if len(text) > limit}
+    start, end = _shared_start(long), _shared_start({text[::-1] for text in long})
+
+    def cut(text: str) -> str:
+        first = max(0, min(start - 3, len(text) - limit + 1))
+        last = max(len(text) - max(end - 3, 0), first + limit - 1 - bool(first))
+        return shorten("…" * bool(first) + text[first:last] + "…" * (last < len(text)), limit)
+
+    return [cut(text) if text in long else text for text in texts]
+
+
+def _shared_start(texts: set[str]) -> int:
+    """How many letters several texts begin with alike."""
+    letters = enumerate(zip(*texts, strict=False))
+    return next((at for at, column in letters if len(set(column)) > 1), 0)
+
+
 def plain(name: object, limit: int | None = None) -> str:
     """Make a user's text safe from matplotlib's math mode, cut in the middle to ``limit``."""
     return shorten(str(name), limit).replace("$", r"\$")

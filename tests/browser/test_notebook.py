@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.harness import PATIENCE, Notebook
+from tests.browser.harness import FIREFOX, PATIENCE, Notebook
 
 SETUP = """
 import rashowidgets as rw
@@ -45,8 +45,9 @@ def test_an_app_fits_a_laptop_and_its_picture_outlives_the_page_and_the_kernel(
     first = new_picture(lab)
     expect(page.locator(".jp-OutputArea img:visible, .rw-picture-note:visible")).to_have_count(0)
 
-    # The second click of a double click would free the variable again.
-    lab.app.locator("[data-variable*='_rm_']").dblclick()
+    # The second click of a double click would free the variable again. In Firefox, Playwright's
+    # double click arrives as two single ones.
+    lab.app.locator("[data-variable*='_rm_']").click(click_count=1 if FIREFOX else 2)
     second = new_picture(lab, first)
     assert len(lab.ask("kept.filters['uses']")) == 1
     with page.expect_response(
