@@ -26,7 +26,7 @@ def read_weights(
     if sample_weight is None:
         return None
     weights = _read_numbers(sample_weight, index, "sample_weight", used)
-    if count := np.count_nonzero(weights < 0):
+    if count := int(np.count_nonzero(weights < 0)):
         raise ValueError(
             f"sample_weight is negative in {plural(count, 'row')}. Weights must be 0 or more."
         )
@@ -126,11 +126,11 @@ def _read_numbers(values: Any, index: pd.Index, role: str, used: np.ndarray | No
         numbers[~used] = 0
     if (is_word := np.isnan(numbers) & column.notna().to_numpy()).any():
         raise ValueError(f"{role} must hold numbers, not {name_some(column[is_word].unique(), 3)}.")
-    if count := np.count_nonzero(np.isnan(numbers)):
+    if count := int(np.count_nonzero(np.isnan(numbers))):
         raise ValueError(
             f"{role} is missing (NaN) in {plural(count, 'row')}. Fill it in, or drop those rows."
         )
-    if count := np.count_nonzero(np.isinf(numbers)):
+    if count := int(np.count_nonzero(np.isinf(numbers))):
         cause = ", as the logarithm of no exposure is" * (role == "offset")
         raise ValueError(f"{role} is infinite in {plural(count, 'row')}{cause}. Drop those rows.")
     return numbers

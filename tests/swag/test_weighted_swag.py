@@ -198,3 +198,14 @@ def test_what_would_ignore_weights_or_offsets_is_refused():
         search("linear", "values").fit(X, y, offset=X["a"])
     with pytest.raises(ValueError, match="offset is for counts"):
         search("linear", "values").fit(X, y).predict(X, offset=X["a"])
+
+
+def test_validate_equals_refitting_by_hand():
+    y, given = TARGETS["counts"], {"sample_weight": SURVEY, "offset": np.log(EXPOSURE)}
+    swag, by_fold = search("poisson", "counts", max_size=1), []
+    for train, test in KFold(3).split(X):
+        swag.fit(X.iloc[train], y[train], **{name: own[train] for name, own in given.items()})
+        predicted = swag.models_[0].predict(X.iloc[test]) * EXPOSURE[test]
+        by_fold.append(mean_squared_error(y[test], predicted, sample_weight=SURVEY[test]))
+    validated = swag.validate(X, y, cv=KFold(3), **given)
+    assert validated["error"][0] == pytest.approx(np.mean(by_fold))

@@ -131,7 +131,7 @@ class Reference:
             along = axes.T @ self.mean_moments[terms]
             return MeanFit(terms, axes @ along, -0.5 * along @ along, axes)
         basis = self.x[:, terms] @ axes
-        mean = np.average(self.mean, weights=self.row_weights)
+        mean = np.asarray(np.average(self.mean, weights=self.row_weights))
         level = self.family.link(self.family.inside(mean, round(self.n_effective)))
         start = level * self.weighed(basis).sum(axis=0)[:, None]
         along, loss = self._fit(basis, self.mean[None], start)
