@@ -21,7 +21,7 @@ from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import plural
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.table import Rows
-from rashowidgets.table.weights import subset
+from rashowidgets.table.weights import are_counts, subset
 
 Loss = Literal["error", "brier"]
 
@@ -114,14 +114,21 @@ class Evidence:
     def _shares(self) -> np.ndarray:
         return self.row_weights / self.row_weights.sum()
 
+    @lazy
+    def repeated(self) -> np.ndarray | None:
+        """Each row's position, as many times as it counts; None under survey weights."""
+        if not are_counts(self.row_weights):
+            return None
+        return np.arange(len(self.rows)).repeat(self.row_weights.astype(np.int64))
+
     def sample(self, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The positions of at most ``most`` rows that stand for all, and the share of each."""
-        if self.weights is None:
-            drawn = some_rows(len(self.rows), most, self.seed)
+        if self.repeated is not None:
+            drawn = self.repeated[some_rows(len(self.repeated), most, self.seed)]
         elif len(self.rows) <= most:
             return np.arange(len(self.rows)), self._shares
         else:
-            drawn = draw_by_weight(self.weights, most, np.random.default_rng(self.seed))
+            drawn = draw_by_weight(self.row_weights, most, np.random.default_rng(self.seed))
         return drawn, np.full(len(drawn), 1 / len(drawn))
 
     @lazy

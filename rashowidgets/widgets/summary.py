@@ -1,6 +1,7 @@
 """A selection of models, in plain sentences."""
 
 from rashowidgets.models import ModelSet
+from rashowidgets.models.estimators.stored import StoredModel
 from rashowidgets.models.summaries import jaccard
 from rashowidgets.plots.errors import capitalized, error_format
 from rashowidgets.runtime.notices import percent, plural
@@ -23,6 +24,8 @@ def headline(counts: Counts, narrowed: bool) -> str:
     models, origin = counts.models, counts.models.origin
     if not models:
         return "No model matches these filters"
+    if not counts.variables and isinstance(models[0], StoredModel):
+        return f"{plural(models.count, 'model')}, known only by stored predictions"
     sizes, errors = counts.errors["size"], counts.errors["error"]
     one = "leaf" if origin.size_name == "leaves" else origin.size_name.removesuffix("s")
     unit = one if sizes.max() == 1 else origin.size_name

@@ -118,19 +118,21 @@ def test_whole_weights_equal_repeated_rows(n_classes, cutoff):
     models, X, y, groups = random_case(3, n_classes, n_models=5)
     weights = np.random.default_rng(0).integers(0, 4, len(X))
     at = np.arange(len(X)).repeat(weights)
-    weighted = rw.audit(models, X, y, groups, sample_weight=weights, cutoff=cutoff, n_repeats=2000)
+    weighted = rw.audit(models, X, y, groups, sample_weight=weights, cutoff=cutoff)
     repeated = rw.audit(models, X.iloc[at], y.iloc[at], groups[at], cutoff=cutoff)
 
     def figures(report):
         by_group = report.by_group().filter(regex="rate$|^gap$|ratio|ambiguity|mean")
         shares = pd.DataFrame([report.ambiguity, report.discrepancy])
         found = [report.errors, report.disparities, report.curves, report.partial_dependence("x")]
+        found += [report.cloud, report.explain(0).pushes]
         judged = report.judge()
         return [*found, by_group, shares, judged.summary.drop(columns="rows"), judged.roc]
 
     for own, other in zip(figures(weighted), figures(repeated), strict=True):
         pd.testing.assert_frame_equal(own, other, atol=1e-12)
-    # Shuffles are random, so an importance is compared with its mean over all pairs of rows.
+    # Survey weights get other shuffles, so an importance is held to its mean over all pairs.
+    weighted = rw.audit(models[:1], X, y, sample_weight=weights / 7, n_repeats=2000)
     model, rows, truth = models[0], X.iloc[at], y.iloc[at]
     pairs = pd.concat([rows] * len(at)).assign(x=rows["x"].to_numpy().repeat(len(at)))
     rise = loss(model, pairs, np.tile(truth, len(at)), "brier") - loss(model, rows, truth, "brier")

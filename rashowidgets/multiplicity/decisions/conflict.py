@@ -102,11 +102,9 @@ class Conflict:
         evidence = self.evidence
 
         def of_set(models: ModelSet) -> tuple[float, Model]:
-            weights = evidence.row_weights
-            if self._graph is None or (weights % 1).any():  # the graph counts rows
+            if self._graph is None or (at := evidence.repeated) is None:  # the graph counts rows
                 changed = self._streamed.changed
                 return float(changed.max()), models[int(changed.argmax())]
-            at = np.arange(len(weights)).repeat(weights.astype(np.int64))
             rows = evidence.rows if evidence.weights is None else evidence.rows.take(at)
             decided = self.decided[at].astype(float if evidence.classes is None else np.int64)
             count, model = self._graph.largest_disagreement(rows, decided, evidence.margin)

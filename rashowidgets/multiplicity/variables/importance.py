@@ -1,6 +1,7 @@
 """Permutation importance (model reliance) of many models, on the variables that each one uses."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, product
 from typing import NamedTuple
@@ -18,6 +19,7 @@ _MAX_SWAPPED_CELLS = 10_000_000
 _MAX_SWAPPED_ROWS = 50_000  # few enough to stay in the cache
 _WORTH_A_CUT = 7_500  # swapped rows, beside which the overhead of a prediction is small
 _TASKS = 16
+_MOST_REPEATED = 5_000
 
 
 class Importances(NamedTuple):
@@ -76,6 +78,19 @@ def shuffles(
 
 def _measure(evidence: Evidence, models: list[Model]) -> list[np.ndarray]:
     """For each model, its columns x (importance, standard error)."""
+    found = _shuffle(evidence, models)
+    at = None if evidence.weights is None else evidence.repeated
+    # On few rows the luck of the shuffles shows, so give counts the very ones of repeated rows.
+    if at is not None and len(at) <= _MOST_REPEATED:
+        copies = replace(
+            evidence, rows=evidence.rows.take(at), truth=evidence.truth[at], weights=None
+        )
+        for own, of_copies in zip(found, _shuffle(copies, models), strict=True):
+            own[:, 0] = of_copies[:, 0]
+    return found
+
+
+def _shuffle(evidence: Evidence, models: list[Model]) -> list[np.ndarray]:
     columns, n_rows, repeats = used_columns(models), len(evidence.labeled), evidence.n_repeats
     evidence.rows.values(columns)  # encoded once, here, for all the copies
     rows, weights = evidence.rows.take(evidence.labeled), evidence.row_weights[evidence.labeled]
