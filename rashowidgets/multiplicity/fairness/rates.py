@@ -37,7 +37,9 @@ def group_rates(evidence: Evidence, models: Sequence[Model]) -> dict[str, np.nda
         return {"mean_prediction": means[..., :1], "mean_squared_error": means[..., 1:]}
     actual = np.zeros(totals.shape[1:3])
     np.add.at(actual, (groups.codes, evidence.truth[groups.rows].astype(np.int64)), groups.weights)
-    others = actual @ (1 - np.eye(actual.shape[1]))  # not a difference, which rounding keeps from 0
+    others = actual @ (
+        1 - np.eye(len(evidence.classes))
+    )  # not a difference, which rounding keeps from 0
     watched = slice(None) if evidence.positive is None else [evidence.positive]
     wrong, right = totals[..., watched, 0], totals[..., watched, 1]
     actual, others = actual[:, watched], others[:, watched]

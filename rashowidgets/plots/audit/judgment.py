@@ -67,9 +67,8 @@ def judgment_chart(
                 Ranges(x, y, *interval, 1, color=color) if alone else Points(x, y, 2, color=color)
             )
         elif curve in _DECIDED:
-            lines.append(
-                Points(*found.decisions.iloc[[at]][_DECIDED[curve]].T.values, 4.5, color=color)
-            )
+            at_x, at_y = found.decisions.iloc[at][_DECIDED[curve]]
+            lines.append(Points([at_x], [at_y], 4.5, color=color))
         elif cutoff is not None and cutoff <= x.max():
             lines.append(Points([cutoff], [np.interp(cutoff, x, y)], 4.5, color=color))
     shown = frame[frame["group"].isin(found.summary.index[list(groups)])]

@@ -52,6 +52,7 @@ class AuditApp(AuditChoices):
     def __init__(self, link: Selection, with_errors: bool = True) -> None:
         super().__init__(link)
         self._with_errors = with_errors
+        self._drawn_at = 0.0
         self._answered: dict[str, tuple] = {}  # what each slow page shows the answer to
         self.toolbar, self.chips, self.outside = Controls(), Controls(), Text()
         self.rows = RowsPanel(self._set("row"))
@@ -177,7 +178,7 @@ class AuditApp(AuditChoices):
         def refine() -> AuditReport | None:
             if is_final:
                 return None
-            _pause()
+            _pause(self._drawn_at)
             return measure(whole.within(tolerance), self._variable)[0]
 
         def show(report: AuditReport | None) -> None:
@@ -191,7 +192,7 @@ class AuditApp(AuditChoices):
     # Drawing
 
     def _draw(self) -> None:
-        whole, level = self._require_report(), self._level
+        whole, level, self._drawn_at = self._require_report(), self._level, time.monotonic()
         brushed = self._brushed()
         if brushed is not None and not len(brushed):
             self._clear_brushes()
@@ -294,7 +295,7 @@ class AuditApp(AuditChoices):
 
         def work() -> Any:
             if not is_in_sight:
-                _pause()
+                _pause(self._drawn_at)
             return question()
 
         def done(found: Any) -> None:
@@ -309,7 +310,7 @@ class AuditApp(AuditChoices):
 
         def work() -> tuple:
             if after_pause and self.dispute.models:
-                _pause()
+                _pause(self._drawn_at)
             return report.explain(row, changes, most=6), report.outcome(row, changes)
 
         def show(found: tuple) -> None:
@@ -337,9 +338,9 @@ def measure(report: AuditReport, variable: Hashable = None) -> tuple[AuditReport
     return report, variable
 
 
-def _pause() -> None:
+def _pause(since: float) -> None:
     """Let a slider come to rest before starting work that would slow its redraws."""
-    job, end = current_job(), time.monotonic() + _PAUSE_SECONDS
-    while time.monotonic() < end:
+    job = current_job()
+    while time.monotonic() < since + _PAUSE_SECONDS:
         job.check()
         time.sleep(0.01)

@@ -35,7 +35,9 @@ class FairerPage:
         self.tried.on("pick", lambda id: on_model(self._report.listing.members[id]))
         self.carriers = ChartView(name="gap_carriers", height=140)
         self.impact = TableView(label="Impact ratios", height=140)
-        self.exports = ExportButtons(run, lambda: self.found and self.found.model, self._card)
+        self.exports = ExportButtons(
+            run, lambda: self.found.model if self.found else None, self._card
+        )
         texts = self.record.values()
         self.finding = Panel("Searching", self.controls, *texts, self.exports, width=480)
         self._details = [
