@@ -21,6 +21,7 @@ from rashowidgets.table import Table, Variable
 MAX_SPLITS = 1024
 _MOST_GIVEN_SPLITS = 200  # where the table or the user, not we, chose them
 _DEFAULT_CUTS = {"thresholds": 4, "quantiles": 2}
+_CUTS_FOR_SQUARES = 7  # a mean over the set gains from more thresholds
 # By depth: how many splits a search handles at ease. Only the essential ones may go beyond.
 _EASY_SPLITS = (128, 128, 128, 128, 80, 48, 32)
 # By depth: the most splits under squared error, whose search can skip few subsets.
@@ -55,7 +56,8 @@ def choose_splits(
     error, the target also chooses groups of a category's levels.
     """
     _check_settings(binning, n_cuts, max_splits)
-    n_cuts = n_cuts or _DEFAULT_CUTS[binning]
+    is_finer = loss != "error" and binning == "thresholds"
+    n_cuts = n_cuts or (_CUTS_FOR_SQUARES if is_finer else _DEFAULT_CUTS[binning])
     own = _read_cuts(table, cuts or {})
     is_supervised = len(table.y) > 0
     seed = read_seed(random_state)

@@ -48,7 +48,7 @@ class RashomonTreeClassifier(TreeSearch, SearchClassifier):
         equal size. A column of zeros and ones, a category and missing cells are one split each.
         Under squared error, the target also chooses groups of a category's levels.
     n_cuts : int, optional
-        The most cuts in a numeric column: by default 4 thresholds, or 2 quantiles.
+        The most cuts in a numeric column: by default 7 thresholds (4 with "error"), or 2 quantiles.
     cuts : dict, optional
         Your own cuts for some columns, as in ``{"age": [18, 65]}``.
     max_splits : int, optional

@@ -12,7 +12,11 @@ from rashowidgets.table import Table
 from rashowidgets.trees.class_weights import whole_row_weights
 from rashowidgets.trees.costs import Costs, grid_size
 from rashowidgets.trees.graph.fingerprints import salts_for
-from rashowidgets.trees.search.mistakes import class_mistakes, share_bound, two_class_mistakes
+from rashowidgets.trees.search.mistakes import (
+    class_mistakes,
+    share_bound,
+    two_class_mistakes,
+)
 from rashowidgets.trees.search.pairs import count_packed
 from rashowidgets.trees.search.problem import CLASSES, ITEMS, Squares, TreeProblem, distinct_rows
 from rashowidgets.trees.search.squared import class_squares, quantity_squares, two_class_squares
@@ -23,7 +27,7 @@ _QUANTA = 1 << 30  # in the whole of a sum of real numbers
 
 class Arranged(NamedTuple):
     problem: TreeProblem
-    steps: tuple[Any, Any, Any]
+    steps: tuple[Any, ...]
     """The kernels for COUNT, RATE and SHARE_BOUND."""
     costs: Costs
     leaf_cost: int
@@ -228,9 +232,13 @@ def arrange(
         n_splits=n_splits,
         per_loss=loss.costs.per_loss,
         per_leaf=loss.costs.per_leaf,
-        keep_trivial=bool(keep_trivial or objective.is_squared),
+        keep_trivial=int(keep_trivial or objective.is_squared),
     )
     count = count_packed if loss.values is None else count_values
     # A row swings a squared error too far for one subset to bound another.
-    steps = count, loss.rate, None if objective.is_squared else share_bound
+    steps = (
+        count,
+        loss.rate,
+        None if objective.is_squared else share_bound,
+    )
     return Arranged(problem, steps, loss.costs, loss.costs.of_leaf(loss.leaf_loss), loss.label)

@@ -5,10 +5,12 @@ bound for both sides of every split, and closes the gap only where the split cou
 the frame's limit. Threads share what they learn through one memo.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import int32, int64, uint64
 
-from rashowidgets.runtime.jit import entry_kernel, inner_kernel, kernel, stop_requested
+from rashowidgets.runtime.jit import entry_kernel, inner_kernel, stop_requested
 from rashowidgets.solvers.simd.vectors import (
     WIDTH,
     largest,
@@ -23,8 +25,6 @@ from rashowidgets.trees.costs import MAX_WEIGHT, NEVER
 from rashowidgets.trees.graph.fingerprints import fingerprint
 from rashowidgets.trees.search.frames import (
     BEST,
-    KEY,
-    KEY_TOO,
     LEAF,
     LIMIT,
     LOWER,
@@ -34,9 +34,17 @@ from rashowidgets.trees.search.frames import (
     UPPER,
     Frames,
 )
-from rashowidgets.trees.search.intrinsics import widen
+from rashowidgets.trees.search.intrinsics import prefetch, widen
 from rashowidgets.trees.search.problem import CLASSES, IDEAL, ITEMS, TreeProblem
-from rashowidgets.trees.search.steps import COUNT, OPEN, RATE, SHARE_BOUND, call
+from rashowidgets.trees.search.steps import (
+    COUNT,
+    OPEN,
+    RATE,
+    SHARE_BOUND,
+    call,
+    held,
+    hold,
+)
 
 MEMO_PROBES = 4
 
@@ -73,13 +81,14 @@ def open_frame(
 
     ``as_leaf`` is the cost of the subset as one leaf.
     """
-    call(problem.steps[COUNT], (problem, frames, level, depth, 1))
+    shared = hold((problem, frames))
+    call(problem.steps[COUNT], (shared, level, depth, 1))
     sums, losses, costs = frames.sums[level], frames.losses[level], frames.costs[level]
     n_splits, per_loss, per_leaf = problem.n_splits, problem.per_loss, problem.per_leaf
     for kind in range(sums.shape[1]):
         for first in range(0, n_splits, WIDTH):
             store(sums, (0, kind, first), frames.totals[kind] - load(sums, (1, kind, first)))
-    call(problem.steps[RATE], (problem, frames, level, n_splits if depth > 1 else 0))
+    call(problem.steps[RATE], (shared, level, n_splits if depth > 1 else 0))
     best = splat(as_leaf)
     for first in range(0, n_splits, WIDTH):
         fewest = minimum(load(sums, (0, ITEMS, first)), load(sums, (1, ITEMS, first)))
@@ -100,8 +109,9 @@ def open_frame(
 
 
 @inner_kernel
-def _two_level_cost(problem: TreeProblem, frames: Frames, level: int, split: int, side: int) -> int:
+def _two_level_cost(shared: Any, level: int, split: int, side: int) -> int:
     """The best cost of depth two on one side of a split, given its pairs on the next level."""
+    problem, frames = held(shared)
     parent, sums, losses = frames.sums[level], frames.sums[level + 1], frames.losses[level + 1]
     for first in range(0, problem.n_splits, WIDTH):
         # Only the total of the ideal scores matters, so one side takes it all.
@@ -113,7 +123,7 @@ def _two_level_cost(problem: TreeProblem, frames: Frames, level: int, split: int
                 yes = load(parent, (1, kind, first)) - yes
             store(sums, (1, kind, first), yes)
             store(sums, (0, kind, first), parent[side, kind, split] - yes)
-    call(problem.steps[RATE], (problem, frames, level + 1, problem.n_splits))
+    call(problem.steps[RATE], (shared, level + 1, problem.n_splits))
     two = three = four = splat(int32(MAX_WEIGHT))
     for first in range(0, problem.n_splits, WIDTH):
         no_leaf, yes_leaf = load(losses, (LEAF, 0, first)), load(losses, (LEAF, 1, first))
@@ -128,17 +138,17 @@ def _two_level_cost(problem: TreeProblem, frames: Frames, level: int, split: int
 
 
 @inner_kernel
-def _learn(
-    problem: TreeProblem, frames: Frames, level: int, split: int, side: int, known: int
-) -> None:
+def _learn(shared: Any, level: int, split: int, side: int, known: int) -> None:
     """Record what the memo knows, or will, about one side of a split."""
-    costs, bound = frames.costs[level], known >> 1
+    problem, frames = held(shared)
+    costs, state, bound = frames.costs[level], frames.state[level], known >> 1
     if known & 1:
         costs[UPPER, side, split] = bound
+        state[BEST] = min(state[BEST], bound + costs[UPPER, 1 - side, split])
     if bound > costs[LOWER, side, split]:
         costs[LOWER, side, split] = bound
         if problem.steps[SHARE_BOUND]:
-            call(problem.steps[SHARE_BOUND], (problem, frames, level, split, side))
+            call(problem.steps[SHARE_BOUND], (shared, level, split, side))
 
 
 @inner_kernel
@@ -163,46 +173,58 @@ def _is_open(costs: np.ndarray, split: int, limit: int) -> bool:
     return lowest <= limit and lowest < costs[UPPER, 0, split] + costs[UPPER, 1, split]
 
 
-@kernel(inline="always")  # compiles sooner than a call
-def _work_on_split(
-    problem: TreeProblem, frames: Frames, memo: np.ndarray, level: int, depth: int
-) -> bool:
-    """Settle the frame's current split, or else open the next frame on a side and say so."""
-    costs, state, subset = frames.costs[level], frames.state[level], frames.subset[level]
-    split, limit = state[SPLIT], state[LIMIT]
-    no = fingerprint(subset, problem.branches[2 * split], problem.salts, depth - 1)
-    yes = fingerprint(subset, problem.branches[2 * split + 1], problem.salts, depth - 1)
-    known = (_recall(memo, no[0], no[1]), _recall(memo, yes[0], yes[1]))
-    for side in range(2):
-        _learn(problem, frames, level, split, side, known[side])
-    if not _is_open(costs, split, limit):
-        return False
-    if depth == 3:
-        # Only the smaller side is counted.
-        side = int64(frames.sums[level, 1, ITEMS, split] < frames.sums[level, 0, ITEMS, split])
-        _descend(frames.subset, level, problem.branches[2 * split + side])
-        call(problem.steps[COUNT], (problem, frames, level + 1, 2, 0))
-        for is_larger in range(2):
-            if is_larger:
-                _take_rest(frames.pairs[level], frames.pairs[level + 1], problem.n_splits)
-                side = 1 - side
-            exact, key = (
-                2 * _two_level_cost(problem, frames, level, split, side) + 1,
-                yes if side else no,
-            )
-            _remember(memo, key[0], key[1], exact)
-            _learn(problem, frames, level, split, side, exact)
-        return False
+@inner_kernel
+def _find_keys(shared: Any, memo: np.ndarray, level: int, depth: int, stop: int) -> None:
+    """Those of the open splits, all at once, so that the waits for the memo overlap."""
+    problem, frames = held(shared)
+    state, subset, keys = frames.state[level], frames.subset[level], frames.keys[level]
+    for split in range(state[SPLIT], stop):
+        for side in range(2 * _is_open(frames.costs[level], split, state[LIMIT])):
+            key = fingerprint(subset, problem.branches[2 * split + side], problem.salts, depth - 1)
+            keys[split, side, 0], keys[split, side, 1] = key
+            prefetch(memo, key[0] & (len(memo) - 1))
+
+
+@inner_kernel
+def _consult(shared: Any, memo: np.ndarray, level: int, start: int, stop: int) -> None:
+    """Learn what the memo knows of some splits, as far as they are open."""
+    _, frames = held(shared)
+    keys = frames.keys[level]
+    for split in range(start, stop):
+        for side in range(2 * _is_open(frames.costs[level], split, frames.state[level, LIMIT])):
+            known = _recall(memo, keys[split, side, 0], keys[split, side, 1])
+            _learn(shared, level, split, side, known)
+
+
+@inner_kernel
+def _solve_two_levels(shared: Any, memo: np.ndarray, level: int, split: int) -> None:
+    """Find the best costs of depth two on both sides. Only the smaller side is counted."""
+    problem, frames = held(shared)
+    side = int64(frames.sums[level, 1, ITEMS, split] < frames.sums[level, 0, ITEMS, split])
+    _descend(frames.subset, level, problem.branches[2 * split + side])
+    call(problem.steps[COUNT], (shared, level + 1, 2, 0))
+    for is_larger in range(2):
+        if is_larger:
+            _take_rest(frames.pairs[level], frames.pairs[level + 1], problem.n_splits)
+            side = 1 - side
+        exact, key = 2 * _two_level_cost(shared, level, split, side) + 1, frames.keys[level, split]
+        _remember(memo, key[side, 0], key[side, 1], exact)
+        _learn(shared, level, split, side, exact)
+
+
+@inner_kernel
+def _open_side(shared: Any, level: int, depth: int, split: int) -> None:
+    """Open the next frame on one side of a split."""
+    problem, frames = held(shared)
+    costs, state = frames.costs[level], frames.state[level]
     # The cheaper side is the quicker to solve, and then tightens the limit of the other.
     side = int64(costs[UPPER, 1, split] < costs[UPPER, 0, split])
     if costs[LOWER, side, split] == costs[UPPER, side, split]:
         side = 1 - side
     state[SIDE] = side
-    state[KEY], state[KEY_TOO] = yes if side else no
     _descend(frames.subset, level, problem.branches[2 * split + side])
-    left, as_leaf = limit - costs[LOWER, 1 - side, split], costs[LEAF, side, split]
+    left, as_leaf = state[LIMIT] - costs[LOWER, 1 - side, split], costs[LEAF, side, split]
     call(problem.steps[OPEN], (problem, frames, level + 1, depth - 1, left, as_leaf))
-    return True
 
 
 @inner_kernel
@@ -229,22 +251,31 @@ def settle(
 
     Those are the ones within the frame's limit, and within ``slack`` of its best.
     """
-    level = int64(0)
+    shared, level = hold((problem, frames)), int64(0)
+    is_new = True
     while not stop_requested(flag):
         costs, state = frames.costs[level], frames.state[level]
-        split = state[SPLIT]
-        if level == 0 and split == stop:
-            return
-        if split == problem.n_splits:
+        split, end = state[SPLIT], problem.n_splits if level else stop
+        if split == end:
+            if level == 0:
+                return
             known = _conclusion(costs, state[BEST], problem.n_splits)
-            level -= 1
-            state = frames.state[level]
-            _remember(memo, state[KEY], state[KEY_TOO], known)
-            _learn(problem, frames, level, state[SPLIT], state[SIDE], known)
+            level, is_new = level - 1, False
+            split, side = frames.state[level, SPLIT], frames.state[level, SIDE]
+            key = frames.keys[level, split, side]
+            _remember(memo, key[0], key[1], known)
+            _learn(shared, level, split, side, known)
             continue
-        state[BEST] = min(state[BEST], costs[UPPER, 0, split] + costs[UPPER, 1, split])
         state[LIMIT] = min(state[LIMIT], state[BEST] + (-1 if level else slack))
+        if is_new:
+            _find_keys(shared, memo, level, depth - level, end)
+        if is_new or depth - level > 3:  # deeper searches add to the memo meanwhile
+            _consult(shared, memo, level, split, end if is_new else split + 1)
+        is_new = False
         if not _is_open(costs, split, state[LIMIT]):
             state[SPLIT] += 1
-        elif _work_on_split(problem, frames, memo, level, depth - level):
-            level += 1
+        elif depth - level == 3:
+            _solve_two_levels(shared, memo, level, split)
+        else:
+            _open_side(shared, level, depth - level, split)
+            level, is_new = level + 1, True

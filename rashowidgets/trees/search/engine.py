@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import int64, typeof
+from numba import int64, typeof, types
 
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.parallel import parallel_map, worker_count
@@ -19,7 +19,7 @@ from rashowidgets.trees.search.bounds import open_frame, settle
 from rashowidgets.trees.search.expand import OF_SPLIT, add_edges, find_edges
 from rashowidgets.trees.search.frames import BEST, LOWER, SPLIT, Frames, frames_for
 from rashowidgets.trees.search.problem import TreeProblem
-from rashowidgets.trees.search.steps import SETTLE, address_of
+from rashowidgets.trees.search.steps import SETTLE, SHARE_BOUND, address_of
 
 _WORTH_THREADS = 0.002  # seconds, as are the next two
 _WORTH_A_TASK = 0.001
@@ -37,11 +37,11 @@ def _linked(problem: TreeProblem, steps: tuple, frames: Frames, memo: np.ndarray
     if steps not in _addresses:
         both = typeof(problem._replace(steps=(0,) * (SETTLE + 1))), typeof(frames)
         of_settle = typeof(memo), int64, int64, int64, typeof(current_job().flag)
-        others = [(int64,) * 3, (int64,) * 2, (int64,) * 3, (int64,) * 4, of_settle]
-        _addresses[steps] = tuple(
-            address_of(step, (*both, *rest)) if step else 0
-            for step, rest in zip((*steps, open_frame, settle), others, strict=True)
-        )
+        shared = types.CPointer(types.Tuple(both))
+        kinds = [(shared, *[int64] * count) for count in (3, 2, 3)]
+        kinds += [(*both, *[int64] * 4), (*both, *of_settle)]
+        pairs = zip((*steps, open_frame, settle), kinds, strict=True)
+        _addresses[steps] = tuple(address_of(step, own) if step else 0 for step, own in pairs)
     return problem._replace(steps=_addresses[steps])
 
 
@@ -56,7 +56,7 @@ class GraphSearch:
         self.root_leaf, self.best, self.is_new = leaf_cost - 1 + label, leaf_cost, True
         self.n_workers = worker_count(n_jobs, local=True)
         # The memo only saves work, so it can be of any size, and forgets when full.
-        visited = self._subsets(depth) / (2 if steps[-1] else 1)  # shared bounds prune
+        visited = self._subsets(depth) / (2 if steps[SHARE_BOUND] else 1)  # shared bounds prune
         n_slots = min(visited + 64, _LARGEST_MEMO, max_bytes / 8 / 24)
         self.memo = np.zeros((1 << int(n_slots).bit_length(), 3), np.int64)
         self.idle = [frames_for(problem, depth)]
@@ -148,7 +148,9 @@ class GraphSearch:
             current_job().stage(f"Collecting splits at level {self.depth - depth + 1}", len(level))
             self._expand_level(builder, level, depth)
         source = builder.nodes[:, SOURCE]
-        return builder.graph((source & ~LEAVES) + 1, source & LEAVES, self.problem.keep_trivial)
+        return builder.graph(
+            (source & ~LEAVES) + 1, source & LEAVES, bool(self.problem.keep_trivial)
+        )
 
     def _expand_level(self, builder: Builder, level: range, depth: int) -> None:
         problem, seconds = self.problem, self._seconds(depth)

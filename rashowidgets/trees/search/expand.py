@@ -55,7 +55,7 @@ def _is_only_leaf(
         return depth == 0 or budget < min(stump, 3 * problem.per_leaf)
     # Ties go to the first class, so its leaf has only trivial splits unless one of them gains.
     gains = stump < costs[LEAF, side, split] + problem.per_leaf
-    return budget < stump or not (gains or label or problem.keep_trivial)
+    return budget < stump or not (gains or label + problem.keep_trivial > 0)
 
 
 @entry_kernel
@@ -104,7 +104,7 @@ def find_edges(
                 child[KEY], child[KEY_TOO] = key
                 child[CHILD_BUDGET], child[CHILD_SOURCE] = budget, source
             differ = (found[n_found, 0, CHILD_SOURCE] ^ found[n_found, 1, CHILD_SOURCE]) & LEAVES
-            n_found += problem.keep_trivial or n_leaves < 2 or differ != 0
+            n_found += problem.keep_trivial != 0 or n_leaves < 2 or differ != 0
     return n_found
 
 

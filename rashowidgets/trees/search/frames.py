@@ -9,7 +9,7 @@ from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.solvers.simd.vectors import WIDTH, padded
 from rashowidgets.trees.search.problem import CLASSES, TreeProblem
 
-LIMIT, BEST, SPLIT, SIDE, WORDS, KEY, KEY_TOO = range(7)
+LIMIT, BEST, SPLIT, SIDE, WORDS = range(5)
 LEAF, STUMP, LOWER, UPPER = range(4)
 
 
@@ -29,6 +29,8 @@ class Frames(NamedTuple):
     """Those of a LEAF and of the best STUMP, which is two leaves, by sides by splits."""
     costs: np.ndarray
     """LEAF, STUMP, and the LOWER and UPPER bound on any subtree, by sides by splits."""
+    keys: np.ndarray
+    """Splits by sides: the two halves of a subset's key in the memo."""
     state: np.ndarray
 
 
@@ -48,5 +50,6 @@ def frames_for(problem: TreeProblem, depth: int) -> Frames:
         pairs=zeros(levels, n_sums - CLASSES, lanes, lanes),
         losses=zeros(levels, 2, 2, lanes),
         costs=aligned_zeros(levels, 4, 2, lanes, dtype=np.int64),
-        state=np.empty((levels, KEY_TOO + 1), np.int64),
+        keys=np.empty((levels, lanes, 2, 2), np.int64),
+        state=np.empty((levels, WORDS + 1), np.int64),
     )

@@ -30,6 +30,22 @@ truncate = _conversion("fptosi", types.int32)  # The whole parts must fit 32 bit
 
 
 @intrinsic
+def prefetch(typing: Any, matrix: Any, row: Any) -> Any:
+    """Start to bring the beginning of a row into the processor's cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        array, whole = context.make_array(matrix)(context, builder, values[0]), ir.IntType(32)
+        index = [values[1], values[1].type(0)]
+        pointer = cgutils.get_item_pointer(context, builder, matrix, array, index)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, whole, whole, whole])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(pointer, cgutils.voidptr_t)
+        builder.call(function, [address, whole(0), whole(3), whole(1)])  # data, to read and keep
+
+    return types.none(matrix, types.int64), emit
+
+
+@intrinsic
 def mirror_tile(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Copy the square tile at ``matrix[row, column]``, transposed, to ``matrix[column, row]``."""
 

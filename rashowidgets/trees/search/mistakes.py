@@ -7,10 +7,11 @@ from numba import int32
 
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, load, maximum, minimum, splat, store
-from rashowidgets.trees.search.frames import LEAF, LOWER, STUMP, WORDS, Frames
+from rashowidgets.trees.search.frames import LEAF, LOWER, STUMP, WORDS
 from rashowidgets.trees.search.intrinsics import widen
 from rashowidgets.trees.search.pairs import sum_with
-from rashowidgets.trees.search.problem import CLASSES, IDEAL, SWING, TreeProblem
+from rashowidgets.trees.search.problem import CLASSES, IDEAL, SWING
+from rashowidgets.trees.search.steps import held
 
 
 @inner_kernel
@@ -27,8 +28,9 @@ def _store_losses(
 
 
 @step_kernel
-def two_class_mistakes(problem: TreeProblem, frames: Frames, level: int, n_seconds: int) -> None:
+def two_class_mistakes(shared: Any, level: int, n_seconds: int) -> None:
     # Leaves with sums s and total - s score max(0, total, s, total - s): only extremes matter.
+    problem, frames = held(shared)
     sums, pairs = frames.sums[level], frames.pairs[level]
     for first in range(0, problem.n_splits, WIDTH):
         no, yes = load(sums, (0, CLASSES, first)), load(sums, (1, CLASSES, first))
@@ -43,7 +45,8 @@ def two_class_mistakes(problem: TreeProblem, frames: Frames, level: int, n_secon
 
 
 @step_kernel
-def class_mistakes(problem: TreeProblem, frames: Frames, level: int, n_seconds: int) -> None:
+def class_mistakes(shared: Any, level: int, n_seconds: int) -> None:
+    problem, frames = held(shared)
     sums, pairs = frames.sums[level], frames.pairs[level]
     for first in range(0, problem.n_splits, WIDTH):
         best_no = best_yes = splat(int32(0))
@@ -62,17 +65,18 @@ def class_mistakes(problem: TreeProblem, frames: Frames, level: int, n_seconds: 
 
 
 @step_kernel
-def share_bound(problem: TreeProblem, frames: Frames, level: int, split: int, side: int) -> None:
+def share_bound(shared: Any, level: int, split: int, side: int) -> None:
     """Pass the lower bound of one side of a split on to the subsets that resemble it."""
+    problem, frames = held(shared)
     sums, costs = frames.sums[level], frames.costs[level]
     packed, swings = frames.packed[level], frames.weights[level, SWING]
     bound = costs[LOWER, side, split]
     for first in range(0, problem.n_splits, WIDTH):
-        shared = sum_with(packed, swings, frames.state[level, WORDS], split, first)
+        common = sum_with(packed, swings, frames.state[level, WORDS], split, first)
         if side == 0:
-            shared = load(sums, (1, SWING, first)) - shared
+            common = load(sums, (1, SWING, first)) - common
         # Whatever lies on one side of another split is lost to its other side.
-        lost_to_no, lost_to_yes = widen(shared), widen(sums[side, SWING, split] - shared)
+        lost_to_no, lost_to_yes = widen(common), widen(sums[side, SWING, split] - common)
         no, yes = load(costs, (LOWER, 0, first)), load(costs, (LOWER, 1, first))
         store(costs, (LOWER, 0, first), maximum(no, bound - lost_to_no * problem.per_loss))
         store(costs, (LOWER, 1, first), maximum(yes, bound - lost_to_yes * problem.per_loss))

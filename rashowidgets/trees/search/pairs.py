@@ -11,9 +11,10 @@ from numba import int32, int64, uint64
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, where
 from rashowidgets.splits.bits import count_bits, lanes_of, lowest_bit
-from rashowidgets.trees.search.frames import WORDS, Frames
+from rashowidgets.trees.search.frames import WORDS
 from rashowidgets.trees.search.intrinsics import mirror_tile
 from rashowidgets.trees.search.problem import CLASSES, TreeProblem
+from rashowidgets.trees.search.steps import held
 
 
 @inner_kernel
@@ -113,7 +114,8 @@ def _sum_pairs(
 
 
 @step_kernel
-def count_packed(problem: TreeProblem, frames: Frames, level: int, depth: int, singly: int) -> None:
+def count_packed(shared: Any, level: int, depth: int, singly: int) -> None:
+    problem, frames = held(shared)
     packed, weights, pairs = frames.packed[level], frames.weights[level], frames.pairs[level]
     n_words = _pack(problem, frames.subset[level], frames.items, packed, weights, frames.totals)
     frames.state[level, WORDS] = n_words

@@ -57,7 +57,7 @@ class TreeProblem(NamedTuple):
     n_splits: int
     per_loss: int
     per_leaf: int
-    keep_trivial: bool
+    keep_trivial: int
     steps: tuple[int, ...] = ()
     """Addresses; see `steps`."""
 

@@ -13,9 +13,10 @@ from numba import int32
 
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, load, maximum, minimum, splat, store, where
-from rashowidgets.trees.search.frames import LEAF, STUMP, Frames
+from rashowidgets.trees.search.frames import LEAF, STUMP
 from rashowidgets.trees.search.intrinsics import as_floats, truncate
-from rashowidgets.trees.search.problem import CLASSES, SHARE, Squares, TreeProblem
+from rashowidgets.trees.search.problem import CLASSES, SHARE, Squares
+from rashowidgets.trees.search.steps import held
 
 # A little over a half, so that the last bit of a float never decides which way a tie rounds.
 _ROUNDING = 0.5 + 1e-6
@@ -47,7 +48,8 @@ def _two_class_loss(squares: Squares, share: float, firsts: Any, seconds: Any) -
 
 
 @step_kernel
-def two_class_squares(problem: TreeProblem, frames: Frames, level: int, n_seconds: int) -> None:
+def two_class_squares(shared: Any, level: int, n_seconds: int) -> None:
+    problem, frames = held(shared)
     sums, pairs, losses = frames.sums[level], frames.pairs[level], frames.losses[level]
     squares, share = problem.squares, problem.classes[SHARE, 1]
     for first in range(0, problem.n_splits, WIDTH):
@@ -80,7 +82,8 @@ def _class_loss(squares: Squares, sums: tuple) -> Any:
 
 
 @step_kernel
-def class_squares(problem: TreeProblem, frames: Frames, level: int, n_seconds: int) -> None:
+def class_squares(shared: Any, level: int, n_seconds: int) -> None:
+    problem, frames = held(shared)
     sums, pairs, losses = frames.sums[level], frames.pairs[level], frames.losses[level]
     squares, shares = problem.squares, problem.classes[SHARE]
     no_rows = splat(0.0), splat(0.0), splat(0.0)
@@ -110,8 +113,9 @@ def _quantity_loss(squares: Squares, rows: Any, distances: Any, differences: Any
 
 
 @step_kernel
-def quantity_squares(problem: TreeProblem, frames: Frames, level: int, n_seconds: int) -> None:
+def quantity_squares(shared: Any, level: int, n_seconds: int) -> None:
     """The sums of a quantity are the three moments, the last of them not yet squared."""
+    problem, frames = held(shared)
     sums, pairs, losses = frames.sums[level], frames.pairs[level], frames.losses[level]
     squares = problem.squares
     for first in range(0, problem.n_splits, WIDTH):

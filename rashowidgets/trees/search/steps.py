@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-# Places in ``TreeProblem.steps``. Each step takes the problem and the frames, and then:
+# Places in ``TreeProblem.steps``. The first three take `hold` of the problem and frames, and then:
 COUNT = 0  # level, depth, singly: sum the frame's subset over pairs of splits, and singly if asked
 RATE = 1  # level, n_seconds: turn the frame's sums into its losses
 SHARE_BOUND = 2  # level, split, side: raise the bounds of similar subsets. It may be absent
@@ -23,6 +23,28 @@ def address_of(step: Any, argument_types: tuple) -> int:
         step.compile(argument_types)
     compiled = step.overloads[argument_types]
     return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+@intrinsic
+def hold(typing: Any, values: Any) -> Any:
+    """A pointer to a tuple, good until the kernel returns. It spares passing it word by word."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        pointer = cgutils.alloca_once(builder, context.get_data_type(values))
+        context.pack_value(builder, values, given[0], pointer)
+        return pointer
+
+    return types.CPointer(values)(values), emit
+
+
+@intrinsic
+def held(typing: Any, pointer: Any) -> Any:
+    """Undo `hold`."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return context.unpack_value(builder, pointer.dtype, given[0])
+
+    return pointer.dtype(pointer), emit
 
 
 @intrinsic

@@ -12,10 +12,10 @@ from numba import int32, uint64
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, where
 from rashowidgets.splits.bits import lanes_of
-from rashowidgets.trees.search.frames import Frames
 from rashowidgets.trees.search.intrinsics import mirror_tile
 from rashowidgets.trees.search.pairs import list_items
-from rashowidgets.trees.search.problem import CLASSES, TreeProblem
+from rashowidgets.trees.search.problem import CLASSES
+from rashowidgets.trees.search.steps import held
 
 _PER_QUARTER = 16 * WIDTH  # the bins of four splits
 _PER_SUM = 4 * _PER_QUARTER
@@ -70,7 +70,8 @@ def _empty_bins(bins: np.ndarray, start: int, pairs: np.ndarray, top: int, left:
 
 
 @step_kernel
-def count_values(problem: TreeProblem, frames: Frames, level: int, depth: int, singly: int) -> None:
+def count_values(shared: Any, level: int, depth: int, singly: int) -> None:
+    problem, frames = held(shared)
     answers, values, starts = problem.answers, problem.values, problem.segment_starts
     n_blocks, n_sums = answers.shape[1], len(frames.totals)
     sums, pairs, totals = frames.sums[level, 1], frames.pairs[level], frames.totals

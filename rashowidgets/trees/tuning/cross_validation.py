@@ -1,8 +1,8 @@
 """Choosing the price of a leaf, and its shrinkage, by the error on rows that a search did not see.
 
 Each fold chooses its own splits, fewer than the final search has, and finds its best tree at each
-price. A first guess stands unless another value beats it by more than a standard error: the lowest
-of several noisy errors is otherwise mostly luck.
+price. A first guess stands unless another value clearly beats it, since the lowest of
+several noisy errors is otherwise mostly luck.
 """
 
 from collections.abc import Callable
@@ -26,7 +26,7 @@ N_FOLDS = 5
 _ROWS, _DEPTH, _SPLITS = 10_000, 4, 32
 _FEWEST_ROWS = 40
 _STEP, _MOST_STEPS = 2, 3
-_STANDARD_ERRORS = 1.0
+_STANDARD_ERRORS = 1.5
 
 
 class Tuned(NamedTuple):

@@ -22,7 +22,8 @@ from rashowidgets.trees.tuning.thresholds import move_thresholds
 
 _DEPTH, _ROWS = 3, 20_000
 _ROUNDS, _TREES = 2, 8
-_PRICE = 7  # of a leaf, in rows' worth of noise: near what the best of many useless splits gains
+# Of a leaf, in rows' worth of noise: near what the best of many useless splits gains.
+_PRICES = {"brier": 7, "squared": 5}
 _LEAST_PRICE, _MOST_PRICE = 0.0002, 0.1
 _FEWEST_ROWS = 5
 _ROWS_PER_NOISE, _SHRINKAGE = 0.75, 4
@@ -95,9 +96,9 @@ class Pilot:
         best, baseline = self.models[0], self.models.origin.baseline_error
         noise, price, root = 0.999, self.wary, math.sqrt(self.table.n_effective)
         if baseline and best.size > 1:
-            flattery = best.size * _regularization(_PRICE, self.part)
+            flattery = best.size * _regularization(_PRICES[self.loss], self.part)
             noise = min(round(best.error / baseline, 9) + flattery, noise)
-            price = _PRICE * noise
+            price = _PRICES[self.loss] * noise
         return Leaves(
             regularization=_regularization(price, self.table),
             min_leaf=max(self.fewest, int(_ROWS_PER_NOISE * noise * root)),

@@ -17,7 +17,7 @@ from rashowidgets.splits.binning import threshold_between
 from rashowidgets.splits.gains import on_grid, outputs_of
 from rashowidgets.table import Table
 
-_WORTH_A_MOVE = 1.0  # in rows' worth of a tree's squared error
+_WORTH_A_MOVE = 2.0  # in rows' worth of a tree's squared error
 
 
 def move_thresholds(
