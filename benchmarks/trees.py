@@ -127,14 +127,14 @@ def at_quantiles(X: pd.DataFrame, n_cuts: int) -> pd.DataFrame:
 def correlated_cases() -> Iterator[Case]:
     """Thresholds of numbers that move together, so that many splits are nearly as good.
 
-    These five were the least favorable of ten such cases that were tried.
+    The first three were the least favorable to us of ten such cases that were tried.
     """
     for package, item, target, columns, n_cuts, depth, penalty, margin in [
         ("datasets", "quakes", "mag", "", 8, 5, 3, 3),
         ("modeldata", "mlc_churn", "churn", "total_(day|eve|night|intl_min)", 4, 5, 10, 10),
         ("ggplot2", "diamonds", "price", "carat|^[xyz]$|depth|table", 6, 5, 5, 5),
         ("modeldata", "concrete", "compressive_strength", "", 4, 6, 5, 1),
-        ("modeldata", "concrete", "compressive_strength", "", 5, 5, 10, 13),
+        ("modeldata", "ames", "Sale_Price", "Area$|SF$|^Year_B", 3, 6, 12, 14),
     ][: sized(None, 1)]:
         X, y = from_r(package, item, target)
         X = X.filter(regex=columns or ".").sample(min(len(X), 5000), random_state=0)

@@ -53,6 +53,7 @@ def open_apps() -> None:
         (rw.SwagClassifier(max_size=2), three_classes),
         (rw.ProjectionClassifier(), y),
         (rw.RiskScoreClassifier(max_size=3), y),
+        (rw.RashomonTreeRegressor(max_depth=3), counts),
         (rw.ProjectionRegressor(), counts),
         (rw.AdditiveClassifier(max_size=3), y),
     ]:

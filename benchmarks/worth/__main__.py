@@ -5,9 +5,10 @@ python -m benchmarks.worth [--development] [--searches swag] [--tables ames] [--
 """
 
 import argparse
+import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,12 @@ from benchmarks.worth import tables
 from benchmarks.worth.contenders import BASELINES, SEARCHES, worth
 
 ENOUGH_TEST_ROWS = 1_000  # over the splits of one table
+BEST_TREE = "best tree"
+
+
+def with_best_tree(names: Iterable[str]) -> list[str]:
+    """The set of trees predicts by its mean, and its best tree is reported beside it."""
+    return [each for name in names for each in [name, *[BEST_TREE] * (name == "trees")]]
 
 
 def measure(name: str, contenders: dict[str, Callable[[int], Any]], n_splits: int) -> pd.DataFrame:
@@ -34,8 +41,13 @@ def measure(name: str, contenders: dict[str, Callable[[int], Any]], n_splits: in
                 estimator.fit(X, y)
                 seconds = time.process_time() - started
                 runs.append((contender, worth(estimator, X_test, y_test, n_classes), seconds))
+                if contender == "trees":
+                    best = estimator.models_[0]
+                    runs.append((BEST_TREE, worth(best, X_test, y_test, n_classes), seconds))
+                    if best.size == 1:
+                        print(f"The best tree of {name}, split {seed}, is a leaf.", file=sys.stderr)
     frame = pd.DataFrame(runs, columns=["contender", "worth", "seconds"])
-    return frame.groupby("contender").mean().reindex(list(contenders))
+    return frame.groupby("contender").mean().reindex(with_best_tree(contenders))
 
 
 def main() -> None:
@@ -60,10 +72,10 @@ def main() -> None:
             results[name] = measure(name, contenders, options.splits)
             yield [name, *("" if np.isnan(v) else f"{v:.3f}" for v in results[name]["worth"])]
 
-    print_table(["Table", *contenders], by_table())
+    print_table(["Table", *with_best_tree(contenders)], by_table())
     found = pd.concat(results, names=["table"]).unstack()
     header = ["Search", "Against", "Tables", "Mean", "Worst", "Worst on", "Median CPU s"]
-    print_table(header, differences(found, options.searches, options.baselines))
+    print_table(header, differences(found, with_best_tree(options.searches), options.baselines))
 
 
 def differences(found: pd.DataFrame, searches: list[str], baselines: list[str]) -> Iterator[list]:

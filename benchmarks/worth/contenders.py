@@ -58,7 +58,7 @@ SEARCHES: dict[str, Callable[[int], Any]] = {
     "projection": lambda n: {0: rw.ProjectionRegressor(), 2: rw.ProjectionClassifier()}.get(n),
     "additive": lambda n: rw.AdditiveClassifier() if n else rw.AdditiveRegressor(),
     "scores": lambda n: rw.RiskScoreClassifier() if n == 2 else None,
-    "trees": lambda n: rw.RashomonTreeClassifier() if n else None,
+    "trees": lambda n: rw.RashomonTreeClassifier() if n else rw.RashomonTreeRegressor(),
 }
 
 

@@ -32,10 +32,9 @@ class TreePredictions(ModelSet):
         if trees.training.objective.is_squared:
             return trees.pricing.error(trees.costs) * table.n_effective
         mistakes = trees.pricing.loss(trees.costs)
-        if table.weights is None:
-            return mistakes
         by_weight = trees.training.sums_on(()) @ trees.training.objective.class_weights
-        return mistakes * (by_weight / trees.pricing.scale)
+        factor = by_weight / trees.pricing.scale  # fractional weights were scaled to whole ones
+        return mistakes if factor == 1 else mistakes * factor
 
     def _by_row(
         self, X: Any, gather: Callable[..., np.ndarray], values: np.ndarray, neutral: float

@@ -1,12 +1,14 @@
 """What a search gives when the user sets nothing, and what the older calls still give."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.base import clone
-from sklearn.metrics import roc_auc_score
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.base import clone, is_classifier
+from sklearn.datasets import make_friedman1
+from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from rashowidgets import RashomonTreeClassifier
+from rashowidgets import RashomonTreeClassifier, RashomonTreeRegressor
 from rashowidgets.datasets import load_credit
 from rashowidgets.trees import ladder
 
@@ -115,3 +117,69 @@ def test_a_rule_gives_its_risk_and_rows():
     leaves = [rule.partition(" then ")[2] for rule in tree.rules()]
     assert leaves == ["fine (ill: 40%, 5 rows)", "fine (ill: 10%, 10 rows)"]
     assert "fine\\nill: 40%\\n5 rows" in tree.to_dot()
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        RashomonTreeClassifier(max_depth=3),
+        RashomonTreeClassifier(0.01, max_depth=3, class_weight="balanced"),
+        RashomonTreeRegressor(max_depth=3),
+    ],
+)
+def test_whole_weights_equal_repeated_rows(search):
+    X, y = (part[:300] for part in load_credit())
+    X, y = (X, y) if is_classifier(search) else (X.drop(columns="Amount"), X["Amount"])
+    weights = np.random.default_rng(0).integers(0, 4, len(X))
+    weighted = clone(search).fit(X, y, sample_weight=weights)
+    repeated = clone(search).fit(X.loc[X.index.repeat(weights)], y.repeat(weights))
+    assert weighted.choices_ == repeated.choices_
+    assert [s.rule for s in weighted.splits_] == [s.rule for s in repeated.splits_]
+    sets = [fitted.models_.filter(min_leaf=20) for fitted in (weighted, repeated)]
+    pd.testing.assert_frame_equal(*(models.error_counts() for models in sets))
+    np.testing.assert_allclose(*(models.prediction_range(X) for models in sets))
+
+
+def test_survey_weights_are_not_more_data():
+    X, y = rare_class(2000, 0)
+    weights = np.random.default_rng(0).lognormal(size=len(X))
+    plain, small, large = (
+        RashomonTreeClassifier(max_depth=2).fit(X, y, sample_weight=w)
+        for w in (None, weights, 1000 * weights)
+    )
+    assert small.choices_ == large.choices_
+    assert small.margin_ > plain.margin_
+    counted = RashomonTreeClassifier(0.001, max_depth=2).fit(X, y, sample_weight=weights).models_[0]
+    wrong = np.average(counted.predict(X) != y, weights=weights)
+    assert counted.error == pytest.approx(wrong, abs=0.001)
+    assert counted.error_rate == pytest.approx(wrong)
+
+
+def test_cross_validation_overrules_a_first_guess_that_is_wrong():
+    """Four bits' parity looks like noise to a shallow search, which so shrinks leaves too far."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (300, 5))
+    trees = RashomonTreeRegressor().fit(X, X[:, :4].sum(axis=1) % 2 + rng.normal(0, 0.1, 300))
+    assert trees.models_[0].size == 16
+    assert trees.score(X, X[:, :4].sum(axis=1) % 2) > 0.9
+
+
+def test_regression_trees_match_a_greedy_tree_and_are_calibrated():
+    (X, y), (X_new, y_new) = (make_friedman1(n, noise=2, random_state=n) for n in (600, 5000))
+    trees = RashomonTreeRegressor().fit(X, y)
+    greedy = DecisionTreeRegressor(max_depth=4, min_samples_leaf=10, random_state=0).fit(X, y)
+    plain, best, mean = (
+        r2_score(y_new, m.predict(X_new)) for m in (greedy, trees.models_[0], trees)
+    )
+    assert plain - 0.02 < best < mean
+    assert plain < mean
+    assert np.polyfit(trees.models_[0].predict(X_new), y_new, 1)[0] == pytest.approx(1, abs=0.1)
+
+
+def test_the_margin_is_the_spread_of_the_best_trees_gain():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (1000, 1))
+    draws = X[:, 0] + rng.normal(size=(400, 1000)) * np.where(X[:, 0], 3, 1)
+    gains = [np.corrcoef(X[:, 0], y)[0, 1] ** 2 for y in draws]
+    margins = [RashomonTreeRegressor(0.001).fit(X, y).margin_ for y in draws[:8]]
+    assert np.mean(margins) == pytest.approx(np.std(gains), rel=0.2)

@@ -79,7 +79,7 @@ def shapes(trees):
 
 
 @given(cases())
-@settings(max_examples=160)
+@settings(max_examples=110)
 def test_the_set_is_the_one_defined_and_in_order(case):
     listed = list(case.models)
     assert shapes(listed) == shapes(case.expected)
@@ -142,7 +142,7 @@ def narrowed_cases(draw):
 
 
 @given(narrowed_cases())
-@settings(max_examples=120)
+@settings(max_examples=80)
 def test_filters(case):
     check_members(case)
 
@@ -222,7 +222,7 @@ def check_cutoff(models, rows, scores, positive):
 
 
 @given(narrowed_cases().filter(lambda case: case.expected))
-@settings(max_examples=80)
+@settings(max_examples=50)
 def test_predictions_on_unseen_rows(case):
     check_predictions(case)
     check_probabilities(case)

@@ -122,3 +122,33 @@ def test_probabilities_are_the_class_shares_of_the_leaf(tree):
     new = pd.DataFrame({'a "b" \\': [0, 9], "c": ["y", "y"]})
     np.testing.assert_allclose(tree.predict_proba(new), [[1, 0], [1 / 3, 2 / 3]])
     assert tree.leaf_of(new).tolist() == [0, 1]
+
+
+def test_many_levels_split_into_groups_unless_they_are_noise():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({name: rng.choice(list("abcdefghij"), 600) for name in ("job", "noise")})
+    y = X["job"].isin(list("bcfh")) + rng.normal(0, 0.3, 600)
+    X.loc[:5, "job"] = None
+    trees = rw.RashomonTreeRegressor(0.05, max_depth=2).fit(X, y)
+    assert {split.variable for split in trees.splits_ if split.levels} == {"job"}
+    conditions = [rule.partition(" then")[0] for rule in trees.models_[0].rules()]
+    assert conditions == ["if job is in {b, c, f, h}", "if job is not in {b, c, f, h} or missing"]
+    new = pd.DataFrame({"job": ["c", "a", "new", None]})
+    assert trees.models_[0].leaf_of(new).tolist() == [0, 1, 1, 1]
+
+
+def test_thresholds_move_to_where_good_trees_need_them():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(size=(2000, 12)))
+    y = (X[3] > 0.5) ^ (X[7] > 0.46)
+    trees = rw.RashomonTreeClassifier(0.01, loss="brier", max_depth=2, n_cuts=1).fit(X, y)
+    unmoved = rw.RashomonTreeClassifier(0.01, max_depth=2, n_cuts=1).fit(X, y)
+    assert trees.models_[0].error_rate < 0.002 < 0.02 < unmoved.models_[0].error_rate
+
+
+def test_missing_cells_join_the_side_that_they_resemble():
+    pay = pd.Series(np.arange(200.0)).mask(lambda pay: pay % 5 == 0)
+    trees = rw.RashomonTreeRegressor(0.01, max_depth=1).fit(pay.to_frame("pay"), 10.0 * (pay > 121))
+    assert trees.models_[0].rules() == [
+        "if pay > 121.5 then 10.00 (63 rows)",
+        "if pay <= 121.5 or missing then 0.00 (137 rows)",
+    ]
