@@ -131,7 +131,7 @@ class Entry(NamedTuple):
         items = ",".join(item.arg_name for item in self.documented("param"))
         described = {name.strip("*\\ ") for name in items.split(",") if name}
         taken = {parameter.name for parameter in self.parameters}
-        if hasattr(self.value, "get_params"):  # an estimator, which users do make
+        if hasattr(self.value, "set_params"):  # an estimator, which users do make
             taken = set(inspect.signature(self.value).parameters)
         yield from (f"does not describe {name}" for name in sorted(taken - described))
         yield from (f"describes {name}, but does not take it" for name in sorted(described - taken))

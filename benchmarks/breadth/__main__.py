@@ -10,7 +10,18 @@ from benchmarks.breadth.tables import SHAPES, Shape, make
 from benchmarks.harness import measure, print_table, rounded, sized
 from rashowidgets.runtime.job import Job
 
-AREAS = ["tables", "swag", "trees", "projection", "additive", "scores", "audit", "labeling", "apps"]
+AREAS = [
+    "tables",
+    "swag",
+    "trees",
+    "projection",
+    "additive",
+    "scores",
+    "audit",
+    "exports",
+    "labeling",
+    "apps",
+]
 WARM_UP = Shape(120, 5, classes=2)
 
 

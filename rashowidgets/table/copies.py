@@ -30,7 +30,8 @@ class _Tally(NamedTuple):
 
     @classmethod
     def of(cls, column: np.ndarray, sample: np.ndarray) -> "_Tally":
-        levels, codes, counts = np.unique(column[sample], return_inverse=True, return_counts=True)
+        codes, levels = pd.factorize(column[sample], sort=True, use_na_sentinel=False)
+        counts = np.bincount(codes)
         return cls(column, levels, codes, counts, _pairs(counts))
 
 

@@ -51,7 +51,9 @@ def test_without_held_out_rows_a_card_does_not_flatter(tmp_path):
         model.save_card(tmp_path / "card.html", test=(X, y))
 
 
-@pytest.mark.parametrize("kind", ["poisson", "three svm", "score", "additive pairs", "projected risk"])
+@pytest.mark.parametrize(
+    "kind", ["poisson", "three svm", "score", "additive pairs", "projected risk"]
+)
 def test_a_loaded_model_gets_a_card_from_held_out_rows(kind, tmp_path):
     loaded = rw.load(rw.save(kinds.model(kind), tmp_path / "model.json"))
     with pytest.raises(ValueError, match=r"Pass test=\(X, y\)"):
