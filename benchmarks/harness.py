@@ -5,6 +5,8 @@ without published data and without the peers that must be installed. The tests r
 """
 
 import os
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -49,6 +51,13 @@ def measure(work: Callable[[], Any], repeats: int = 3) -> Timing:
         result = work()
         runs.append(Timing(time.perf_counter() - wall, time.process_time() - cpu, result))
     return sorted(runs, key=lambda run: run.wall)[(len(runs) - 1) // 2]
+
+
+def run_python(code: str, **environment: str) -> Timing:
+    command, environment = [sys.executable, "-c", code], {**os.environ, **environment}
+    wall, cpu = time.perf_counter(), sum(os.times()[2:4])
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    return Timing(time.perf_counter() - wall, sum(os.times()[2:4]) - cpu, done.stdout)
 
 
 @contextmanager

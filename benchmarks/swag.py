@@ -5,11 +5,8 @@ python -m benchmarks.swag [candidate] [search] [start]
 Two longer studies run only when named: ``largest`` and ``defaults``.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from statistics import median_low
 from typing import Any
@@ -24,7 +21,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import rashowidgets as rw
-from benchmarks.harness import DATA, TINY, Timing, load, measure, print_table, sized
+from benchmarks.harness import DATA, TINY, load, measure, print_table, run_python, sized
 from rashowidgets import datasets
 from rashowidgets.runtime.job import Job
 
@@ -65,13 +62,6 @@ def with_categories(n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
         )
         X[f"one of {n_levels}"] = pd.Categorical(codes)
     return X, y
-
-
-def run_python(code: str, **environment: str) -> Timing:
-    command, environment = [sys.executable, "-c", code], {**os.environ, **environment}
-    wall, cpu = time.perf_counter(), sum(os.times()[2:4])
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-    return Timing(time.perf_counter() - wall, sum(os.times()[2:4]) - cpu, done.stdout)
 
 
 def candidate_row(title: str, swag: Any, peer: Any, X: pd.DataFrame, y: Any) -> list[Any]:
