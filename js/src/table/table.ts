@@ -115,7 +115,8 @@ export const table: Component<State> = (root, host) => {
         const cell = cells[at];
         if (typeof cell !== "string") {
           const most = host.state.most_chips ?? cell.length;
-          const rest = cell.length > most ? cell.slice(most - 1) : [];
+          const isLong = cell.length > most && cell.join("").length > 5 * most;
+          const rest = isLong ? cell.slice(most - 1) : [];
           const chips = cell
             .slice(0, cell.length - rest.length)
             .map((name, item) => chip(name, row, column, item));

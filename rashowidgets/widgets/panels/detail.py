@@ -46,7 +46,7 @@ class DetailPanel(LinkedPanel):
     ) -> None:
         self._most, self._good_enough = most, good_enough
         self._basis: tuple[object, ...] = ()
-        self.view = TableView(label="Chosen model", height=186, laptop_height=160).on(
+        self.view = TableView(label="Chosen model", height=186, laptop_height=140).on(
             "chip", self._swap
         )
         super().__init__(link, "Chosen model", self.view, width=width)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rashowidgets.models import ListedModelSet, ModelSet
 from rashowidgets.plots.marks import Rule
+from rashowidgets.runtime.words import number
 from rashowidgets.swag import PermutationTest
 from rashowidgets.swag.base import BaseSwag
 from rashowidgets.widgets.explorer import SearchExplorer
@@ -98,7 +99,7 @@ class SwagExplorer(SearchExplorer):
         self.find(ChancePanel).show(result)
         self.toolbar.configure("significance", hidden=True)
         self.tabs.current = "Against chance"
-        self.remark("significance", f"Against chance: p = {result.p_value:.2g}.")
+        self.remark("significance", f"Against chance: p = {number(result.p_value, '.2g')}.")
 
     def _test_full_model(self) -> float:
         full = ListedModelSet.from_models(self.link.models.origin, [self.search.full_model()])

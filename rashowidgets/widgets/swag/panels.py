@@ -6,6 +6,7 @@ from rashowidgets.models import ModelSet
 from rashowidgets.plots import swag as plot
 from rashowidgets.plots.marks import Points
 from rashowidgets.runtime.notices import plural
+from rashowidgets.runtime.words import number
 from rashowidgets.swag import PermutationTest
 from rashowidgets.widgets.layout import Panel, Row, set_visible
 from rashowidgets.widgets.panels import LinkedPanel
@@ -55,6 +56,8 @@ class ChancePanel(Panel):
             verdict = "Yes" if p <= 0.05 else "No evidence"
             if p <= 0.05 < result.p_value:  # a yes from either test would come twice as often
                 verdict = "Perhaps, but the errors may be chance"
-            panel.explain(f"{verdict}: p = {p:.2g}, from {plural(len(result.null), 'shuffle')}.")
+            panel.explain(
+                f"{verdict}: p = {number(p, '.2g')}, from {plural(len(result.null), 'shuffle')}."
+            )
             panel.children[1].show(plot.null_chart(result, statistic))
         set_visible(self, True)
