@@ -205,7 +205,7 @@ export const network: Component<State> = (root, host) => {
     tip.show([x, y - node.radius], node.name, usage(node), ...partners, host.live ? advice : "");
   }
 
-  function paint() {
+  function paint(isNew = false) {
     const { state, width } = host;
     const index = nodes.findIndex(({ name }) => name === pointed);
     const touches = ({ source, target }: Link) => source === index || target === index;
@@ -234,7 +234,7 @@ export const network: Component<State> = (root, host) => {
     }
     if (index < 0 || dragging) tip.hide();
     else explain(index);
-    if (index < 0) tools.describe(spots.filter((spot) => !spot).length);
+    if (index < 0 || isNew) tools.describe(spots.filter((spot) => !spot).length);
   }
 
   return (changed) => {
@@ -249,6 +249,6 @@ export const network: Component<State> = (root, host) => {
     if (changed("graph", "threshold", "width", "height")) rebuild();
     arrange();
     tools.update();
-    paint();
+    paint(changed("graph"));
   };
 };
