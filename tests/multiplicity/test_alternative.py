@@ -116,7 +116,7 @@ def test_the_gap_combines_the_wilson_intervals_of_its_two_rates():
 
 def test_small_groups_are_flagged_and_set_no_standard(rows):
     X, y, groups = rows
-    groups = np.where(X["proxy"].rank() <= 12, 2, groups)
+    groups = np.where(X["proxy"].rank() <= 60, 2, groups)
     report = rw.audit(scorers([PROXY, PLAIN]), X, y, groups, favorable=False)
     frame = report.by_group()
     assert frame["small"].tolist() == [False, False, True]

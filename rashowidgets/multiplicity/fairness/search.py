@@ -124,6 +124,9 @@ class FairerSearch:
                 np.bincount(codes[half], weights[half] ** p, n_groups) for p in (1, 2)
             )
             is_compared &= (total > 0) & (total**2 >= (FEWEST_ROWS - 0.5) * squared)
+        # The noise of one small group would hide any gain between the others.
+        if (is_large := is_compared & ~self.groups.is_small).sum() >= 2:
+            is_compared = is_large
         allowed = self._usual_increase() if max_error_increase is None else max_error_increase
         trial = Trial(gap, allowed, is_compared)
         if self.evidence.is_training:
