@@ -13,6 +13,7 @@ from rashowidgets.models.search import Search
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import Job, Stopped
 from rashowidgets.runtime.notices import LimitError
+from rashowidgets.runtime.words import number
 from rashowidgets.splits import Splits
 from rashowidgets.splits.binning import choose_splits, in_order
 from rashowidgets.table import Table
@@ -147,7 +148,7 @@ class TreeSearch(Search):
 
     def _describe_choices(self, found: Found) -> str:
         def values(names: list[str]) -> str:
-            return ", ".join(f"{name}={getattr(self, f'{name}_'):g}" for name in names)
+            return ", ".join(f"{name}={number(getattr(self, f'{name}_'), 'g')}" for name in names)
 
         parts = ["loss='brier'"] if getattr(self, "loss", "") is None else []
         if self.regularization is None:

@@ -61,7 +61,7 @@ def find_subgroups(
         record["outcome"] = outcomes[output]
         if tested is not None:
             record |= _on_test_rows(tests, *tested, None if trees.is_quantity else output)
-        records.append(record | {"conditions": conditions})
+        records.append(record)
     return pd.DataFrame(records)
 
 

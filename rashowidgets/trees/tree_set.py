@@ -256,7 +256,7 @@ class TreeSet(TreePredictions):
             Commonest first: the ``rule``, the ``share`` of the trees that have it, its training
             ``rows``, and their ``outcome``, which is their mean or the share of them that is of
             the class ``label``. Given held-out rows, also ``test_rows``, ``test_outcome``, and
-            its 95% interval from ``low`` to ``high``. ``conditions`` holds the parts of the rule.
+            its 95% interval from ``low`` to ``high``.
         """
         if (X is None) != (y is None):
             raise ValueError("Pass both X and y, or neither.")

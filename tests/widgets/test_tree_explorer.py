@@ -246,7 +246,7 @@ def test_regression_trees_in_every_view(tmp_path):
     shown = {node["lines"][0] for node in figure["nodes"] if node["color"] is not None}
     assert shown == {f"{value:.0f}" for value in explorer.model.predict(X)}
     assert "no*" in {node["answer"] for node in figure["nodes"]}
-    assert "* Missing cells go this way" in figure["caption"]
+    assert "Missing cells go with no*" in figure["caption"]
 
     explorer.find(ChosenPanel).controls.operate("rival")
     a, b = (tree.predict(X[300:]) for tree in explorer.wait().pinned.values())
@@ -339,7 +339,8 @@ def test_each_measure_goes_by_its_own_name(loss, name):
     row = explorer.find(TablePanel).view.frame.iloc[0]
     shown = row[["Error rate", capitalized(name), f"Test {name}"]].tolist()
     assert shown == pytest.approx([wrong[0], *measured], abs=2e-4)
-    assert search.choices_ in " ".join(explorer.notes())
+    chosen = f"{search.regularization_:g}, a shrinkage of {search.shrinkage_:g} by cross-validation"
+    assert (chosen in explorer.notes()[0]) == (search.loss_ == "brier")
     explorer.close()
 
 

@@ -74,7 +74,7 @@ def lay_out(
     def place(part: dict[str, Any], parent: int | None, answer: str, depth: int) -> list[Any]:
         """Add a subtree centered on zero, and return its left and right edge at each level."""
         thickness = max(1.0, THICKEST * part["rows"] / root["rows"])
-        lines, tip = _lines(part, one_line), _tip(tree, part)
+        lines, tip = _lines(tree, part, one_line), _tip(tree, part)
         node = Node(lines, tip, parent, answer, thickness, 18 + depth * LEVEL)
         at = len(nodes)
         nodes.append(node)
@@ -104,7 +104,7 @@ def lay_out(
         if node.parent is not None:
             node.answer_at = _beside_branch(node, nodes[node.parent])
     height = max(node.y + 7 * len(node.lines) for node in nodes) + 21
-    keys = [_key(tree, root), "* Missing cells go this way" * any(n.answer == "no*" for n in nodes)]
+    keys = [_key(tree, root), "Missing cells go with no*" * any(n.answer == "no*" for n in nodes)]
     return Drawing(nodes, max(rights) - min(lefts) + 4, height, ". ".join(filter(None, keys)))
 
 
@@ -182,10 +182,13 @@ def break_rule(rule: str, variable: object) -> list[str]:
     return [f"{before}{name}".strip(), after] if after else [rule]
 
 
-def _lines(part: dict[str, Any], one_line: int) -> list[str]:
+def _lines(tree: BaseTree, part: dict[str, Any], one_line: int) -> list[str]:
+    n_levels = len(tree.splits[part["split"]].levels) if "rule" in part else 0
     lines = [str(part.get("rule", part["prediction"]))]
     if "rule" in part and len(lines[0]) > one_line:
         lines = break_rule(part["rule"], part["variable"])
+    if n_levels and len(lines[-1]) > MOST_LETTERS:  # the tip names them
+        lines = [str(part["variable"]), f"is one of {n_levels}"]
     return [style.shorten(line, MOST_LETTERS) for line in lines]
 
 

@@ -68,7 +68,8 @@ def subgroups(
     shares = Axis("Trees that have it", categories=[percent(s, 0) for s in found["share"]])
     chart = Chart(Axis(title, percent="label" in found), shares, marks)
     ax = chart.draw(style.axes(ax, (8.0, 1.2 + 0.5 * len(found))))
-    letters = int(17 * ax.bbox.width / ax.figure.dpi)
+    ax.grid(axis="y", visible=False)
+    letters = int(19 * ax.bbox.width / ax.figure.dpi)
     for line, group in enumerate(found.to_dict("records")):
         whose = f"{group['label']}: " if overall is None else ""
         text = style.plain(f"{whose}{group['rule']} ({plural(group['rows'], 'row')})", letters)

@@ -18,7 +18,7 @@ from rashowidgets.trees.search.mistakes import (
     two_class_mistakes,
 )
 from rashowidgets.trees.search.pairs import count_packed
-from rashowidgets.trees.search.problem import CLASSES, ITEMS, Squares, TreeProblem, distinct_rows
+from rashowidgets.trees.search.problem import Squares, TreeProblem, distinct_rows
 from rashowidgets.trees.search.squared import class_squares, quantity_squares, two_class_squares
 from rashowidgets.trees.search.values import count_values
 
@@ -28,7 +28,7 @@ _QUANTA = 1 << 30  # in the whole of a sum of real numbers
 class Arranged(NamedTuple):
     problem: TreeProblem
     steps: tuple[Any, ...]
-    """The kernels for COUNT, RATE and SHARE_BOUND."""
+    """The kernels for COUNT, RATE, SHARE_BOUND and COUNT_VALUES."""
     costs: Costs
     leaf_cost: int
     """That of the tree that is a single leaf, as is the label."""
@@ -47,7 +47,7 @@ class _Loss(NamedTuple):
     classes: np.ndarray
     squares: Squares
     values: np.ndarray | None = None
-    """Kinds of rows by the sums from CLASSES on, unless a segment's items all weigh the same."""
+    """Kinds of rows by the last sums, if items add values of their own to some."""
 
 
 def _digits(numbers: np.ndarray, depth: int) -> list[tuple[int, np.ndarray]]:
@@ -182,18 +182,19 @@ def _quantity(table: Table, kind: np.ndarray, objective: Objective, depth: int) 
     per_distance = _QUANTA / (distances.sum() or 1.0)
     per_difference = _QUANTA / (weights @ np.abs(scores) or 1.0)
     moments = rows, _rounded(distances * per_distance), _rounded(differences * per_difference)
+    are_few = int(rows.sum() <= 1.25 * len(rows))  # then an item for each row counts them sooner
     variance = float(distances.sum() / weights.sum()) * reach * reach
     scale = grid_size(objective.regularization, depth)
     squares = _squares(objective, scale, per_row, _QUANTA)
     return _Loss(
-        [(np.arange(len(rows)), [1, 0, 0, 1, 1, 1])],
+        [(np.arange(len(rows)).repeat(rows if are_few else 1), [1, 0, 0, 1, 1, 1])],
         quantity_squares,
         Costs.of(objective.regularization, scale, 0, variance),
         scale if distances.any() else 0,
         0,
         np.empty((2, 0)),
         squares._replace(per_difference=float(per_distance * per_row / per_difference**2)),
-        np.column_stack(moments),
+        np.column_stack(moments[are_few:]),
     )
 
 
@@ -217,9 +218,11 @@ def arrange(
     job.check()
     items, weights = firsts[kinds], np.array([weights for _, weights in segments], np.int32)
     by_item = rows.take(items, axis=0).view(np.uint16)[:, : -(-n_splits // WIDTH)]
-    values = np.zeros((0 if loss.values is None else len(kinds), weights.shape[1]), np.int32)
-    if loss.values is not None:
-        values[:, ITEMS], values[:, CLASSES:] = 1, loss.values[kinds]
+    by_kind = np.empty((len(firsts), 0)) if loss.values is None else loss.values
+    values = np.zeros((by_kind.shape[1], len(kinds) + 1), np.int32)
+    for start, (own, _) in zip(starts, segments if len(values) else (), strict=False):
+        places = np.flatnonzero(np.diff(own, prepend=-1))  # of a kind's items, the first has all
+        values[:, start * 64 + places] = by_kind[own[places]].T
     problem = TreeProblem(
         branches=branch_rows(answers.T.take(items, axis=1).T, kinds >= 0),
         answers=np.vstack([by_item, np.zeros_like(by_item[:1])]),
@@ -234,11 +237,7 @@ def arrange(
         per_leaf=loss.costs.per_leaf,
         keep_trivial=int(keep_trivial or objective.is_squared),
     )
-    count = count_packed if loss.values is None else count_values
     # A row swings a squared error too far for one subset to bound another.
-    steps = (
-        count,
-        loss.rate,
-        None if objective.is_squared else share_bound,
-    )
+    sharing = None if objective.is_squared else share_bound
+    steps = count_packed, loss.rate, sharing, count_values if len(values) else None
     return Arranged(problem, steps, loss.costs, loss.costs.of_leaf(loss.leaf_loss), loss.label)

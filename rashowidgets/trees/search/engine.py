@@ -38,7 +38,7 @@ def _linked(problem: TreeProblem, steps: tuple, frames: Frames, memo: np.ndarray
         both = typeof(problem._replace(steps=(0,) * (SETTLE + 1))), typeof(frames)
         of_settle = typeof(memo), int64, int64, int64, typeof(current_job().flag)
         shared = types.CPointer(types.Tuple(both))
-        kinds = [(shared, *[int64] * count) for count in (3, 2, 3)]
+        kinds = [(shared, *[int64] * count) for count in (3, 2, 3, 3)]
         kinds += [(*both, *[int64] * 4), (*both, *of_settle)]
         pairs = zip((*steps, open_frame, settle), kinds, strict=True)
         _addresses[steps] = tuple(address_of(step, own) if step else 0 for step, own in pairs)
@@ -76,7 +76,7 @@ class GraphSearch:
         n_splits, n_sums = self.problem.n_splits, self.problem.segment_weights.shape[1]
         n_words = self.problem.branches.shape[1] / 2 ** (self.depth - min(depth, 2)) + 4
         per_word = (n_splits if depth > 1 else 0) * (n_sums - 3) / 8 + 16
-        per_word *= 4 if len(self.problem.values) else 1
+        per_word *= 2 if len(self.problem.values) else 1
         return self._subsets(depth) * n_words * (n_splits + 16) * per_word * 1e-10
 
     def _map(self, task: Callable[[range], Any], parts: Sequence[range], longest: float) -> list:

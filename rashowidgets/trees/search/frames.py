@@ -18,7 +18,7 @@ class Frames(NamedTuple):
 
     items: np.ndarray
     totals: np.ndarray
-    bins: np.ndarray
+    tables: np.ndarray
     subset: np.ndarray
     packed: np.ndarray
     weights: np.ndarray
@@ -37,15 +37,14 @@ class Frames(NamedTuple):
 def frames_for(problem: TreeProblem, depth: int) -> Frames:
     n_words, n_sums = problem.branches.shape[1], problem.segment_weights.shape[1]
     levels, lanes = max(depth - 1, 1), padded(problem.n_splits)
-    n_packed = 0 if len(problem.values) else 2 * n_words
     zeros = partial(aligned_zeros, dtype=np.int32)
     return Frames(
-        items=np.empty(64 * n_words + 8, np.uint32),
+        items=np.empty(64 * n_words + 32, np.uint32),
         totals=np.empty(n_sums, np.int64),
-        bins=zeros(3 * 4 * WIDTH * WIDTH),
+        tables=zeros(8 * 16 * WIDTH),
         subset=np.empty((levels, n_words), np.uint64),
-        packed=zeros(levels, n_packed, lanes),
-        weights=np.empty((levels, n_sums, n_packed), np.int32),
+        packed=zeros(levels, 2 * n_words, lanes),
+        weights=np.empty((levels, n_sums, 2 * n_words), np.int32),
         sums=zeros(levels, 2, n_sums, lanes),
         pairs=zeros(levels, n_sums - CLASSES, lanes, lanes),
         losses=zeros(levels, 2, 2, lanes),

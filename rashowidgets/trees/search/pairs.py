@@ -14,11 +14,11 @@ from rashowidgets.splits.bits import count_bits, lanes_of, lowest_bit
 from rashowidgets.trees.search.frames import WORDS
 from rashowidgets.trees.search.intrinsics import mirror_tile
 from rashowidgets.trees.search.problem import CLASSES, TreeProblem
-from rashowidgets.trees.search.steps import held
+from rashowidgets.trees.search.steps import COUNT_VALUES, call, held
 
 
 @inner_kernel
-def list_items(subset: np.ndarray, start: int, stop: int, items: np.ndarray) -> int:
+def _list_items(subset: np.ndarray, start: int, stop: int, items: np.ndarray) -> int:
     n_items = uint64(0)
     for word in range(start, stop):
         bits, place = subset[uint64(word)], n_items
@@ -43,20 +43,24 @@ def _bit_where_yes(answers: np.ndarray, item: int, block: int, word: Any, bit: A
 def _pack(
     problem: TreeProblem,
     subset: np.ndarray,
-    items: np.ndarray,
+    listed: np.ndarray,
     packed: np.ndarray,
     weights: np.ndarray,
     totals: np.ndarray,
 ) -> int:
-    """Fill ``packed`` (words by splits) and ``weights`` (sums by words). Gives the word count."""
+    """Fill ``packed`` (words by splits) and ``weights`` (sums by words). Gives the word count.
+
+    ``listed`` gets the 32 items of each word, with blank ones at the end of a segment.
+    """
     answers, starts = problem.answers, problem.segment_starts
     for kind in range(len(totals)):
         totals[kind] = 0
     n_words = 0
     for segment in range(len(starts) - 1):
-        n_items = list_items(subset, starts[segment], starts[segment + 1], items)
-        for spare in range(3):
-            items[n_items + spare] = len(answers) - 1
+        items = listed[32 * n_words :]
+        n_items = _list_items(subset, starts[segment], starts[segment + 1], items)
+        for spare in range(0, 32, WIDTH):
+            store(items, n_items + spare, len(answers) - 1)
         for kind in range(len(totals)):
             totals[kind] += n_items * problem.segment_weights[segment, kind]
         for first in range(0, n_items, 32):
@@ -118,12 +122,14 @@ def count_packed(shared: Any, level: int, depth: int, singly: int) -> None:
     problem, frames = held(shared)
     packed, weights, pairs = frames.packed[level], frames.weights[level], frames.pairs[level]
     n_words = _pack(problem, frames.subset[level], frames.items, packed, weights, frames.totals)
-    frames.state[level, WORDS] = n_words
-    for label in range(len(pairs) if depth > 1 else 0):
+    frames.state[level, WORDS], n_valued = n_words, len(problem.values)
+    for label in range(len(pairs) - n_valued if depth > 1 else 0):
         _sum_pairs(packed, weights[CLASSES + label], n_words, problem.n_splits, pairs[label])
-    for kind in range(len(weights) * singly):
+    for kind in range((len(weights) - n_valued) * singly):
         for first in range(0, problem.n_splits, WIDTH):
             found = splat(int32(0))
             for word in range(n_words):
                 found += count_bits(load(packed, (word, first))) * weights[kind, word]
             store(frames.sums, (level, 1, kind, first), found)
+    if n_valued:
+        call(problem.steps[COUNT_VALUES], (shared, level, depth, singly))

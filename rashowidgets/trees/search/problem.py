@@ -49,7 +49,7 @@ class TreeProblem(NamedTuple):
     segment_weights: np.ndarray
     """Segments by sums: what an item adds to each."""
     values: np.ndarray
-    """Items by sums, or empty. With them, ``segment_weights`` only says which sums to add to."""
+    """What each item adds to the last sums, for which its segment's weight is only 1 or 0."""
     salts: np.ndarray
     classes: np.ndarray
     """Each class's SHARE of the rows, and its WEIGHT in a leaf's decision."""

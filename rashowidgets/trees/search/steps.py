@@ -10,11 +10,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-# Places in ``TreeProblem.steps``. The first three take `hold` of the problem and frames, and then:
+# Places in ``TreeProblem.steps``. The first four take `hold` of the problem and frames, and then:
 COUNT = 0  # level, depth, singly: sum the frame's subset over pairs of splits, and singly if asked
 RATE = 1  # level, n_seconds: turn the frame's sums into its losses
 SHARE_BOUND = 2  # level, split, side: raise the bounds of similar subsets. It may be absent
-OPEN, SETTLE = 3, 4
+COUNT_VALUES = (
+    3  # as COUNT, which calls it for the sums of ``TreeProblem.values``, if there are any
+)
+OPEN, SETTLE = 4, 5
 
 
 def address_of(step: Any, argument_types: tuple) -> int:

@@ -1,104 +1,84 @@
-"""Sums over splits and pairs of splits, where each item adds values of its own.
+"""Sums over splits and pairs of splits, where each item adds a value of its own.
 
-Four splits give an item one of 16 patterns of answers. The item is added to the bin of its pattern,
-in the lanes of a block of other splits, and the bins then add up to four lines of pairs.
+Four items have 16 subsets. With the sum of each in a table, for a block of splits at once, four
+bits of another split's packed answers look up what those items add to a line of pairs.
 """
 
 from typing import Any
 
 import numpy as np
-from numba import int32, uint64
+from numba import int32, uint32, uint64
 
 from rashowidgets.runtime.jit import inner_kernel, step_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, where
 from rashowidgets.splits.bits import lanes_of
+from rashowidgets.trees.search.frames import WORDS
 from rashowidgets.trees.search.intrinsics import mirror_tile
-from rashowidgets.trees.search.pairs import list_items
 from rashowidgets.trees.search.problem import CLASSES
 from rashowidgets.trees.search.steps import held
 
-_PER_QUARTER = 16 * WIDTH  # the bins of four splits
-_PER_SUM = 4 * _PER_QUARTER
+_PER_TABLE = 16 * WIDTH
 
 
 @inner_kernel
-def _sum_singly(
-    answers: np.ndarray, values: np.ndarray, items: np.ndarray, kind: int, block: int
+def _where_yes(answers: np.ndarray, values: np.ndarray, item: int) -> Any:
+    return where(lanes_of(answers[item]), splat(values[item]), 0)
+
+
+@inner_kernel
+def _fill_tables(
+    answers: np.ndarray, values: np.ndarray, items: np.ndarray, tables: np.ndarray
 ) -> Any:
+    """For the 32 items of a word, and one block's ``answers``. Gives the sum of them all."""
     found = splat(int32(0))
-    for item in items:
-        found = where(lanes_of(answers[item, block]), found + values[item, kind], found)
+    for table in range(8):
+        a = _where_yes(answers, values, items[4 * table])
+        b = _where_yes(answers, values, items[4 * table + 1])
+        c = _where_yes(answers, values, items[4 * table + 2])
+        d = _where_yes(answers, values, items[4 * table + 3])
+        place = table * _PER_TABLE
+        for high in (splat(int32(0)), c, d, c + d):
+            store(tables, place, high)
+            store(tables, place + WIDTH, high + a)
+            store(tables, place + 2 * WIDTH, high + b)
+            store(tables, place + 3 * WIDTH, high + (a + b))
+            place += 4 * WIDTH
+        found += a + b + c + d
     return found
 
 
 @inner_kernel
-def _fill_bins(
-    answers: np.ndarray,
-    values: np.ndarray,
-    items: np.ndarray,
-    kinds: tuple,
-    blocks: tuple,
-    bins: np.ndarray,
+def _add_pairs(
+    tables: np.ndarray, words: np.ndarray, first: int, n_splits: int, pairs: np.ndarray
 ) -> None:
-    for item in items:
-        lanes, patterns = lanes_of(answers[item, blocks[0]]), answers[item, blocks[1]]
-        start = 0
-        for kind in range(kinds[0], kinds[1]):
-            added = where(lanes, splat(values[item, uint64(kind)]), 0)
-            for quarter in range(4):
-                place = start + quarter * _PER_QUARTER + (patterns >> 4 * quarter & 15) * WIDTH
-                store(bins, place, load(bins, place) + added)
-            start += _PER_SUM
-
-
-@inner_kernel
-def _empty_bins(bins: np.ndarray, start: int, pairs: np.ndarray, top: int, left: int) -> None:
-    """Write a tile of pairs. Each split takes the upper half of the bins, which then fold down."""
-    for line in range(WIDTH - 1, -1, -1):
-        first, half = start + (line >> 2) * _PER_QUARTER, WIDTH << (line & 3)
-        found = splat(int32(0))
-        for place in range(first, first + half, WIDTH):
-            upper = load(bins, place + half)
-            found += upper
-            store(bins, place, load(bins, place) + upper)
-            store(bins, place + half, 0)
-        if half == WIDTH:
-            store(bins, first, 0)
-        store(pairs, (top + line, left), found)
-    if top != left:
-        mirror_tile(pairs, top, left)
+    for split in range(uint64(first), uint64(n_splits)):
+        bits, found = np.int64(uint32(words[split])), load(pairs, (split, first))
+        for table in range(8):
+            found += load(tables, table * _PER_TABLE + (bits >> 4 * table & 15) * WIDTH)
+        store(pairs, (split, first), found)
 
 
 @step_kernel
 def count_values(shared: Any, level: int, depth: int, singly: int) -> None:
+    """The last sums of a subset that has just been packed."""
     problem, frames = held(shared)
-    answers, values, starts = problem.answers, problem.values, problem.segment_starts
-    n_blocks, n_sums = answers.shape[1], len(frames.totals)
-    sums, pairs, totals = frames.sums[level, 1], frames.pairs[level], frames.totals
-    for kind in range(n_sums * singly):
-        totals[kind] = 0
-        for block in range(n_blocks):
-            store(sums, (kind, block * WIDTH), 0)
-    for segment in range(len(starts) - 1):
-        n_items = list_items(
-            frames.subset[level], starts[segment], starts[segment + 1], frames.items
-        )
-        items, start, stop = frames.items[:n_items], n_sums, 0
-        for kind in range(n_sums):
-            if not problem.segment_weights[segment, kind]:
-                continue
-            if kind >= CLASSES and not stop:
-                start = kind
-            stop = (kind + 1) * (kind >= CLASSES)
-            for place in range(n_items * singly):
-                totals[kind] += values[items[place], kind]
-            for block in range(n_blocks * singly):
-                found = _sum_singly(answers, values, items, kind, block)
-                store(sums, (kind, block * WIDTH), load(sums, (kind, block * WIDTH)) + found)
-        for block in range(n_blocks if depth > 1 else 0):
-            for other in range(block, n_blocks):
-                blocks = uint64(block), uint64(other)
-                _fill_bins(answers, values, items, (start, stop), blocks, frames.bins)
-                for kind in range(start, stop):
-                    first, tile = (kind - start) * _PER_SUM, pairs[kind - CLASSES]
-                    _empty_bins(frames.bins, first, tile, other * WIDTH, block * WIDTH)
+    n_splits, n_words, packed = problem.n_splits, frames.state[level, WORDS], frames.packed[level]
+    n_seconds = n_splits if depth > 1 else 0
+    for line in range(len(problem.values)):
+        kind, values = len(frames.totals) - len(problem.values) + line, problem.values[line]
+        pairs, is_own = frames.pairs[level, kind - CLASSES], frames.weights[level, kind]
+        for first in range(0, n_splits, WIDTH):
+            answers, found = problem.answers[:, first // WIDTH], splat(int32(0))
+            for split in range(first, n_seconds):
+                store(pairs, (split, first), 0)
+            for word in range(n_words):
+                if is_own[word]:
+                    found += _fill_tables(answers, values, frames.items[32 * word :], frames.tables)
+                    _add_pairs(frames.tables, packed[word], first, n_seconds, pairs)
+            for later in range(first + WIDTH, n_seconds, WIDTH):
+                mirror_tile(pairs, later, first)
+            if singly:
+                store(frames.sums, (level, 1, kind, first), found)
+        frames.totals[kind] = 0
+        for place in range(32 * n_words * singly):
+            frames.totals[kind] += values[frames.items[place]] * is_own[place >> 5]

@@ -11,8 +11,22 @@ from rashowidgets.trees import BaseTree, TreeSet
 from rashowidgets.trees.estimator import TreeSearch
 from rashowidgets.widgets.explorer import SearchExplorer
 from rashowidgets.widgets.trees.epsilon import EpsilonPanel
-from rashowidgets.widgets.trees.pins import PinsPanel
+from rashowidgets.widgets.trees.pins import ChosenPanel, PinsPanel
 from rashowidgets.widgets.trees.selection import TreeSelection
+
+_SETTINGS = {
+    "loss='brier'": "the Brier score",
+    "regularization=": "a cost per leaf (regularization) of ",
+    "shrinkage=": "a shrinkage of ",
+    "min_leaf=": "a smallest leaf of ",
+    "epsilon=": "a tolerance (epsilon) of ",
+}
+
+
+def _in_page_words(choices: str) -> str:
+    for setting, words in _SETTINGS.items():
+        choices = choices.replace(setting, words)
+    return choices
 
 
 class TreeExplorer(SearchExplorer):
@@ -49,6 +63,7 @@ class TreeExplorer(SearchExplorer):
         if not self.trees:
             raise ValueError("The set is empty. Loosen the filter that made it.")
         super().__init__(search, test, TreeSelection(self.trees))
+        self.tabs.strip.observe(lambda _: self.find(ChosenPanel).follow(None), "current")
 
     def summary(self) -> tuple[str, str]:
         headline, detail = super().summary()
@@ -56,7 +71,7 @@ class TreeExplorer(SearchExplorer):
 
     def notes(self) -> list[str]:
         found = [note.replace("Two models", "Two trees") for note in super().notes()]
-        return [*found, self._choices] if self._choices else found
+        return [_in_page_words(self._choices), *found] if self._choices else found
 
     def warnings(self) -> list[str]:
         found = super().warnings()

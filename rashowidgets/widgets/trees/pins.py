@@ -1,5 +1,6 @@
 """The chosen tree, the pinned ones beside each other, and the rows on which they disagree."""
 
+import math
 from collections.abc import Callable, Iterable
 from string import ascii_uppercase
 from typing import Any, cast
@@ -194,9 +195,9 @@ class ChosenPanel(LinkedPanel):
         hint = "Width is rows. Beneath a leaf: how many of its rows it gets right."
         best = cast(BaseTree, link.model)
         if best.loss == "brier":
-            hint = "Width is rows. A leaf's color is the class that it predicts."
+            hint = "Width is rows. Color is the class predicted."
         elif best.loss == "squared":
-            hint = "Width is rows. Orange leaves lie above the mean, blue ones below."
+            hint = "Width is rows. Orange is above the mean."
         # The best tree sets the width for good, so that no view moves from under the pointer.
         width = int(np.clip(0.9 * lay_out(best).width, 460, 580))
         super().__init__(link, "Chosen tree", self.view, self.controls, hint=hint, width=width)
@@ -211,7 +212,7 @@ class ChosenPanel(LinkedPanel):
         """Draw the tree, and bring out the path of a row."""
         trees = [tree] if (tree := _chosen_tree(self.link)) else []
         captions = [f"{self._pins.describe(t)}; objective {t.objective:.4f}" for t in trees]
-        self.view.show(trees, captions=captions, row=row)
+        self.view.show(trees, captions=captions, row=row, widest=math.inf if row is None else 520)
 
     def _enable(self) -> None:
         pinned = self.link.model in self._pins.pins.values()

@@ -21,7 +21,7 @@ _HINTS = {
     "Class": "Its commonest class in training.",
     "Training": "Its outcome in training. The search chose it for standing out, so expect less.",
     "Test": "Its outcome on the test rows, which the search never saw.",
-    "95% interval": "Where its outcome on all such rows is likely to lie, from the test rows.",
+    "±": "How far the outcome on the test rows may be from the true one, at 95% confidence.",
 }
 
 
@@ -34,8 +34,8 @@ class SubgroupsPanel(LinkedPanel):
         self._test, self._chosen, self._run = test or (), chosen, run
         self.found = pd.DataFrame()
         self.view = TableView(label="Subgroups", height=340, laptop_height=340, empty="Counting…")
-        self.view.on("pick", self._pick).on("chip", lambda id, **_: self._pick(id))
-        super().__init__(link, "What the trees agree on", self.view, width=590)
+        self.view.on("pick", self._pick)
+        super().__init__(link, "What the trees agree on", self.view, width=620)
 
     def refresh(self, changed: set[str]) -> None:
         if "current" not in changed:
@@ -58,19 +58,19 @@ class SubgroupsPanel(LinkedPanel):
             self.view.show(found)
             return
         (title, overall), write = describe_outcome(models, found), outcome_writer(models)
-        columns = {"Subgroup": [own or ("all rows",) for own in found["conditions"]]}
+        columns = {"Subgroup": found["rule"]}
         columns |= {"Trees": found["share"], "Rows": found["rows"]}
         columns |= {"Class": found["label"]} if overall is None else {}
         columns |= {"Training": found["outcome"]}
         if self._test:
-            ends = zip(found["low"], found["high"], strict=True)
-            intervals = ["" if np.isnan(a) else f"{write(a)} to {write(b)}" for a, b in ends]
-            columns |= {"Test": found["test_outcome"], "95% interval": intervals}
+            mean = found["test_outcome"]
+            reach = np.maximum(mean - found["low"], found["high"] - mean)
+            columns |= {"Test": mean, "±": reach}
         spec = ".0%" if "label" in found else models[0].number_format
-        formats = {"Trees": ".0%", "Training": spec, "Test": spec}
-        self.view.show(pd.DataFrame(columns), formats=formats, hints=_HINTS, bars=["Trees"])
+        formats = {"Trees": ".0%", "Training": spec, "Test": spec, "±": spec}
+        self.view.show(pd.DataFrame(columns), formats=formats, hints=_HINTS)
         among = "" if overall is None else f", against {write(overall)} in all rows"
-        self.explain(f"{title}{among}. Click a subgroup to see its best tree.")
+        self.explain(f"{title}{among}. Click one to see its best tree.")
 
     def _pick(self, id: int) -> None:
         models = self._models
