@@ -73,7 +73,7 @@ def test_explore_from_a_question_to_a_stopped_server(browser, folder):
 
         page.get_by_label("Most variables").fill("12")
         page.get_by_label("Tries").fill("5000")
-        page.get_by_label("Model", exact=True).select_option(label="RBF SVM")
+        page.get_by_role("combobox", name="Model", exact=True).select_option(label="RBF SVM")
         page.get_by_role("button", name="Search", exact=True).click()
         page.get_by_text("The new search is running").wait_for()
         page.get_by_role("button", name="Cancel").first.click()

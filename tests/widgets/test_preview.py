@@ -16,7 +16,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::rashowidgets.runtime.notices.No
 @pytest.fixture
 def start(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rashowidgets.widgets.launcher.app.rehearsals", lambda *_: {})
     apps = []
     yield lambda *arguments, **options: apps.append(rw.explore(*arguments, **options)) or apps[-1]
     for app in apps:
@@ -229,6 +228,7 @@ def test_any_search_is_rehearsed_once_and_shows_only_while_it_compiles():
         Compiling(),
         Plan(Method("mine", "Mine", classifier=Slow), "ward", "classification"),
     )
+    compiling.begin()
     for _ in range(2):
         compiling.rehearse(rehearsals(plan, stays(), []))
         compiling.worker.wait()

@@ -53,6 +53,10 @@ class TableApp(App):
     def _columns(self) -> Container[str]:
         return () if (reading := self.preview.reading) is None else reading.table.columns
 
+    def _ipython_display_(self) -> None:
+        super()._ipython_display_()
+        self._compiling.begin()
+
     def _place(self, app: App | None) -> None:
         """Replace the app inside, and turn to it."""
         before, self._inner = self._inner, app

@@ -32,15 +32,25 @@ class Compiling(ipywidgets.HTML):
     def __init__(self) -> None:
         super().__init__(_dom_classes=["rw-prose", "rw-preparing"])
         self.worker = Worker(lambda _: None)
+        self._waiting: Mapping[Hashable, Rehearsal] = {}
+        self._is_watched = False
         set_visible(self, False)
+
+    def begin(self) -> None:
+        """Call it once somebody looks at the app. A script has no idle time to use."""
+        self._is_watched = True
+        self.rehearse(self._waiting)
 
     def rehearse(self, rehearsals: Mapping[Hashable, Rehearsal]) -> None:
         """Run these in order, in place of any that are waiting. Each key runs once in a process."""
-        if left := {key: each for key, each in rehearsals.items() if key not in _rehearsed}:
+        self._waiting = rehearsals
+        left = {key: each for key, each in rehearsals.items() if key not in _rehearsed}
+        if left and self._is_watched:
             self.worker.submit(Task(partial(self._run, left), lambda *_: None, ""), "rehearse")
 
     def stop(self) -> None:
         """Leave the processor to real work."""
+        self._waiting = {}
         self.worker.cancel(supersede=True)
         set_visible(self, False)
 
