@@ -71,6 +71,8 @@ class Method:
         A subclass of ``SearchExplorer``, if the explorer has calls or a headline of its own.
     model_set : class, optional
         A kind of ``ModelSet`` that gets the same explorer without its search.
+    model_class : str, optional
+        What its models are, for the first line of the results, if the title does not say.
     """
 
     name: str
@@ -84,6 +86,7 @@ class Method:
     )
     explorer: type | str = "rashowidgets.widgets.explorer:SearchExplorer"
     model_set: type[ModelSet] | None = None
+    model_class: str = ""
 
     @property
     def estimators(self) -> dict[Task, type[BaseEstimator]]:

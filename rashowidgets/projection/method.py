@@ -10,6 +10,7 @@ METHOD = Method(
     "Projection",
     classifier=ProjectionClassifier,
     regressor=ProjectionRegressor,
+    model_class="linear models",
     settings=[
         Setting("family", "Family", "Poisson is for counts", options=_FAMILIES, task="regression"),
         Setting(

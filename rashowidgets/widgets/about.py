@@ -31,7 +31,7 @@ def model_class(result: Any) -> str:
     if isinstance(result, ModelSet):
         return method.title
     task = next(task for task, kind in method.estimators.items() if isinstance(result, kind))
-    chosen = []
+    chosen = [method.model_class] if method.model_class else []
     for setting in method.offered(task):
         if setting.options and (value := getattr(result, setting.name)) is not None:
             texts = (text for text, option in setting.options.items() if option == value)

@@ -41,6 +41,9 @@ def _search(method: Method, task: Task, n_classes: int | None, settings: dict[st
     X, y = small_table(n_classes)
     models = method.estimator(task, **settings).fit(X, y).models_
     # What an explorer asks first.
-    models.error_counts()
+    for each in (models, models.filter(avoids=["c"])):
+        _ = each.error_counts(), each.variable_counts(), each.pair_counts()
+    if models.schema.classes is not None:
+        models.unique(X, 3).to_frame()
     models[:10].to_frame()
     models[:10].predict(X)
