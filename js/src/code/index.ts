@@ -10,6 +10,9 @@ export default widget<{ caption: string; code: string }>((root, host) => {
   root.append(caption, code, copy);
   guardKeys(root, undefined, false);
 
+  // This view is on every page that starts from a table, so it tells that one has loaded.
+  if (host.live) queueMicrotask(() => host.send("arrived"));
+
   async function press() {
     getSelection()?.selectAllChildren(code);
     try {

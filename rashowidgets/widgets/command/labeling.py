@@ -40,6 +40,7 @@ class LabelingPage(TableApp):
         with self.acting():
             self._is_due = is_settled and read.reading is not None
             self.preview.show(read, is_urgent=not self._is_due)
+        self._worker.wait()  # so that the page arrives with its first card
 
     @property
     def learner(self) -> ActiveLearner:

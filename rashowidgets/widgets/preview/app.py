@@ -1,5 +1,6 @@
 """The base of the apps that start from a table: its preview, and then another app."""
 
+import os
 from collections.abc import Container, Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import ipywidgets
 
 from rashowidgets.runtime.notices import plural
 from rashowidgets.widgets.app import App
-from rashowidgets.widgets.layout import Row, close_all, set_visible
+from rashowidgets.widgets.layout import Row, close_all, set_visible, walk
 from rashowidgets.widgets.preview.compiling import Compiling
 from rashowidgets.widgets.preview.panel import Preview
 from rashowidgets.widgets.tabs import Tabs
@@ -44,6 +45,7 @@ class TableApp(App):
         self._stage.layout.flex = self._code.layout.flex = "1 1 100%"
         self._stage.add_class("rw-stage")
         self._code.caption = "In Python"
+        self._code.on("arrived", self._catch_up)
 
     @property
     def _subject(self) -> App:
@@ -56,6 +58,12 @@ class TableApp(App):
     def _ipython_display_(self) -> None:
         super()._ipython_display_()
         self._compiling.begin()
+
+    def _catch_up(self) -> None:
+        """A page that loads while work goes on misses the changes of the moment it connects."""
+        for widget in walk(self) if "VOILA_REQUEST_URL" in os.environ else ():
+            widget.send_state([key for key in widget.keys if key not in ("_esm", "_css")])
+            widget.layout.send_state("display")
 
     def _place(self, app: App | None) -> None:
         """Replace the app inside, and turn to it."""
