@@ -107,7 +107,7 @@ class Evidence:
     def share(self, flags: np.ndarray) -> float:
         """The share of the rows that is flagged, by weight."""
         if self.weights is None:
-            return np.count_nonzero(flags) / len(flags)
+            return int(np.count_nonzero(flags)) / len(flags)
         return float(flags @ self._shares)
 
     @lazy
