@@ -132,7 +132,7 @@ class ActiveLearner(Results):
             intake.require_column("ignore", name, frame)
         listed, given, target, held = intake.read_start(classes, y, frame, in_file)
         unused = {*held, *ignore, *([] if id is None else [id])}
-        self._sought, beside = (
+        sought, beside = (
             intake.read_sought(find, listed),
             in_file.path and in_file.path.parent,
         )
@@ -170,7 +170,8 @@ class ActiveLearner(Results):
             Pool, self.features.frame, self.table, twins, tiebreaks, self.committee, seed,
             is_search=find is not None,
         )  # fmt: skip
-        self._trainer = Trainer(self._make_pool(self.features.sources), self._reserve, self._lock)
+        pool = self._make_pool(self.features.sources)
+        self._trainer = Trainer(pool, self._reserve, self._lock, sought)
         if wants_meaning:
             self.embed(embed)
 
@@ -373,6 +374,4 @@ class ActiveLearner(Results):
 
     def _next_rows(self, refit: Refit, n: int, after: int | None = None) -> dict[int, str]:
         store, held = self._store, self.presence.held_by_others()
-        return next_rows(
-            store, self._reserve, self._pool, refit, n, held, self._overlap, after, self.sought
-        )
+        return next_rows(store, self._reserve, self._pool, refit, n, held, self._overlap, after)

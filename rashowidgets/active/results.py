@@ -31,7 +31,6 @@ class Results(Labeler):
     target_recall: float
     embedding: Embedding | None = None
     _trainer: Trainer
-    _sought: Label | None
     _reported: Embedding | None = None
 
     # The result
@@ -207,8 +206,7 @@ class Results(Labeler):
     @property
     def sought(self) -> Label | None:
         """The class given as ``find``, under its present name."""
-        now = None if self._sought is None else self.name_now(self._sought)
-        return self._sought if now is None else now
+        return self._trainer.sought
 
     @property
     def recall(self) -> Recall:

@@ -183,7 +183,7 @@ def _run(study: _Study, item: tuple[Committee, int]) -> list[tuple[int, float]]:
     while True:
         job.check()
         pool.renew_sample(is_open)
-        refit = pool.refit({row: labels[oracle[row]] for row in asked})
+        refit = pool.refit_for({row: labels[oracle[row]] for row in asked}, sought)
         if sought is not None:
             is_wrong = is_open[y == labels.index(sought)]
         elif refit.models:
@@ -201,7 +201,7 @@ def _run(study: _Study, item: tuple[Committee, int]) -> list[tuple[int, float]]:
         while len(asked) < goal:
             is_fresh = is_open & pool.unlike(asked)
             allowed = is_fresh if is_fresh.any() else is_open
-            batch = list(pool.pick(refit, goal - len(asked), allowed, asked, len(labels), sought))
+            batch = list(pool.pick(refit, goal - len(asked), allowed, asked, len(labels)))
             asked += batch
             is_open[batch] = False
 

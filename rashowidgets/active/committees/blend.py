@@ -7,12 +7,11 @@ import numpy as np
 
 from rashowidgets.active.committees.base import Committee, TooFewLabels, TrainingSet
 from rashowidgets.active.committees.deep_trees import grow_deep_trees, out_of_bag
-from rashowidgets.active.committees.kernel import KernelModels, fit_kernel
+from rashowidgets.active.committees.kernel import KernelModels, fit_kernel, shuffled_ranks
 from rashowidgets.active.committees.members import Members, MemberSet, Trees
 from rashowidgets.active.committees.scorecards import Scorecards, fit_points
 from rashowidgets.active.committees.small_trees import draw_small_trees
 from rashowidgets.active.committees.word_rules import TextCommitteeSet
-from rashowidgets.active.store.canonical import mix
 from rashowidgets.active.vectors.columns import Columns
 from rashowidgets.models import ModelSet
 from rashowidgets.models.tree.packed import LEAF
@@ -51,8 +50,7 @@ class TreeCommittee(Committee):
         has_splits = bool(prepared and prepared.splits)
         if not has_splits and space.is_plain:
             raise TooFewLabels("No column varies enough to split on.")
-        # An order that looks random, but that another label hardly changes.
-        order = np.argsort(mix(training.positions.astype(np.uint64)))
+        order = np.argsort(shuffled_ranks(training.positions))
         # After even a small product, BLAS's other threads spin for far longer than a refit takes.
         with one_blas_thread():
             fit, chances = fit_kernel(space, training.positions, table.y, order)

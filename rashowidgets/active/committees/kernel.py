@@ -1,22 +1,23 @@
 """Kernel ridge regression on every kind of feature, with the trust in each learned."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 
 from rashowidgets.active.committees.members import LEAF_PRICE, Members
+from rashowidgets.active.store.canonical import mix
 from rashowidgets.active.vectors.space import Space, Vectors
 from rashowidgets.models import Model
 from rashowidgets.table import Rows, Table
 
 NOISE, INTERCEPT = 0.25, 0.1  # Variances, where the features' is 1 and a class is coded -1 or 1.
-PRIOR_EVIDENCE = (
-    4.0  # What the first trust in the kinds of feature is worth, in degrees of freedom.
-)
+PRIOR_EVIDENCE = 4.0  # The worth of the first trust in each kind, in degrees of freedom.
+SEARCH_NOISE, MISS = (0.5, 5.0), -0.15  # That of a find and of a miss; and the code of a miss.
 EXACT_ROWS = 400  # Of more labels, this many set the trust, and all are fitted by iteration.
 _SHARPNESSES = np.geomspace(1, 32, 16)
-_MOST_ITERATIONS = 40
+_ROUNDS, _MOST_ITERATIONS = 3, 40
 
 
 class KernelFit(NamedTuple):
@@ -40,46 +41,83 @@ class KernelFit(NamedTuple):
 
 
 def fit_kernel(
-    space: Space, positions: np.ndarray, y: np.ndarray, judges: np.ndarray
+    space: Space, positions: np.ndarray, y: np.ndarray, order: np.ndarray
 ) -> tuple[KernelFit, np.ndarray]:
-    """The fit, and the probability that the first `EXACT_ROWS` judges give each other's labels."""
-    targets = 2.0 * (y[:, None] == np.arange(y.max() + 1)) - 1
-    judges = judges[:EXACT_ROWS]
-    vectors, products = space.labeled(positions[judges])
-    targets -= targets.mean(axis=1, keepdims=True)
-    trust = _learn_trust(products, targets[judges], np.array([b.trust for b in space.blocks]))
-    inverse = _invert(products, trust)
-    duals = inverse @ targets[judges]
-    left_out = targets[judges] - duals / inverse.diagonal()[:, None]
+    """The fit, and the probability that the first `EXACT_ROWS` of ``order`` give each other."""
+    coded = 2.0 * (y[:, None] == np.arange(y.max() + 1)) - 1
+    coded -= coded.mean(axis=1, keepdims=True)
+    prior, judges = np.array([block.trust for block in space.blocks]), order[:EXACT_ROWS]
+    fit, left_out = _ridge(space, positions, coded, np.full(len(y), NOISE), prior, judges)
     log_chances = log_softmax(_SHARPNESSES[:, None, None] * left_out, axis=2)
     own = log_chances[:, np.arange(len(judges)), y[judges]]
     best = (own.sum(axis=1) - np.log(_SHARPNESSES / 3) ** 2).argmax()
-
-    if len(judges) < len(y):
-        vectors = space.of_many(positions)
-        duals = _solve_iteratively(space, vectors, trust, targets[:, 1:] - targets[:, :1])
-    else:
-        duals = duals[:, 1:] - duals[:, :1]
-    weights, start = _to_weights(space, vectors, trust, _SHARPNESSES[best] * duals)
-    return KernelFit(space, trust, weights, start), np.exp(own[best])
+    return fit(lambda duals: _SHARPNESSES[best] * (duals[:, 1:] - duals[:, :1])), np.exp(own[best])
 
 
-def _invert(products: np.ndarray, trust: np.ndarray) -> np.ndarray:
-    kernel = np.tensordot(trust.astype(np.float32), products, 1).astype(float) + INTERCEPT
-    kernel[np.diag_indices_from(kernel)] += NOISE
+def search_scores(
+    space: Space, positions: np.ndarray, is_find: np.ndarray, rows: Rows
+) -> np.ndarray:
+    """How promising each row is in a search among texts, given which labeled rows are finds.
+
+    The other labeled rows were asked for being like the finds, so they count for little: the
+    center of the pool, whose score is near zero, stands for what is not sought.
+    """
+    order = np.lexsort((shuffled_ranks(positions), ~is_find))
+    n_finds = min(int(is_find.sum()), EXACT_ROWS // 2)
+    judges = np.r_[order[:n_finds], order[is_find.sum() :]][:EXACT_ROWS]
+    targets, noise = np.where(is_find, 1, MISS)[:, None], np.where(is_find, *SEARCH_NOISE)
+    prior = np.array([block.search_trust for block in space.blocks])
+    fit = _ridge(space, positions, targets, noise, prior, judges)[0](lambda duals: duals)
+    return _scores(space.of(rows), fit.weights, fit.start)[:, 0]
+
+
+def shuffled_ranks(positions: np.ndarray) -> np.ndarray:
+    """Keys for an order that looks random, but that another label hardly changes."""
+    return mix(positions.astype(np.uint64))
+
+
+def _ridge(
+    space: Space,
+    positions: np.ndarray,
+    targets: np.ndarray,
+    noise: np.ndarray,
+    prior: np.ndarray,
+    judges: np.ndarray,
+) -> tuple[Callable[[Callable[[np.ndarray], np.ndarray]], KernelFit], np.ndarray]:
+    """The fit for any linear function of the targets' columns, and each judge's, left out."""
+    vectors, products = space.labeled(positions[judges])
+    trust = _learn_trust(products, targets[judges], noise[judges], prior)
+    inverse = _invert(products, trust, noise[judges])
+    duals = inverse @ targets[judges]
+
+    def fit(combine: Callable[[np.ndarray], np.ndarray]) -> KernelFit:
+        if len(judges) == len(positions):
+            return KernelFit(space, trust, *_to_weights(space, vectors, trust, combine(duals)))
+        every = space.of_many(positions)
+        solved = _solve_iteratively(space, every, trust, combine(targets), noise)
+        return KernelFit(space, trust, *_to_weights(space, every, trust, solved))
+
+    return fit, targets[judges] - duals / inverse.diagonal()[:, None]
+
+
+def _invert(products: np.ndarray, trust: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    kernel = np.tensordot(trust.astype(np.float32), products, 1) + np.float32(INTERCEPT)
+    kernel[np.diag_indices_from(kernel)] += noise
     return np.linalg.inv(kernel)
 
 
-def _learn_trust(products: np.ndarray, targets: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def _learn_trust(
+    products: np.ndarray, targets: np.ndarray, noise: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
     """MacKay's (1992) updates toward the mixture of kernels that makes the labels likeliest."""
     trust = prior = prior / prior.sum()
-    for _ in range(3):
-        inverse = _invert(products, trust)
+    flat = products.reshape(len(products), -1)
+    for _ in range(_ROUNDS):
+        inverse = _invert(products, trust, noise)
         duals = inverse @ targets
-        flat = products.reshape(len(products), -1)
         explained = flat @ (duals @ duals.T).astype(np.float32).ravel()
         explained *= trust * len(targets) / (duals * targets).sum()
-        freedom = trust * (flat @ inverse.astype(np.float32).ravel())
+        freedom = trust * (flat @ inverse.ravel())
         trust = (trust * explained + PRIOR_EVIDENCE * prior) / (freedom + PRIOR_EVIDENCE)
         trust /= trust.sum()
     return trust
@@ -103,13 +141,14 @@ def _scores(vectors: Vectors, weights: Vectors, start: np.ndarray) -> np.ndarray
 
 
 def _solve_iteratively(
-    space: Space, vectors: Vectors, trust: np.ndarray, targets: np.ndarray
+    space: Space, vectors: Vectors, trust: np.ndarray, targets: np.ndarray, noise: np.ndarray
 ) -> np.ndarray:
     """Conjugate gradients for all classes at once, where scipy's would take them one by one."""
     duals, rest, step = np.zeros_like(targets), targets.copy(), targets.copy()
     size = first = (rest**2).sum(axis=0) + 1e-12
     for _ in range(_MOST_ITERATIONS):
-        product = _scores(vectors, *_to_weights(space, vectors, trust, step)) + NOISE * step
+        product = _scores(vectors, *_to_weights(space, vectors, trust, step))
+        product += noise[:, None] * step
         length = size / ((step * product).sum(axis=0) + 1e-12)
         duals += length * step
         rest -= length * product

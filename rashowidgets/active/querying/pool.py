@@ -11,10 +11,13 @@ import pandas as pd
 from rashowidgets.active.checks.accuracy import Checked
 from rashowidgets.active.checks.recall import LIKELY
 from rashowidgets.active.committees.base import Committee, TooFewLabels, TrainingSet, vote_entropy
+from rashowidgets.active.committees.blend import trust
+from rashowidgets.active.committees.kernel import search_scores
 from rashowidgets.active.committees.members import MemberSet
 from rashowidgets.active.querying.cover import Cover
 from rashowidgets.active.querying.spread import Spread, gower_places
 from rashowidgets.active.store.records import Label
+from rashowidgets.active.vectors.columns import Columns
 from rashowidgets.active.vectors.derived import with_derived
 from rashowidgets.active.vectors.sources import PoolRows, Source
 from rashowidgets.active.vectors.space import TOPICS, Space
@@ -58,6 +61,7 @@ class Refit:
     committee: Committee | None = None
     schema: Schema | None = None
     chances: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # ``votes``, unrounded
+    promise: np.ndarray | None = None  # in a search, what ranks ``rows``
 
     @property
     def n_labels(self) -> int:
@@ -148,6 +152,7 @@ class Pool:
         # A copy of a find is another find, and is asked in its turn.
         self.copies, self.twins = twins, np.arange(len(frame)) if is_search else twins
         self.committee, self.seed, self.sources = committee, seed, sources
+        self.is_search = is_search
         self._sorted: dict[frozenset[Label], np.ndarray] = {}
         width = max(table.values.shape[1], 1) if table else 1
         self._n_scored = int(np.clip(_SCORED_CELLS // width, 500, MAX_SCORED_ROWS))
@@ -224,6 +229,20 @@ class Pool:
             committee=self.committee, schema=self.table.schema, chances=chances,
         )  # fmt: skip
 
+    def refit_for(self, taught: dict[int, Label], sought: Label | None) -> Refit:
+        """`refit`, which also ranks the rows by their promise if a class is ``sought``."""
+        refit = self.refit(taught)
+        if sought not in refit.classes or self.table is None:
+            return refit
+        reads_words = self.committee.reads_vectors and self.space.words is not None
+        if refit.models and not (reads_words and trust(refit.models).get(Columns.name, 0) < 0.5):
+            return replace(refit, promise=refit.chances[:, refit.classes.index(sought)])
+        positions = np.array(sorted(taught))
+        is_find = np.array([taught[row] == sought for row in positions.tolist()])
+        with one_blas_thread():
+            promise = search_scores(self.space, positions, is_find, self._scored_rows)
+        return replace(refit, promise=promise)
+
     def votes_at(self, refit: Refit, rows: np.ndarray) -> np.ndarray:
         """Rows x ``refit.classes``, for any rows of the pool."""
         assert refit.models is not None
@@ -258,12 +277,10 @@ class Pool:
         allowed: np.ndarray,
         answered: list[int],
         n_classes: int,
-        sought: Label | None = None,
     ) -> dict[int, str]:
         """Up to ``n`` ``allowed`` rows, no two identical, best first, each with its reason.
 
         ``answered`` holds the rows seen so far, oldest first; the task has ``n_classes`` classes.
-        With ``sought``, the best rows are those likeliest to be of that class.
         """
         places = np.flatnonzero(allowed[refit.rows])
         if n <= 0:
@@ -273,8 +290,8 @@ class Pool:
         rows = refit.rows[places]
         if self.table is None or self.committee.reason == "random":
             return dict.fromkeys(self._at_random(rows, n), "random")
-        if sought is not None and sought in refit.classes and len(rows):
-            return dict.fromkeys(self._likeliest(refit, places, sought, n), LIKELY)
+        if refit.promise is not None and len(rows):
+            return dict.fromkeys(self._likeliest(rows, refit.promise[places], n), LIKELY)
         priority = (
             self.committee.priority(refit.chances[places]) if refit.models else np.zeros(len(rows))
         )
@@ -283,7 +300,7 @@ class Pool:
         covering = self._cover.take(allowed, self.twins, n, answered) if is_start else []
         if len(covering) == n:
             return dict.fromkeys(covering, "varied")
-        is_lost = not priority.any() or sought is not None
+        is_lost = not priority.any() or self.is_search
         if is_lost or self._should_explore(refit, len(answered), n_classes):
             # As in k-means++: far from what was seen, without always taking the oddest row.
             weights = (1e-12 - np.log1p(-self.tiebreaks[rows])) ** -0.25
@@ -294,13 +311,7 @@ class Pool:
         weights = priority[best] ** 4 + 1e-12
         return dict.fromkeys(self._spread.take(rows[best], weights, n, unlearned), "disagreement")
 
-    def _likeliest(self, refit: Refit, places: np.ndarray, sought: Label, n: int) -> list[int]:
-        rows = refit.rows[places]
-        if refit.models:
-            chances = refit.chances[places, refit.classes.index(sought)]
-        else:
-            found = [row for row, label in refit.taught.items() if label == sought]
-            chances = self.likeness(rows, np.array(found[-_SHORTLIST_PER_ROW:]))
+    def _likeliest(self, rows: np.ndarray, chances: np.ndarray, n: int) -> list[int]:
         n = min(n, len(rows))
         best = np.flatnonzero(chances >= np.partition(chances, -n)[-n])
         return rows[best[np.lexsort((self.tiebreaks[rows[best]], -chances[best]))][:n]].tolist()

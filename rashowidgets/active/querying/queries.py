@@ -6,7 +6,6 @@ from rashowidgets.active.checks.reserve import SPOT_CHECK, Reserve
 from rashowidgets.active.people.team import SECOND_OPINION, second_opinions
 from rashowidgets.active.querying.pool import Pool, Refit
 from rashowidgets.active.store.labels import OPEN, SKIPPED, LabelStore
-from rashowidgets.active.store.records import Label
 
 SKIPPED_BEFORE = "skipped before"
 
@@ -20,7 +19,6 @@ def next_rows(
     held: list[int],
     overlap: float,
     after: int | None = None,
-    sought: Label | None = None,
 ) -> dict[int, str]:
     """Up to ``n`` rows with their reasons. This changes nothing.
 
@@ -38,8 +36,7 @@ def next_rows(
         store, overlap * wants_overlap, n, pool.tiebreaks, is_free, bool(pending)
     )
     is_open = is_open & is_free if (is_open & is_free).any() else is_open
-    new = _new_rows(store, reserve, pool, refit, n - len(again), is_open, pending, sought)
-    asked = list(new.items())
+    asked = list(_new_rows(store, reserve, pool, refit, n - len(again), is_open, pending).items())
     for turn, row in again.items():
         if turn <= len(asked):
             asked.insert(turn, (row, SECOND_OPINION))
@@ -54,7 +51,6 @@ def _new_rows(
     n: int,
     is_open: np.ndarray,
     pending: list[int],
-    sought: Label | None,
 ) -> dict[int, str]:
     """Distinct rows: those unlike any answered one, then copies of those, then skipped rows."""
     answered = [*store.verdicts, *pending]
@@ -78,8 +74,7 @@ def _new_rows(
         checks = pool.distinct(waiting[allowed[waiting]])
         due = checks[: sum(turns[len(asked) :])]
         wanted = unreserved & allowed & pool.unlike(due) if len(due) else unreserved & allowed
-        n_picks = n - len(asked) - len(due)
-        picks = pool.pick(refit, n_picks, wanted, answered, len(store.classes), sought)
+        picks = pool.pick(refit, n - len(asked) - len(due), wanted, answered, len(store.classes))
         spare = checks[len(due) :]
         if len(asked) + len(due) + len(picks) < n:  # Only the reserve is left.
             due = np.concatenate([due, spare[pool.unlike(list(picks))[spare]]])

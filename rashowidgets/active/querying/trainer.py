@@ -12,7 +12,7 @@ from rashowidgets.active.checks.calibration import Calibration
 from rashowidgets.active.checks.reserve import SPOT_CHECK, Reserve
 from rashowidgets.active.querying.pool import Pool, Refit
 from rashowidgets.active.store.labels import LABELED, OPEN
-from rashowidgets.active.store.records import GIVEN
+from rashowidgets.active.store.records import GIVEN, Label
 
 _FEWEST_RECENT, _FOLDS = 10, 8
 _TYPICAL = (SPOT_CHECK, GIVEN, "random", "varied")
@@ -30,13 +30,22 @@ class Trainer:
         Its row of `ActiveLearner.progress`, without what is unknown.
     """
 
-    def __init__(self, pool: Pool, reserve: Reserve, store_lock: threading.RLock) -> None:
+    def __init__(
+        self, pool: Pool, reserve: Reserve, store_lock: threading.RLock, sought: Label | None
+    ) -> None:
         self.pool, self._reserve, self._store_lock = pool, reserve, store_lock
         self.lock = threading.RLock()
         self.latest, self.checked, self._changed = pool.refit({}), Checked(), np.nan
         self.state: dict[str, Any] = {}
-        self._is_stale = False
+        self._sought, self._is_stale = sought, False
         self._folds: tuple[Refit, np.ndarray] | None = None
+
+    @property
+    def sought(self) -> Label | None:
+        """The class that a search is for, under its present name."""
+        names = self._reserve.store.task.names
+        now = None if self._sought is None else names.get(self._sought)
+        return self._sought if now is None else now
 
     def turn_to(self, pool: Pool) -> None:
         """Learn from other features of the same rows, from the next refit on."""
@@ -53,7 +62,7 @@ class Trainer:
                 wanted = (store.status == OPEN) & ~reserve.mask()
                 checked = reserve.sample(pool.unlike(list(store.verdicts)))
             if pool.renew_sample(wanted) or taught != self.latest.taught or self._is_stale:
-                earlier, self.latest = self.latest, pool.refit(taught)
+                earlier, self.latest = self.latest, pool.refit_for(taught, self.sought)
                 self._changed, self._is_stale = self.latest.changed_since(earlier), False
             self.checked = pool.measure(self.latest, *checked)
             self.state = self._describe(n_labels)

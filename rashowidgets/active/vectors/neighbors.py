@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import safe_sparse_dot
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from rashowidgets.active.vectors.sources import Matrix
 
@@ -77,7 +76,12 @@ class Graph:
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
-    return normalize(matrix) if all(matrix.shape) else matrix
+    """scikit-learn's `normalize` would take longer to check one new row than to scale it."""
+    lengths = np.maximum(row_norms(matrix), np.float32(1e-12))
+    if not sparse.issparse(matrix):
+        return matrix / lengths[:, None]
+    values = matrix.data / np.repeat(lengths, np.diff(matrix.indptr))
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def _searchable(anchors: Matrix) -> Matrix:

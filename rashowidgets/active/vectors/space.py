@@ -20,8 +20,11 @@ from rashowidgets.table import Rows
 
 TOPICS = 20
 ANCHORS = 2500
-# The trust in each kind of feature before any label, in proportion.
-SOURCE_TRUST, TOPIC_TRUST, COLUMN_TRUST, NEIGHBOR_TRUST = 2.0, 0.5, 1.0, 1.0
+# The trust in each kind of block before any label, in proportion: to classify, and to search.
+FIRST_TRUST = {
+    "words": (2.0, 2.0), "vectors": (2.0, 0.2), "columns": (1.0, 0.2), "topics": (0.5, 0.01),
+    "style": (0.1, 0.12), "neighbors": (1.0, 0.02),
+}  # fmt: skip
 _REMEMBERED_ROWS = 1500
 
 Vectors = list[Matrix]  # One matrix for each block.
@@ -32,6 +35,7 @@ class Block(NamedTuple):
 
     kind: str
     trust: float
+    search_trust: float
     center: np.ndarray | None = None
 
 
@@ -43,7 +47,7 @@ class Space:
     Attributes
     ----------
     blocks : list of Block
-        One for each source, then the main directions of the wide ones, then the neighbors.
+        One for each source, the main directions of the wide ones, the texts' style, the neighbors.
     """
 
     def __init__(
@@ -162,20 +166,29 @@ class Space:
         vectors = [scale(matrix) for scale, matrix in zip(self._scales, raw, strict=True)]
         self.blocks, self._topics = [], []
         for source, matrix in zip(self.sources, vectors, strict=True):
-            trust = COLUMN_TRUST if isinstance(source, Columns) else SOURCE_TRUST
+            trust = FIRST_TRUST.get(source.name, FIRST_TRUST["vectors"])
             center = np.asarray(matrix.mean(axis=0), "f4") if sparse.issparse(matrix) else None
-            self.blocks.append(Block(source.name, trust, center))
+            self.blocks.append(Block(source.name, *trust, center))
         self._graph = Graph(take(vectors, self._anchors), self._shares())
         for at, source in enumerate(self.sources):
             if vectors[at].shape[1] > 2 * TOPICS or sparse.issparse(vectors[at]):
                 axes = main_directions(vectors[at][self._anchors], TOPICS)
                 self._topics.append((at, axes, _Scale(topics := vectors[at] @ axes)))
-                self.blocks.append(Block(source.name, TOPIC_TRUST))
+                self.blocks.append(Block(source.name, *FIRST_TRUST["topics"]))
                 vectors.append(self._topics[-1][2](topics))
+        if self.words:
+            self._style_scale = _Scale(style := self._style(vectors[0]), standardize=True)
+            self.blocks.append(Block(Words.name, *FIRST_TRUST["style"]))
+            vectors.append(self._style_scale.center(style))
         linked = self._graph.fit(vectors[: len(raw)])
         self._linked_scale = _Scale(linked)
-        self.blocks.append(Block("neighbors", NEIGHBOR_TRUST))
+        self.blocks.append(Block("neighbors", *FIRST_TRUST["neighbors"]))
         return [*vectors, self._linked_scale(linked)]
+
+    def _style(self, words: Matrix) -> np.ndarray:
+        """How long each text is, and how typical: what unit length and centering would hide."""
+        typical = words @ self.blocks[0].center
+        return np.c_[np.log1p(np.diff(words.indptr), dtype=np.float32), typical]
 
     def _shares(self) -> list[float]:
         """Beside texts, a few unrelated columns would otherwise decide who the neighbors are."""
@@ -185,7 +198,8 @@ class Space:
         pairs = zip(self._scales, self.sources, strict=True)
         vectors = [scale(source.read(rows)) for scale, source in pairs]
         topics = [scale(vectors[at] @ axes) for at, axes, scale in self._topics]
-        return [*vectors, *topics, self._linked_scale(self._graph.place(vectors))]
+        style = [self._style_scale.center(self._style(vectors[0]))] if self.words else []
+        return [*vectors, *topics, *style, self._linked_scale(self._graph.place(vectors))]
 
     def _remember(self, rows: list[int]) -> None:
         new, n_old = self.at(np.array(rows)), len(self._remembered)
@@ -214,6 +228,10 @@ class _Scale:
         self.length = np.sqrt(((spread / self._units) ** 2).sum() + 1e-12)
         # In few dimensions, the distance from the center matters as much as the direction.
         self._height = self.length * (2 / max(self._width, 1)) ** 0.5
+
+    def center(self, matrix: np.ndarray) -> np.ndarray:
+        """With unit length on average, not in each row."""
+        return ((matrix - self._center) / self._units / self.length).clip(-3, 3).astype(np.float32)
 
     def __call__(self, matrix: Matrix) -> Matrix:
         if matrix.shape[1] != self._width:

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
+from rashowidgets.active.vectors.neighbors import unit_rows
 from rashowidgets.active.vectors.sources import PoolRows, Source
 from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.table import Rows, text
@@ -23,6 +23,7 @@ from rashowidgets.table.columns import DECLARED
 MAX_LETTERS = 10_000
 _MOST_PAIRS = 200_000
 _SHORT_TEXT = 50  # In words. Such texts can afford every four letters, and need them most.
+_LEAD, _LEAD_WEIGHT = 20, 0.5  # The first words of a long text are often its title or subject.
 _GLANCE_ROWS = 500
 # Scripts without spaces are read a letter at a time, so their words show as pairs.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -122,7 +123,7 @@ class Words(Source):
 
     def read_words(self, words: list[str]) -> sparse.csr_array:
         """What each word adds to a text's vector, in proportion."""
-        counts = sparse.hstack(self._count(Tokens.of(words)), "csr")
+        counts = sparse.hstack(self._count(Tokens.of(words))[:2], "csr")
         return sparse.csr_array(counts * np.concatenate(self._rarity))
 
     def spell(self, term: int) -> str:
@@ -148,12 +149,12 @@ class Words(Source):
         self._parts = {part: code for code, part in enumerate(parts)}
         counts = pd.Series(self._pair_codes(tokens.codes, tokens.texts)).value_counts()
         self._pairs = counts.index[(counts > 1) & (counts.index >= 0)][:_MOST_PAIRS]
-        halves = self._count(tokens)
-        in_texts = [np.bincount(half.indices, minlength=half.shape[1]) for half in halves]
+        found = self._count(tokens)
+        in_texts = [np.bincount(half.indices, minlength=half.shape[1]) for half in found[:2]]
         # A term of one text alone tells nothing about any other.
         rarity = ((1 + np.log((1 + tokens.n_texts) / (1 + n))) * (n > 1) for n in in_texts)
         self._rarity = [weights.astype(np.float32) for weights in rarity]
-        return self._weigh(halves)
+        return self._weigh(found)
 
     def _parts_of(self, word: str) -> list[str]:
         if not self._are_short or len(word) > 30:
@@ -166,21 +167,26 @@ class Words(Source):
         return np.where(is_pair, codes[:-1] * len(self._codes) + codes[1:], -1)
 
     def _count(self, tokens: Tokens) -> list[sparse.csr_array]:
+        """The words and pairs, the parts, and the parts of the leading words."""
         known = np.array([self._codes.get(word, -1) for word in tokens.distinct], np.int64)
         own = _tally(tokens.texts, tokens.codes, (tokens.n_texts, len(known)))
         pairs = self._pairs.get_indexer(self._pair_codes(known[tokens.codes], tokens.texts))
         words = own @ _memberships([[code] for code in known.tolist()], len(self._codes))
         parts = [[self._parts.get(p, -1) for p in self._parts_of(w)] for w in tokens.distinct]
         paired = _tally(tokens.texts[1:], pairs, (tokens.n_texts, len(self._pairs)))
-        return [sparse.hstack([words, paired], "csr"), own @ _memberships(parts, len(self._parts))]
+        starts = np.searchsorted(tokens.texts, np.arange(tokens.n_texts))
+        leads = np.arange(len(tokens.texts)) - starts[tokens.texts] < _LEAD * (not self._are_short)
+        lead = _tally(tokens.texts[leads], tokens.codes[leads], own.shape)
+        has_parts = _memberships(parts, len(self._parts))
+        return [sparse.hstack([words, paired], "csr"), own @ has_parts, lead @ has_parts]
 
-    def _weigh(self, halves: list[sparse.csr_array]) -> sparse.csr_array:
-        for half, rarity in zip(halves, self._rarity, strict=True):
-            half.data = (1 + np.log(half.data)) * rarity[half.indices]
-            half.eliminate_zeros()
-            if half.nnz:
-                normalize(half, copy=False)
-        return sparse.hstack(halves, "csr") * np.float32(0.5**0.5)
+    def _weigh(self, found: list[sparse.csr_array]) -> sparse.csr_array:
+        for counts, rarity in zip(found, [*self._rarity, self._rarity[1]], strict=True):
+            counts.data = (1 + np.log(counts.data)) * rarity[counts.indices]
+            counts.eliminate_zeros()
+        whole, parts, lead = map(unit_rows, found)
+        parts = unit_rows(parts + np.float32(_LEAD_WEIGHT) * lead) if lead.nnz else parts
+        return sparse.hstack([whole, parts], "csr") * np.float32(0.5**0.5)
 
 
 def _memberships(terms: list[list[int]], n_terms: int) -> sparse.csr_array:
