@@ -10,7 +10,7 @@ from importlib.metadata import distribution
 
 import pandas as pd
 
-from benchmarks.harness import TINY, load, sized
+from benchmarks.harness import load, sized
 from rashowidgets.datasets import Dataset
 
 Corpus = Callable[[], tuple[pd.Series, pd.Series]]
@@ -91,6 +91,6 @@ SEARCHES_UNTOUCHED: dict[str, Corpus] = {
 
 def read(name: str) -> Dataset:
     corpora = TUNED_ON | UNTOUCHED | SEARCHES_TUNED_ON | SEARCHES_UNTOUCHED
-    texts, y = corpora["adhd" if TINY and name in SEARCHES_UNTOUCHED else name]()
+    texts, y = corpora[name]()
     texts = texts.sample(min(len(texts), MOST_ROWS), random_state=0)
     return texts.to_frame("text"), y[texts.index]

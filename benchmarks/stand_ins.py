@@ -3,11 +3,14 @@
 import pandas as pd
 from sklearn.datasets import make_classification
 
-from rashowidgets.datasets import load_boston
+from rashowidgets.datasets import load_banking, load_boston
 
 
 def stand_in(name: str) -> pd.DataFrame:
-    """Boston's tertiles as zeros and ones for any table of trees, and twelve genes for SWAG's."""
+    """The bank's questions for any texts, Boston's tertiles for trees, twelve genes for SWAG."""
+    if name.startswith("text/"):
+        X, y = load_banking()
+        return X.assign(label=y if name == "text/banking" else y.str.contains("fee").astype(int))
     if name.startswith("trees/"):
         X, y = load_boston()
         tertiles = X.apply(pd.qcut, q=3, labels=["low", "mid", "high"])

@@ -103,6 +103,13 @@ def size_chart(progress: pd.DataFrame) -> Chart | None:
     return Chart(across, up, _curve(n, sizes, color="ink", width=1.2), "The committee's size")
 
 
+def pool_places(learner: ActiveLearner, rows: np.ndarray) -> np.ndarray:
+    """Rows x 2, from 0 to 1: by their texts or pictures if they have any, or else their columns."""
+    assert learner.table is not None
+    outline = learner.outline(rows)
+    return map_places(learner.table, rows) if outline is None else flatten(outline)
+
+
 def map_places(table: Table, rows: np.ndarray) -> np.ndarray:
     """Rows x 2, from 0 to 1: the first principal components of ranks and category flags."""
     features = []
@@ -168,7 +175,7 @@ def pool_map(learner: ActiveLearner, ax: Axes | None = None) -> Axes:
         raise ValueError("This table has no column that a model can use, so it has no map.")
     refit = learner.refit()
     codes = class_codes(learner.labels.iloc[refit.rows], learner.classes)
-    return draw_map(map_places(learner.table, refit.rows), refit.disagreement, codes, ax)
+    return draw_map(pool_places(learner, refit.rows), refit.disagreement, codes, ax)
 
 
 def spot_checks(learner: ActiveLearner, ax: Axes | None = None) -> Axes:

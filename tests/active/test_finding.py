@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import hypergeom
 
 import rashowidgets as rw
 from rashowidgets.active import NotSavedError, Recall
+from rashowidgets.active.checks.recall import rules_out
 from rashowidgets.active.store.labelfile import LabelFile
 from rashowidgets.runtime.notices import LimitError
 from tests.active.helpers import answer, in_memory, labeled
@@ -46,11 +48,12 @@ def test_rows_that_a_person_chose_are_no_evidence_of_recall():
 
 def test_the_bound_on_recall_holds_even_in_random_order():
     rng, n_wrong = np.random.default_rng(0), 0
-    for n_asked in rng.integers(100, 1000, size=100):
+    for n_asked in rng.integers(100, 1000, size=1000):
         hits = rng.permutation(1000)[:n_asked] < 60
-        recall = Recall.of(hits, hits.sum(), 1000 - n_asked)
-        n_wrong += recall.low > hits.sum() / 60
-    assert n_wrong <= 5
+        n_wrong += rules_out(hits, 1000 - n_asked, missed=60 - hits.sum())
+    assert 5 < n_wrong <= 50
+    most = Recall.of([False] * 300, 0, 700).most_missed
+    assert hypergeom.pmf(0, 1000, most, 300) > 0.05 >= hypergeom.pmf(0, 1000, most + 1, 300)
 
 
 def test_a_batch_is_saved_and_undone_as_one(monkeypatch):

@@ -105,8 +105,8 @@ def test_the_fit_is_kernel_ridge_regression(monkeypatch, exact_rows):
     products = sum(w * b @ b.T for w, b in zip(fit.trust, blocks, strict=True)) + kernel.INTERCEPT
     plain = KernelRidge(kernel.NOISE, kernel="precomputed")
     expected = plain.fit(products[:60, :60], 2 * (y[:60] == "bug") - 1).predict(products[:, :60])
-    votes = learner.votes(X)
-    assert np.corrcoef(np.log(votes["bug"] / votes["billing"]), expected)[0, 1] > 0.999
+    votes, odds = learner.votes(X), np.diff(np.log(learner.refit().chances))[:, 0]
+    assert np.corrcoef(odds, expected)[0, 1] > 0.999
     models = pickle.loads(pickle.dumps(learner.models))
     assert np.allclose(
         (models.predictions(X[:9]) == "bug").mean(axis=0), votes["bug"][:9], atol=0.01

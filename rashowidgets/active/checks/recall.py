@@ -3,9 +3,11 @@
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaln
 
 from rashowidgets.active.checks.accuracy import CONFIDENCE
 from rashowidgets.active.checks.reserve import SPOT_CHECK
@@ -15,7 +17,7 @@ from rashowidgets.runtime.notices import percent, plural
 
 LIKELY = "likely"
 _DEALT = (LIKELY, "random", SPOT_CHECK)
-_MOST_RUNS = 64
+_RUNS = np.r_[0, 2 ** np.arange(9)]  # The runs that are tested, by the finds in them.
 _DECAYS = np.linspace(0, 5, 51)
 
 
@@ -54,7 +56,7 @@ class Recall:
         :meta private:
         """
         hits = np.asarray(asked, dtype=bool)
-        most = _most_missed(hits, n_left)
+        most = bisect_left(range(1, n_left + 1), True, key=partial(rules_out, hits, n_left))
         if not n_found:
             return cls(np.nan if n_left else 1.0, float(not n_left), 0, n_left, most)
         expected = min(_expected_missed(hits, n_left), most)
@@ -86,23 +88,25 @@ def find_curve(store: LabelStore, sought: Label) -> pd.DataFrame:
     return pd.DataFrame(columns, dtype=int)
 
 
-def _most_missed(hits: np.ndarray, n_left: int) -> int:
+def rules_out(hits: np.ndarray, n_left: int, missed: int) -> bool:
     """The hypergeometric test of Callaghan and Müller-Hansen (2020), on every run up to now.
 
-    Had many been missed, even random rows would have held more finds than the latest answers do.
-    Their test takes the best of all runs at face value; here the level allows for that choice.
+    Had that many been missed, even random rows would have held more finds than the latest answers
+    do. Their test takes the best of all runs at face value; here the level allows for that choice.
     """
-    from scipy.stats import hypergeom
-
     lengths = np.r_[np.flatnonzero(hits[::-1]), len(hits)]
-    finds = np.unique(np.geomspace(1, len(lengths), _MOST_RUNS).round().astype(int)) - 1
-    lengths, level = lengths[finds], (1 - CONFIDENCE) / (1 + 4 * math.log1p(hits.sum()))
+    finds = _RUNS[len(lengths) > _RUNS]
+    # The chance of each count of finds in each run, had the run been drawn at random.
+    counts, drawn, relevant = np.arange(finds[-1] + 1)[:, None], lengths[finds], missed + finds
+    ways = _log_choose(relevant, counts) + _log_choose(n_left + drawn - relevant, drawn - counts)
+    chances = np.exp(ways - _log_choose(n_left + drawn, drawn)).sum(axis=0, where=counts <= finds)
+    # More finds give more runs and more looks. This allowance was set by simulation.
+    return bool(chances.min() <= (1 - CONFIDENCE) / min(1 + 0.7 * math.sqrt(hits.sum()), 30))
 
-    def is_ruled_out(missed: int) -> bool:
-        chances = hypergeom.cdf(finds, n_left + lengths, missed + finds, lengths)
-        return bool(chances.min() <= level)
 
-    return bisect_left(range(1, n_left + 1), True, key=is_ruled_out)
+def _log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:
+    """For many at once, which `scipy.stats.hypergeom` takes one by one."""
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
 def _expected_missed(hits: np.ndarray, n_left: int) -> float:

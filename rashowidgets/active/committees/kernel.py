@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import log_softmax, softmax
 
 from rashowidgets.active.committees.members import LEAF_PRICE, Members
 from rashowidgets.active.store.canonical import mix
+from rashowidgets.active.vectors.sources import Matrix
 from rashowidgets.active.vectors.space import Space, Vectors
 from rashowidgets.models import Model
 from rashowidgets.table import Rows, Table
@@ -17,7 +19,7 @@ PRIOR_EVIDENCE = 4.0  # The worth of the first trust in each kind, in degrees of
 SEARCH_NOISE, MISS = (0.5, 5.0), -0.15  # That of a find and of a miss; and the code of a miss.
 EXACT_ROWS = 400  # Of more labels, this many set the trust, and all are fitted by iteration.
 _SHARPNESSES = np.geomspace(1, 32, 16)
-_ROUNDS, _MOST_ITERATIONS = 3, 40
+_ROUNDS, _MOST_ITERATIONS, _FEW_CLASSES = 3, 40, 4
 
 
 class KernelFit(NamedTuple):
@@ -137,7 +139,14 @@ def _to_weights(
 
 
 def _scores(vectors: Vectors, weights: Vectors, start: np.ndarray) -> np.ndarray:
-    return sum((matrix @ own for matrix, own in zip(vectors, weights, strict=True)), start)
+    return sum(map(_times, vectors, weights), start)
+
+
+def _times(matrix: Matrix, weights: np.ndarray) -> np.ndarray:
+    """scipy multiplies a sparse matrix by a few vectors sooner one at a time."""
+    if sparse.issparse(matrix) and weights.shape[1] <= _FEW_CLASSES:
+        return np.column_stack([matrix @ own for own in np.ascontiguousarray(weights.T)])
+    return matrix @ weights
 
 
 def _solve_iteratively(

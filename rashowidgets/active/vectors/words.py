@@ -145,39 +145,52 @@ class Words(Source):
         self._spellings = tokens.distinct
         self._codes = {word: code for code, word in enumerate(tokens.distinct)}
         self._are_short = len(tokens.codes) <= _SHORT_TEXT * tokens.n_texts
-        parts = dict.fromkeys(chain.from_iterable(map(self._parts_of, tokens.distinct)))
-        self._parts = {part: code for code, part in enumerate(parts)}
+        owners, parts = self._parts_of(tokens.distinct)
+        codes, distinct = pd.factorize(parts)
+        self._parts = pd.Index(distinct, dtype=object)
+        has_parts = _tally(owners, codes, (len(tokens.distinct), len(distinct)))
         counts = pd.Series(self._pair_codes(tokens.codes, tokens.texts)).value_counts()
         self._pairs = counts.index[(counts > 1) & (counts.index >= 0)][:_MOST_PAIRS]
-        found = self._count(tokens)
+        found = self._count_known(tokens, np.arange(len(tokens.distinct)), has_parts)
         in_texts = [np.bincount(half.indices, minlength=half.shape[1]) for half in found[:2]]
         # A term of one text alone tells nothing about any other.
         rarity = ((1 + np.log((1 + tokens.n_texts) / (1 + n))) * (n > 1) for n in in_texts)
         self._rarity = [weights.astype(np.float32) for weights in rarity]
         return self._weigh(found)
 
-    def _parts_of(self, word: str) -> list[str]:
-        if not self._are_short or len(word) > 30:
-            return [word[:5]]
-        padded = f" {word} "
-        return [padded[at : at + 4] for at in range(max(len(padded) - 3, 1))]
+    def _parts_of(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The position of each part's word, and the part."""
+        if not self._are_short:
+            return np.arange(len(words)), np.array([word[:5] for word in words], object)
+        padded = [f" {word[:30]} " for word in words]
+        counts = [max(len(word) - 3, 1) for word in padded]
+        parts = [w[at : at + 4] for w, n in zip(padded, counts, strict=True) for at in range(n)]
+        return np.repeat(np.arange(len(words)), counts), np.array(parts, object)
 
     def _pair_codes(self, codes: np.ndarray, texts: np.ndarray) -> np.ndarray:
         is_pair = (texts[1:] == texts[:-1]) & (codes[1:] >= 0) & (codes[:-1] >= 0)
         return np.where(is_pair, codes[:-1] * len(self._codes) + codes[1:], -1)
 
     def _count(self, tokens: Tokens) -> list[sparse.csr_array]:
-        """The words and pairs, the parts, and the parts of the leading words."""
         known = np.array([self._codes.get(word, -1) for word in tokens.distinct], np.int64)
-        own = _tally(tokens.texts, tokens.codes, (tokens.n_texts, len(known)))
-        pairs = self._pairs.get_indexer(self._pair_codes(known[tokens.codes], tokens.texts))
-        words = own @ _memberships([[code] for code in known.tolist()], len(self._codes))
-        parts = [[self._parts.get(p, -1) for p in self._parts_of(w)] for w in tokens.distinct]
-        paired = _tally(tokens.texts[1:], pairs, (tokens.n_texts, len(self._pairs)))
-        starts = np.searchsorted(tokens.texts, np.arange(tokens.n_texts))
-        leads = np.arange(len(tokens.texts)) - starts[tokens.texts] < _LEAD * (not self._are_short)
-        lead = _tally(tokens.texts[leads], tokens.codes[leads], own.shape)
-        has_parts = _memberships(parts, len(self._parts))
+        owners, parts = self._parts_of(tokens.distinct)
+        codes = self._parts.get_indexer(pd.Index(parts, dtype=object))
+        return self._count_known(
+            tokens, known, _tally(owners, codes, (len(known), len(self._parts)))
+        )
+
+    def _count_known(
+        self, tokens: Tokens, known: np.ndarray, has_parts: sparse.csr_array
+    ) -> list[sparse.csr_array]:
+        """The words and pairs, the parts, and the parts of the leading words."""
+        texts, n_texts, n_words = tokens.texts, tokens.n_texts, len(self._codes)
+        own = _tally(texts, tokens.codes, (n_texts, len(known)))
+        words = own @ _tally(np.arange(len(known)), known, (len(known), n_words))
+        pairs = self._pairs.get_indexer(self._pair_codes(known[tokens.codes], texts))
+        paired = _tally(texts[1:], pairs, (n_texts, len(self._pairs)))
+        places = np.arange(len(texts)) - np.searchsorted(texts, np.arange(n_texts))[texts]
+        leads = places < (0 if self._are_short else _LEAD)
+        lead = _tally(texts[leads], tokens.codes[leads], own.shape)
         return [sparse.hstack([words, paired], "csr"), own @ has_parts, lead @ has_parts]
 
     def _weigh(self, found: list[sparse.csr_array]) -> sparse.csr_array:
@@ -187,12 +200,6 @@ class Words(Source):
         whole, parts, lead = map(unit_rows, found)
         parts = unit_rows(parts + np.float32(_LEAD_WEIGHT) * lead) if lead.nnz else parts
         return sparse.hstack([whole, parts], "csr") * np.float32(0.5**0.5)
-
-
-def _memberships(terms: list[list[int]], n_terms: int) -> sparse.csr_array:
-    """Words x terms, from the terms of each word."""
-    words = np.repeat(np.arange(len(terms)), [len(own) for own in terms])
-    return _tally(words, np.fromiter(chain.from_iterable(terms), np.int64), (len(terms), n_terms))
 
 
 def _tally(owners: np.ndarray, terms: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rashowidgets.active import Refit
-from rashowidgets.plots.labeling import class_codes, draw_map, flatten, map_places
+from rashowidgets.plots.labeling import class_codes, draw_map, pool_places
 from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.layout import Panel
@@ -57,9 +57,7 @@ class PoolPanel(Panel):
         dots = view.dots
         if now.rows is not self._rows:
             self._rows = now.rows
-            outline = learner.outline(now.rows)
-            places = map_places(learner.table, now.rows) if outline is None else flatten(outline)
-            x, y = places.T.astype(np.float32)
+            x, y = pool_places(learner, now.rows).T.astype(np.float32)
             names = [f"Row {name}" for name in learner.frame.index[now.rows].tolist()]
             dots = {"x": x, "y": y, "rows": now.rows.astype(np.int32), "names": names}
             sampled = len(now.rows) < len(learner.frame)
