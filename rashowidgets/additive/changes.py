@@ -21,7 +21,7 @@ from rashowidgets.additive.solver.constraints import (
 )
 from rashowidgets.additive.solver.fitting import Fit, Pool, Subproblem
 from rashowidgets.additive.solver.sample import Sample
-from rashowidgets.additive.solver.terms import INTERCEPT, Priors, Term, slot_mass
+from rashowidgets.additive.solver.terms import INTERCEPT, Priors, Term, slot_mass, transfer
 from rashowidgets.models.additive import AdditiveModel, Knots, Shape
 from rashowidgets.solvers.glm.families import Family
 from rashowidgets.table import Schema, Table
@@ -108,8 +108,7 @@ class Change:
             term = self._free_term(own, more, unit)
             self.priors[term] = np.ones(term.size)
             effects = (
-                self.shapes[(column,)].effects
-                @ _transfer(next(iter(own)).knots[0], term.knots[0]).T
+                self.shapes[(column,)].effects @ transfer(next(iter(own)).knots[0], term.knots[0]).T
             )
             self.shapes[(column,)] = Shape(term.knots, effects)
         unchanged = {INTERCEPT: np.zeros((len(self.sample.y), 1))}
@@ -203,7 +202,7 @@ class Change:
         # The effects stay centered, unless the edits leave no other way than to lift them all.
         covariance = _FREEDOM * unit * centering @ free @ centering.T + 0.01 * unit
         for term, variances in priors.items():
-            basis = _transfer(old, knots) @ term.basis
+            basis = transfer(old, knots) @ term.basis
             covariance += (basis * variances) @ basis.T
         variances, axes = np.linalg.eigh(covariance)
         return Term(
@@ -217,9 +216,3 @@ def cost(model: AdditiveModel, changed: AdditiveModel, sample: Sample) -> float:
     expected = sample.expecting(before)
     rise = max(each.deviance(after) - each.deviance(before) for each in (sample, expected))
     return sample.as_error(max(rise, 0.0))
-
-
-def _transfer(old: Knots, new: Knots) -> np.ndarray:
-    """New slots x old slots: the same shape on more knots."""
-    identity = Shape((old,), np.eye(old.n_slots))
-    return np.vstack([identity.at(new.points).T, identity.effects[old.missing :]])

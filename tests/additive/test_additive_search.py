@@ -79,6 +79,20 @@ def test_a_line_stays_a_line_and_a_pair_must_be_real():
     assert not rw.AdditiveRegressor(max_pairs=0).fit(X, y).models_[0].pairs
 
 
+def test_a_threshold_gets_a_step_alone_and_in_a_pair():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(-2, 2, size=(1600, 3)), columns=list("abc"))
+    truth = 2.0 * (X["a"] > 0.37) + np.sign(X["b"] * X["c"])
+    y = truth + 0.3 * rng.normal(size=1600)
+    model = rw.AdditiveRegressor().fit(X[:800], y[:800]).models_[0]
+    assert model.score(X[800:], truth[800:]) > 0.97
+    below, above = model.predict(pd.DataFrame({"a": [0.35, 0.39], "b": 1, "c": 1}))
+    assert above - below == pytest.approx(2, abs=0.2)
+    assert model.edit("a", {0: -1.0}).shape("a").set_index("value")["effect"][0] == pytest.approx(
+        -1
+    )
+
+
 def test_many_weak_effects_do_as_well_as_ridge():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 60))

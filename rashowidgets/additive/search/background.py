@@ -13,17 +13,19 @@ from rashowidgets.additive.solver.fitting import Fit, Pool
 from rashowidgets.additive.solver.terms import Term
 
 _MOST_COEFFICIENTS = 1_000
-_ROWS_PER_COEFFICIENT = 40
+_FEW = 12
+_ENOUGH_ROWS = 40  # for each coefficient of a few variables, or for each of many variables
 # By their number, what the lines must gain, and by how much they must lead the sparse fit. That
 # has each variance tuned to the rows, which flatters it; but many lines are hard to read.
-_NEEDS = {12: (0.0, -6.0), 200: (3.0, -6.0), _MOST_COEFFICIENTS: (3.0, 2.0)}
+_NEEDS = {_FEW: (0.0, -6.0), 200: (3.0, -6.0), _MOST_COEFFICIENTS: (3.0, 2.0)}
 
 
 def with_background(searcher: Searcher, sparse: Fit) -> Fit:
     """The better of a sparse fit, and one that has a background of lines."""
     sample, mains = searcher.sample, searcher.candidates.mains
     size = sum(term.background.size for term in mains)
-    if len(mains) < 3 or sample.total > _ROWS_PER_COEFFICIENT * size * len(sample.y):
+    demand = size * len(sample.y) if len(mains) <= _FEW else min(len(mains), _MOST_COEFFICIENTS)
+    if len(mains) < 3 or sample.total > _ENOUGH_ROWS * demand:
         return sparse
     if size > _MOST_COEFFICIENTS or len(mains) > searcher.settings.max_size:
         mains = searcher.candidates.rank_mains(sample, searcher.null.predictor)

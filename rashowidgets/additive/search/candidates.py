@@ -1,6 +1,7 @@
 """The terms of a table, and a quick ranking of those that a model lacks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from rashowidgets.additive.solver.terms import (
     pair_term,
     side_profile,
     with_margins,
+    with_steps,
 )
 from rashowidgets.runtime.job import current_job
 from rashowidgets.table import Schema
 
+_KNOTS, _PAIR_KNOTS = 1.6, 1.25
 _SCREENED_CURVES = 3
 _LOCKSTEP, _LOCKSTEP_COUNT, _LOCKSTEP_MOST = 0.998, 4, 3_000  # correlation; variables or rows
 
@@ -29,8 +32,8 @@ class Candidates:
             sample.values,
             sample.weights,
         )
-        n_knots = int(np.clip(1.25 * n_rows ** (1 / 3), 7, 32))
-        self._n_pair_knots = int(np.clip(0.75 * n_rows**0.25, 4, 8))
+        n_knots = int(np.clip(_KNOTS * n_rows ** (1 / 3), 7, 32))
+        self._n_pair_knots = int(np.clip(_PAIR_KNOTS * n_rows**0.2, 4, 8))
         self.mains = []
         for column, variable in enumerate(schema.variables):
             current_job().check()
@@ -55,9 +58,14 @@ class Candidates:
         return [self.mains[column] for column in _best_first(np.array(promise))]
 
     def rank_pairs(
-        self, sample: Sample, predictor: np.ndarray, columns: Sequence[int], count: int
+        self,
+        sample: Sample,
+        predictor: np.ndarray,
+        columns: Sequence[int],
+        n_chosen: int,
+        count: int,
     ) -> list[Term]:
-        """The most promising pairs among some variables."""
+        """The most promising pairs among some variables, of which the first are in the model."""
         if len(columns) < 2:
             return []
         sides = [self._side(column) for column in columns]
@@ -80,11 +88,38 @@ class Candidates:
                 each = np.square(scores) * variances / ratios - np.log(ratios)
                 gain += np.add.reduceat(np.add.reduceat(each, starts, axis=0), starts, axis=1)
         firsts, seconds = np.triu_indices(len(sides), 1)
-        best = _best_first(gains.max(axis=0)[firsts, seconds])[:count]
+        best = _best_first(gains.max(axis=0)[firsts, seconds])
+        # Near copies of the chosen variables would otherwise fill the list with the same pairs.
+        outside = [i for i in best if seconds[i] >= n_chosen]
+        inside = [i for i in best if seconds[i] < n_chosen][: count - min(len(outside), count // 4)]
+        best = [*inside, *outside[: min(count - len(inside), count // 2)]]
         return [self._pair(columns[firsts[i]], columns[seconds[i]]) for i in best]
 
     def mains_of(self, terms: Iterable[Term]) -> list[Term]:
         return [self.mains[column] for term in terms for column in term.columns]
+
+    def with_steps(self, jumps: Mapping[int, list[tuple[float, float]]]) -> "Candidates":
+        """These candidates, with more steps in some variables, alone and in pairs."""
+        other = copy(self)
+        other.mains, other._sides = list(self.mains), dict(self._sides)
+        for column, own in jumps.items():
+            about = own, self._values[:, column], self._weights
+            other.mains[column] = with_steps(self.mains[column], *about)
+            other._sides[column] = with_steps(self._side(column), *about)
+        other._pairs = {key: pair for key, pair in self._pairs.items() if not jumps.keys() & key}
+        return other
+
+    def successor(self, term: Term, earlier: "Candidates") -> tuple[Term, np.ndarray]:
+        """Its term for one of ``earlier``, and the positions there of the old coefficients."""
+
+        def positions(old: Term, new: Term) -> np.ndarray:
+            return np.delete(np.arange(new.size), slice(old.n_own, new.n_own))
+
+        if not term.is_pair:
+            return self.mains[term.columns[0]], positions(term, self.mains[term.columns[0]])
+        first, second = (positions(earlier._side(c), self._side(c)) for c in term.columns)
+        width = self._side(term.columns[1]).size
+        return self._pair(*term.columns), np.add.outer(first * width, second).ravel()
 
     def _side(self, column: int) -> Term:
         if column not in self._sides:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import comb
 
 import numpy as np
 
 from rashowidgets.additive.search.rounds import Searcher
+from rashowidgets.additive.search.stepwise import Sweep
 from rashowidgets.additive.solver.fitting import Fit, Pool
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.table.folds import Fold
@@ -13,6 +15,8 @@ from rashowidgets.table.folds import Fold
 _MOST_PAIRED_VARIABLES = 30
 _PAIR_COUNTS = (0, 1, 2, 4, 7, 12, 20, 30)
 _DOUBT = 0.5  # standard errors that are taken off the pairs' gain on other rows
+_LENIENCE = 2.0
+_SPARE_PAIRS = 4
 _CAUTIONS = (256.0, 64.0, 16.0, 4.0, 2.0, 1.0)
 
 
@@ -23,10 +27,19 @@ def pair_pool(searcher: Searcher, fit: Fit, max_pairs: int) -> Pool:
     )
     columns = dict.fromkeys(c for term in (*chosen, *searcher.screen(fit)) for c in term.columns)
     free = [c for c in columns if c not in searcher.settings.monotone][:_MOST_PAIRED_VARIABLES]
-    count = max_pairs + 4
+    n_chosen, count = len(set(free) & set(fit.columns)), max_pairs + _SPARE_PAIRS
     return searcher.pool(
-        fit, searcher.candidates.rank_pairs(searcher.sample, fit.predictor, free, count)
+        fit, searcher.candidates.rank_pairs(searcher.sample, fit.predictor, free, n_chosen, count)
     )
+
+
+def worth_checking(sweep: Sweep, n_variables: int) -> int:
+    """The most pairs to try in the folds: twice as many as stand out from chance, and one more."""
+    gains = np.sort([sweep.judge(term)[1] for term in sweep.spans if term.is_pair])[::-1]
+    ranks, n_possible = np.arange(1, len(gains) + 1), max(comb(n_variables, 2), len(gains))
+    chance = np.maximum(2 * np.log(n_possible / ranks) - _LENIENCE, _LENIENCE)
+    n_clear = ranks[gains > chance].max(initial=0)
+    return int(2 * n_clear + 1) if n_clear else 0
 
 
 def count_pairs(

@@ -13,7 +13,7 @@ from rashowidgets.additive.solver.fitting import Fit, Pool, Subproblem, null_fit
 from rashowidgets.additive.solver.sample import Sample
 from rashowidgets.additive.solver.terms import Priors, Term
 
-_VARIABLE_COST, _PAIR_COST = 1.0, 6.0  # the least, in twice the log evidence
+_VARIABLE_COST, _PAIR_COST = 1.0, 2.0  # the least, in twice the log evidence
 _NEGLIGIBLE = 0.001
 _POOL_COEFFICIENTS = 700
 _ROUGH_TOLERANCE = 0.05

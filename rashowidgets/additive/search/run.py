@@ -8,7 +8,13 @@ import numpy as np
 
 from rashowidgets.additive.search.background import with_background
 from rashowidgets.additive.search.candidates import Candidates
-from rashowidgets.additive.search.checks import choose_caution, count_pairs, pair_pool
+from rashowidgets.additive.search.checks import (
+    choose_caution,
+    count_pairs,
+    pair_pool,
+    worth_checking,
+)
+from rashowidgets.additive.search.jumps import with_jumps
 from rashowidgets.additive.search.neighbors import Neighbors
 from rashowidgets.additive.search.rounds import Searcher, merit
 from rashowidgets.additive.search.stepwise import Rules
@@ -25,6 +31,7 @@ from rashowidgets.table.folds import Fold, make_folds
 MAX_MODELS = 50
 SEARCH_ROWS, _SEARCH_CELLS, _LEAST_SEARCH_ROWS = 100_000, 20_000_000, 5_000
 _ROWS_FOR_PAIRS = 100
+_JUMP_ROUNDS = 3
 _MOST_SWAPS = 4
 _READABLE = 20
 _CHANCE = 8.0  # in deviance: about 2.8 standard errors of one effect
@@ -69,8 +76,11 @@ class AdditiveRun:
         for fit in self.searcher.choose_variables(self._best):
             self._keep(fit)
         self._keep(with_background(self.searcher, self._best))
+        self._add_jumps()
         if self.settings.max_pairs and self.searcher.sample.total >= _ROWS_FOR_PAIRS:
             self._add_pairs()
+        if self.n_pairs:
+            self._add_jumps()
         self._list_neighbors()
 
     def good(self) -> list[Member]:
@@ -113,17 +123,32 @@ class AdditiveRun:
             self._best = self.searcher.null
             current_job().stage("Choosing variables")
 
+    def _add_jumps(self) -> None:
+        for _ in range(_JUMP_ROUNDS):
+            if (found := with_jumps(self.searcher, self._best)) is None:
+                return
+            self.searcher, fit = found
+            self.whole = replace(self.whole, candidates=self.searcher.candidates)
+            self._keep(self.searcher.improve(fit, self.searcher.pool(fit, ()), self.n_pairs)[0])
+
     def _add_pairs(self) -> None:
         job, searcher, fit, most = current_job(), self.searcher, self._best, self.settings.max_pairs
         job.stage("Looking for pairs")
         pool = pair_pool(searcher, fit, most)
         sweep, rules = searcher.sweep(pool, fit.priors), searcher.rules(fit, pool.dispersion)
-        gains = [sweep.judge(term)[1] for term in pool.design.terms if term.is_pair]
-        if max(gains, default=0) > rules.pair_cost and (folds := self._folds()):
-            job.stage("Checking pairs on other rows", len(folds))
-            if count := count_pairs(searcher, fit, most, folds, self.settings.n_jobs):
-                self.n_pairs = count
-                self._keep(searcher.step(sweep, replace(rules, max_pairs=count)))
+        most = min(most, worth_checking(sweep, len(fit.columns)))
+        if not most or not (folds := self._folds()):
+            return
+        job.stage("Checking pairs on other rows", len(folds))
+        self.n_pairs = count = count_pairs(searcher, fit, most, folds, self.settings.n_jobs)
+        if count:
+            self._keep(fit := searcher.step(sweep, replace(rules, max_pairs=count)))
+            # All the rows support a few more than a fold did, and some show only beside the first.
+            self.n_pairs = min(count + count // 2, self.settings.max_pairs)
+        if self.n_pairs > count:
+            job.stage("Looking for pairs")
+            pool = pair_pool(searcher, fit, self.n_pairs - count)
+            self._keep(searcher.improve(fit, pool, self.n_pairs)[0])
 
     def _list_neighbors(self) -> None:
         job, whole = current_job(), self.whole

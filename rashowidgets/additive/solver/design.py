@@ -103,7 +103,10 @@ class TermDesign:
             block = weights[start : start + _BLOCK_ROWS]
             kernels.add_products(self._slots, self._shares, block, start, half)
         for _ in range(2):
-            half = np.vstack([t.basis.T @ half[span] for t, span in self._slot_spans.items()]).T
+            reduced = np.empty((self.size, half.shape[1]))
+            for term, span in self._slot_spans.items():
+                np.matmul(term.basis.T, half[span], out=reduced[self.spans[term]])
+            half = reduced.T
         return half + half.T
 
     @cached_property

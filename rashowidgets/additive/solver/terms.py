@@ -11,7 +11,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from rashowidgets.models.additive import Knots
+from rashowidgets.models.additive import Knots, Shape
 from rashowidgets.table.variable import Variable
 
 MAX_LEVELS = 200  # of a category that have an effect of their own; the rarest share one
@@ -33,6 +33,8 @@ class Term:
         For the other coefficients, the choices of relative variances.
     mass : ndarray
         The share of the training rows at each slot.
+    n_steps : int
+        How many of the last of the own coefficients are steps.
     """
 
     knots: tuple[Knots, ...]
@@ -41,6 +43,7 @@ class Term:
     profiles: np.ndarray
     mass: np.ndarray
     is_background: bool = False
+    n_steps: int = 0
 
     @cached_property
     def columns(self) -> tuple[int, ...]:
@@ -120,6 +123,27 @@ def with_margins(term: Term) -> Term:
     return replace(term, knots=(replace(knots, points=points),), basis=basis, mass=mass)
 
 
+def with_steps(
+    term: Term, jumps: list[tuple[float, float]], cells: np.ndarray, weights: np.ndarray
+) -> Term:
+    """A number's term that can also step from each first value to the second."""
+    knots = replace(term.knots[0], points=np.union1d(term.knots[0].points, jumps))
+    mass, steps = slot_mass(knots, cells, weights), np.zeros((knots.n_slots, len(jumps)))
+    is_above = knots.points[:, None] > np.array(jumps)[:, 0]
+    steps[:-2] = is_above - np.average(is_above, axis=0, weights=mass[:-2])
+    steps /= np.sqrt(mass @ np.square(steps))
+    old = transfer(term.knots[0], knots) @ term.basis
+    basis = np.hstack([old[:, : term.n_own], steps, old[:, term.n_own :]])
+    counts = {"n_own": term.n_own + len(jumps), "n_steps": term.n_steps + len(jumps)}
+    return replace(term, knots=(knots,), basis=basis, mass=mass, **counts)
+
+
+def transfer(old: Knots, new: Knots) -> np.ndarray:
+    """New slots x old slots: the same shape on more knots."""
+    identity = Shape((old,), np.eye(old.n_slots))
+    return np.vstack([identity.at(new.points).T, identity.effects[old.missing :]])
+
+
 def coarse_term(
     variable: Variable, column: int, cells: np.ndarray, weights: np.ndarray, n_knots: int
 ) -> Term:
@@ -130,7 +154,10 @@ def coarse_term(
 def pair_term(first: Term, second: Term) -> Term:
     """The products of two coarse terms. The product of two lines can stand alone."""
     basis, mass = np.kron(first.basis, second.basis), np.kron(first.mass, second.mass)
-    profile = np.kron(side_profile(first), side_profile(second))[None]
+    sharpness = (0.5, 100.0)[: 1 + bool(first.n_steps or second.n_steps)]
+    profile = np.array(
+        [np.kron(side_profile(first, s), side_profile(second, s)) for s in sharpness]
+    )
     n_own = int(bool(first.n_own and second.n_own))
     if n_own == basis.shape[1]:
         return Term(first.knots + second.knots, basis, 1, np.empty((0, 0)), mass)
@@ -138,8 +165,10 @@ def pair_term(first: Term, second: Term) -> Term:
     return Term(first.knots + second.knots, basis, n_own, profiles, mass)
 
 
-def side_profile(term: Term) -> np.ndarray:
-    return np.concatenate([np.full(term.n_own, 0.5), *term.profiles[-1:]])
+def side_profile(term: Term, of_steps: float = 0.5) -> np.ndarray:
+    """The relative variances of a term's coefficients in a pair."""
+    own = np.repeat([0.5, of_steps], [term.n_own - term.n_steps, term.n_steps])
+    return np.concatenate([own, *term.profiles[-1:]])
 
 
 def slot_mass(knots: Knots, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
