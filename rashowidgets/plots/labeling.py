@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.active.checks.accuracy import describe_interval
+from rashowidgets.active.checks.recall import Recall
 from rashowidgets.plots import style
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Band, Bars, Line, Mark, Points
@@ -75,6 +76,23 @@ def accuracy_chart(progress: pd.DataFrame, truth: pd.DataFrame | None = None) ->
         marks += _curve(n, truth["committee"].to_numpy(), label="Committee's rows")
     up = Axis("Accuracy", (0, 1.02), percent=True)
     return Chart(_labels_axis(n), up, marks) if marks else None
+
+
+def finds_chart(finds: pd.DataFrame, recall: Recall, n_rows: int) -> Chart | None:
+    """The finds by the number of labels, beside what rows in random order would have given."""
+    if finds.empty:
+        return None
+    n, found = np.r_[0, finds["n_labels"]], np.r_[0, finds["n_found"]]
+    is_corner = np.r_[True, np.diff(found, 2) != 0, True]
+    n, found, marks = n[is_corner], found[is_corner], list[Mark]()
+    if recall.n_found:
+        by_chance = n[-1] * recall.n_found / recall.estimate / n_rows
+        label = "In random order (estimated)"
+        marks.append(Line([0, n[-1]], [0, by_chance], color="muted", width=1.2, label=label))
+    tips = [f"{k:,} found\nAfter {plural(at, 'label')}" for at, k in zip(n, found, strict=True)]
+    marks += _curve(n, found, label="Found", tips=tips)
+    up = Axis("Found", (0, max(5, 1.1 * found[-1])), integer=True)
+    return Chart(_labels_axis(n), up, marks, "The finds by the number of labels")
 
 
 def disagreement_chart(progress: pd.DataFrame) -> Chart | None:
@@ -195,6 +213,24 @@ def spot_checks(learner: ActiveLearner, ax: Axes | None = None) -> Axes:
     """
     learner.refit()
     return _draw(accuracy_chart(learner.progress), "no spot check", ax)
+
+
+def finds(learner: ActiveLearner, ax: Axes | None = None) -> Axes:
+    """Draw how the finds of a learner with ``find`` have accumulated.
+
+    Parameters
+    ----------
+    learner : ActiveLearner
+        A learner with some labels.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
+    return _draw(finds_chart(learner.finds, learner.recall, len(learner.frame)), "no label", ax)
 
 
 def committee_disagreement(learner: ActiveLearner, ax: Axes | None = None) -> Axes:

@@ -1,7 +1,9 @@
 import { assign, button, fill, html } from "../lib/dom";
 import type { Component } from "../lib/host";
 import { color } from "../lib/palette";
+import { type ClassButton, drawGrid, type Grid, type Sheet } from "./grid";
 import { captureKeys } from "./keys";
+import type { Span } from "./marks";
 import { drawPreview, type Preview } from "./preview";
 import { remember, type Visitor } from "./visitor";
 
@@ -19,24 +21,35 @@ interface Card {
   picked: boolean;
   receipt: string;
   problem: string;
+  grid?: Sheet;
+  /** Whether the rows come from somewhere else than the committee's questions. */
+  is_detour: boolean;
 }
 
 interface State {
   card: Card | null;
-  /** A class that is gone keeps its position, and has no color. */
-  classes: { name: string; key: string; color: number | null }[];
+  classes: ClassButton[];
+  marks: { row: number; spans: Span[] } | null;
+  is_tall: boolean;
+  is_guessing: boolean;
   question: string;
   visitor: Visitor | null;
   reveal: boolean;
 }
 
 const DOUBLE_CLICK_MS = 500;
+/** No one has read a grid sooner, so an Enter before this was meant for the last one. */
+const GLANCE_MS = 700;
 const SLOW_MS = 300;
 const PATIENCE_MS = 1500;
 /** In pixels: what Jupyter's own bars take of the window, and the bounds on the stage's room. */
-const [HOST_BARS, LEAST_ROOM, USUAL_ROOM, MOST_ROOM] = [116, 160, 240, 520];
+const [HOST_BARS, LEAST_ROOM, USUAL_ROOM, MOST_ROOM] = [132, 160, 240, 520];
 const FEW_LETTERS = 75; // of all class buttons, beyond which they are smaller
 const TOO_SOON = "That came before the next row was shown, so it was not counted.";
+const HOW_TO_FIX = "Click a wrong row to leave it out, and press its class to correct it.";
+const HOW_TO_LABEL = "Click a row and press its class. Before any click, a class goes to all.";
+const GUESSING = "The committee is no better than guessing yet, so check every row.";
+const CAPS: Record<string, string> = { delete: "Del", escape: "Esc", enter: "Enter" };
 const STARTER = "rwCommand" in document.body.dataset ? "command" : "cell";
 const DISCONNECTED = `Not saved: Python is gone. Run the ${STARTER} again; earlier labels are kept.`;
 const UNANSWERED = `Not saved yet: Python has not answered. If it ended, run the ${STARTER} again.`;
@@ -49,7 +62,9 @@ export const card: Component<State> = (root, host) => {
   const status = html("p", { class: "rw-status", role: "status" });
   const problem = html("p", { class: "rw-failure", role: "alert" });
   const invitation = html("span", { class: "rw-hint rw-invitation" }, "Click here to use the keys");
+  const wanted = html("select", { class: "rw-input", "aria-label": "Class of the grid" });
   const heading = html("div", { class: "rw-heading" }, title, reason, host.live && invitation);
+  heading.append(assign(wanted, { hidden: true }));
   const question = html("p", { class: "rw-question" });
   root.append(question, heading, stage, classes, tools, status, problem);
   stage.tabIndex = 0;
@@ -57,7 +72,10 @@ export const card: Component<State> = (root, host) => {
   const app = () => root.closest<HTMLElement>(".rw-app") ?? root;
   const keys = new Map<string, (event: UIEvent) => void>();
   let shown: Card | null = null;
+  let grid: Grid | null = null;
+  let shownSpans: Span[] | undefined;
   let shownAt = 0;
+  let gridAt = 0;
   let sentAt: number | null = null;
   let clickedAt = Number.NEGATIVE_INFINITY;
   let missed = false;
@@ -90,7 +108,7 @@ export const card: Component<State> = (root, host) => {
   }
 
   /** An answer counts only for a row that was on screen, unanswered, when the key went down. */
-  function answer(event: UIEvent, choice: number | "skip" | "discard" | "clear") {
+  function answer(event: UIEvent, choice: number | "skip" | "discard" | "clear" | Grid["choices"]) {
     if (!shown || shown.row === null) return;
     const waiting = sentAt !== null && event.timeStamp - sentAt < PATIENCE_MS;
     const doubled = event.detail > 1 && event.timeStamp - clickedAt < DOUBLE_CLICK_MS;
@@ -99,26 +117,66 @@ export const card: Component<State> = (root, host) => {
       return report(doubled ? "A double click counts once." : TOO_SOON, true);
     }
     if (event.type === "click") clickedAt = event.timeStamp;
+    if (grid && !Array.isArray(choice)) {
+      if (typeof choice === "number") grid.give(choice);
+      else if (choice === "skip") grid.toggle();
+      return stage.focus({ preventScroll: true });
+    }
+    if (grid && event.timeStamp < gridAt + GLANCE_MS) return report(TOO_SOON, true);
     send("answer", { ticket: shown.ticket, choice });
+  }
+
+  /** Ask for a grid, or go back to single rows. Enter must then save, not press a button again. */
+  function detour(action: "grid" | "back", payload: object = {}) {
+    send(action, action === "grid" ? { ...payload, room: Math.round(roomForStage()) - 8 } : {});
+    stage.focus({ preventScroll: true });
   }
 
   function keyed(name: string, key: string, act: (event: UIEvent) => void) {
     const element = button("", act, { "aria-keyshortcuts": key || null, title: name });
     if (key) keys.set(key, act);
-    const sign = key === "delete" ? "Del" : key.toUpperCase();
+    const sign = CAPS[key] ?? key.toUpperCase();
     const cap = key && key !== name && html("span", { class: "rw-key", "aria-hidden": true }, sign);
     return fill(element, cap, html("span", {}, name));
   }
 
-  const newClass = html("input", { class: "rw-input", placeholder: "New class…" });
-  assign(newClass, { "aria-label": "New class", title: "Type its name and press Enter" });
-  newClass.addEventListener("keydown", (event) => {
-    if (event.isComposing || (event.key !== "Enter" && event.key !== "Escape")) return;
-    if (event.key === "Enter" && newClass.value.trim()) host.send("add", { name: newClass.value });
-    newClass.value = "";
+  function typedIn(name: string, key: string, tip: string, take: (text: string) => void) {
+    const input = html("input", { class: "rw-input", placeholder: `${name}…`, "aria-label": name });
+    input.addEventListener("keydown", (event) => {
+      if (event.isComposing || (event.key !== "Enter" && event.key !== "Escape")) return;
+      if (event.key === "Enter" && input.value.trim()) take(input.value);
+      input.value = "";
+      stage.focus({ preventScroll: true });
+    });
+    keys.set(key, () => input.focus());
+    return assign(input, { title: `${tip} and press Enter. Key: ${key.toUpperCase()}` });
+  }
+
+  const newClass = typedIn("New class", "n", "Type its name", (name) => host.send("add", { name }));
+  const search = typedIn("Keywords", "/", "To find examples, type words", (words) =>
+    detour("grid", { words }),
+  );
+  search.placeholder = "Search words…";
+  const many = keyed("Grid", "g", (e) => e.detail > 1 || detour(grid ? "back" : "grid"));
+  many.title = "Confirm several rows that the committee thinks alike with one key";
+  const back = keyed("Back", "escape", () => shown?.is_detour && detour("back"));
+  back.title = "Back to the rows that the committee asks for";
+  const save = keyed("Save", "enter", (event) => {
+    if (grid) answer(event, grid.choices);
     stage.focus({ preventScroll: true });
   });
-  keys.set("n", () => newClass.focus());
+  save.classList.add("rw-primary");
+  const discard = keyed("Discard", "d", (event) => answer(event, "discard"));
+  wanted.addEventListener("change", () => detour("grid", { at: Number(wanted.value) }));
+
+  /** The grid's own keys belong to whatever else has the focus, such as a button or a table. */
+  function findKey(key: string, target: Element) {
+    if (!/^(enter| |arrow\w+)$/.test(key)) return keys.get(key);
+    if (!grid || !(target === app() || stage.contains(target))) return undefined;
+    if (key === "enter") return keys.get(key);
+    return key === " " ? keys.get("s") : () => grid?.move(key);
+  }
+
   const votes = keyed("Votes", "v", () => host.send("reveal", { on: !host.state.reveal }));
   votes.title = "Show the committee's vote before you answer. It may sway you.";
   const clear = keyed("Clear", "delete", (event) => shown?.answers && answer(event, "clear"));
@@ -126,26 +184,75 @@ export const card: Component<State> = (root, host) => {
   keys.set("backspace", (event) => shown?.answers && answer(event, "clear"));
   tools.append(
     keyed("Skip", "s", (event) => answer(event, "skip")),
-    keyed("Discard", "d", (event) => answer(event, "discard")),
+    discard,
     clear,
     keyed("Undo", "u", () => send("undo")),
     keyed("Redo", "r", () => send("redo")),
     votes,
-    newClass,
+    html("div", { class: "rw-row" }, many, search, newClass, back, save),
   );
+
+  /** What leaves the headline, the buttons and the files' line in the window. */
+  function roomForStage() {
+    const bottom = (root.closest(".rw-panel") ?? root).getBoundingClientRect().bottom;
+    const rest = bottom - app().getBoundingClientRect().top - stage.offsetHeight;
+    return Math.max(LEAST_ROOM, window.innerHeight - HOST_BARS - rest);
+  }
 
   /**
    * The stage keeps the height of its first row, so that the buttons beneath never move.
-   * It takes no more than leaves the headline and the buttons in the window.
+   * Long texts, pictures and grids get all the room that there is.
    */
   function fitStage() {
     if (!shown) return;
+    const scrolled = stage.scrollTop;
     stage.style.height = "";
-    const natural = stage.offsetHeight + 2;
-    const rest = root.getBoundingClientRect().bottom - app().getBoundingClientRect().top - natural;
-    const room = Math.max(LEAST_ROOM, window.innerHeight - HOST_BARS - rest);
-    const wanted = Math.max(USUAL_ROOM, shown.preview.kind === "fields" ? natural : 0);
-    stage.style.height = `${Math.min(wanted, room, MOST_ROOM)}px`;
+    const natural = shown.preview.kind === "fields" ? stage.offsetHeight + 2 : 0;
+    const usual = Math.min(Math.max(USUAL_ROOM, natural), MOST_ROOM);
+    const height = grid || host.state.is_tall ? roomForStage() : Math.min(usual, roomForStage());
+    stage.style.height = `${Math.round(height)}px`;
+    stage.scrollTop = scrolled;
+  }
+
+  function spansOn(card: Card) {
+    const { marks, reveal } = host.state;
+    return reveal && marks && marks.row === card.row && !card.grid ? marks.spans : undefined;
+  }
+
+  async function markWords() {
+    const [card, spans] = [shown, shown ? spansOn(shown) : undefined];
+    if (!card || card.grid || spans === shownSpans) return;
+    if (!spans?.length && !shownSpans?.length) return;
+    const preview = await drawPreview(card.preview, spans);
+    if (card !== shown || spans !== spansOn(card)) return;
+    const scrolled = stage.scrollTop;
+    fill(stage, preview).scrollTop = scrolled;
+    shownSpans = spans;
+  }
+
+  function countGrid() {
+    const n = grid?.choices.filter((choice) => choice !== null).length ?? 0;
+    (save.lastChild as Element).textContent = n ? `Save ${n}` : "Next";
+  }
+
+  function showMode(card: Card) {
+    const isAlike = !!grid && !grid.sheet.is_search;
+    root.classList.toggle("rw-gridded", !!grid);
+    [save.hidden, back.hidden, wanted.hidden] = [!grid, !card.is_detour, !isAlike || !host.live];
+    assign(many, { "aria-pressed": isAlike });
+    assign(discard, { "aria-disabled": !!grid });
+    const options = host.state.classes.map(({ name, color: tint }, value) =>
+      html("option", { value, hidden: tint === null }, name),
+    );
+    fill(wanted, html("option", { value: "", hidden: true }, "Other class…"), ...options).value =
+      "";
+    grid?.paint();
+  }
+
+  function advice() {
+    if (!grid) return "";
+    if (grid.sheet.is_search) return HOW_TO_LABEL;
+    return host.state.is_guessing ? GUESSING : HOW_TO_FIX;
   }
 
   function markLabel() {
@@ -156,12 +263,18 @@ export const card: Component<State> = (root, host) => {
   }
 
   async function turnTo(next: Card) {
-    const preview = await drawPreview(next.preview);
+    const spans = spansOn(next);
+    // The same rows under a new ticket keep what the user has changed.
+    const kept = grid && grid.sheet.number === next.grid?.number ? grid : null;
+    const nextGrid =
+      kept ?? (next.grid ? await drawGrid(next.grid, () => host.state.classes, countGrid) : null);
+    const preview = nextGrid?.element ?? (await drawPreview(next.preview, spans));
     // Swapped within a frame, so that no key falls between the swap and the paint.
     if (!document.hidden) await new Promise(requestAnimationFrame);
     if (next !== host.state.card) return;
-    const first = !shown;
-    [shown, shownAt, sentAt] = [next, performance.now(), null];
+    const [first, hasNewMode] = [!shown, !grid !== !nextGrid];
+    [shown, shownAt, sentAt, grid, shownSpans] = [next, performance.now(), null, nextGrid, spans];
+    if (!kept) gridAt = shownAt;
     clearTimeout(overdue);
     root.classList.remove("rw-waiting", "rw-slow");
     assign(root, { "data-row": next.row, "data-ticket": next.ticket });
@@ -172,18 +285,21 @@ export const card: Component<State> = (root, host) => {
     // In a long list, the fields that the user scrolled to stay in view. A text starts at its top.
     const scrolled = preview.matches(".rw-listed:not(:has(.rw-long))") ? stage.scrollTop : 0;
     fill(stage, preview).scrollTop = scrolled;
-    if (first) fitStage();
+    showMode(next);
     if (next.picked && !first && app().matches(":focus-within")) {
       root.scrollIntoView({ block: "nearest" });
       if (document.activeElement?.matches("input")) stage.focus();
     }
     markLabel();
-    report(
-      missed ? `${next.receipt} A key after it came too soon to count.` : next.receipt,
-      missed,
-    );
+    const receipt = next.receipt || advice();
+    report(missed ? `${next.receipt} A key after it came too soon to count.` : receipt, missed);
     missed = false;
     problem.textContent = [next.problem, next.preview.problem].filter(Boolean).join("\n");
+    if (first || hasNewMode) fitStage();
+    if (problem.textContent && app().matches(":focus-within")) {
+      problem.scrollIntoView({ block: "nearest" });
+    }
+    markWords();
   }
 
   function drawClasses() {
@@ -200,7 +316,14 @@ export const card: Component<State> = (root, host) => {
   let listening = false;
   return (changed) => {
     if (host.live && !listening) {
-      captureKeys(app(), host.signal, (key) => keys.get(key));
+      captureKeys(app(), host.signal, findKey);
+      window.addEventListener("resize", fitStage, { signal: host.signal });
+      // A warning that appears above takes its room from the stage.
+      const above = new ResizeObserver(fitStage);
+      for (const part of app().querySelectorAll(":scope > .rw-view, .rw-prompts")) {
+        above.observe(part);
+      }
+      host.signal.addEventListener("abort", () => above.disconnect());
       listening = true;
     }
     if (!classes.children.length) {
@@ -214,6 +337,7 @@ export const card: Component<State> = (root, host) => {
     assign(question, { hidden: !host.state.question }).textContent = host.state.question;
     assign(votes, { "aria-pressed": host.state.reveal });
     if (changed("width")) fitStage();
+    if (changed("marks", "reveal")) markWords();
     if (changed("card") && host.state.card) turnTo(host.state.card);
   };
 };

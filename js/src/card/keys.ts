@@ -8,19 +8,27 @@ const TYPED_IN = "select, textarea, input:not([type=checkbox], [type=range])";
 export function captureKeys(
   app: HTMLElement,
   signal: AbortSignal,
-  find: (key: string) => ((event: KeyboardEvent) => void) | undefined,
+  find: (key: string, target: Element) => ((event: KeyboardEvent) => void) | undefined,
 ) {
   app.setAttribute("data-lm-suppress-shortcuts", "true");
   app.tabIndex = -1;
 
   function take(event: KeyboardEvent) {
     const target = event.target as Element;
+    if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "s") {
+      // It belongs to the notebook, which hears no key from inside the app.
+      event.stopPropagation();
+      const copy = new KeyboardEvent("keydown", event);
+      if (app.parentElement?.dispatchEvent(copy) === false) event.preventDefault();
+      return;
+    }
     if (event.altKey || event.isComposing || target.matches(TYPED_IN)) return;
     let key = event.key.toLowerCase();
     const chord = event.ctrlKey || event.metaKey;
     if (chord) key = event.shiftKey && key === "z" ? "r" : (CHORDS[key] ?? "");
     // On some layouts the digits need Shift, so their place on the keyboard counts too.
-    const action = find(key) ?? (chord ? undefined : find(event.code.replace(/^Digit/, "")));
+    const digit = event.code.replace(/^Digit/, "");
+    const action = find(key, target) ?? (chord ? undefined : find(digit, target));
     const presses = target.matches("button") && (key === "enter" || key === " ");
     if (!action && !(presses && event.repeat)) return;
     event.preventDefault();

@@ -1,10 +1,10 @@
-"""``rw.label``: the card, with the views that follow it from the worker thread."""
+"""The labeling app: the card, with the views that follow it from the worker thread."""
 
+import math
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable
-from os import PathLike
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,16 +12,17 @@ import pandas as pd
 
 from rashowidgets.active import Accuracy, ActiveLearner, Refit
 from rashowidgets.active.checks.accuracy import describe_interval
-from rashowidgets.active.intake import read_frame
+from rashowidgets.active.checks.recall import Recall
 from rashowidgets.active.session import HOW_TO_MATCH
 from rashowidgets.active.store.folder import shown
+from rashowidgets.active.vectors.encoder import EmbeddingError
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.job import Stopped
-from rashowidgets.runtime.notices import muted, plural
+from rashowidgets.runtime.notices import muted, percent, plural
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.labeling.card import CardView
-from rashowidgets.widgets.labeling.history import HistoryPanel, MatchPanel
-from rashowidgets.widgets.labeling.oracle import Oracle, Player, read_oracle
+from rashowidgets.widgets.labeling.history import HistoryPanel, MatchPanel, SecondLookPanel
+from rashowidgets.widgets.labeling.oracle import Oracle, Player
 from rashowidgets.widgets.labeling.panels import (
     ClassesPanel,
     CommitteePanel,
@@ -30,7 +31,7 @@ from rashowidgets.widgets.labeling.panels import (
 )
 from rashowidgets.widgets.labeling.people import PeoplePanel, keep_calling
 from rashowidgets.widgets.labeling.pool import PoolPanel
-from rashowidgets.widgets.labeling.previews import Previews, Render, check_render
+from rashowidgets.widgets.labeling.previews import LearnerPreviews, Render
 from rashowidgets.widgets.labeling.prompts import REWORDED, Prompts
 from rashowidgets.widgets.labeling.why import WhyPanels
 from rashowidgets.widgets.layout import Panel, set_visible
@@ -40,70 +41,10 @@ from rashowidgets.widgets.views.view import explain
 # In seconds. The new card gets a head start on the refit. The other views wait for a pause in the
 # typing, but not for ever.
 _HEAD_START, _PAUSE, _STALEST = 0.02, 0.1, 2.0
-
-
-def label(
-    data: Any,
-    classes: Iterable[Any] | None = None,
-    render: Render | None = None,
-    *,
-    oracle: Any = None,
-    **settings: Any,
-) -> "LabelingApp":
-    """Label a table, one row at a time, beginning with the rows that good models disagree on.
-
-    Each answer is on disk before the next row shows, and running the cell again resumes.
-
-    Parameters
-    ----------
-    data : table, path of a file or of a folder of images, or ActiveLearner
-    classes : list, optional
-        More can be added on the way.
-    render : callable, optional
-        Takes a row as a Series and returns what to show: text, a dict of fields, a matplotlib
-        figure, an image (an array, a PIL image, bytes or a ``Path``) or ``IPython.display.HTML``.
-        By default the card shows every field.
-    oracle : array-like, optional
-        Known labels, for teaching. They answer when you press Step or Play, beside a baseline that
-        asks for random rows. ``path`` then defaults to ``":memory:"``.
-    **settings
-        Those of :class:`~rashowidgets.ActiveLearner`, such as ``question``, ``id``, ``who``,
-        ``path`` and ``y``.
-
-    Returns
-    -------
-    LabelingApp
-        Its ``learner`` holds the labels and the committee.
-
-    Examples
-    --------
-    >>> import rashowidgets as rw
-    >>> X, y = rw.datasets.load_boston()
-    >>> app = rw.label(X, oracle=y).step(20)
-    >>> int(app.learner.labels.count())
-    20
-    >>> app.close()
-    """
-    check_render(render)
-    truth = None
-    if isinstance(data, ActiveLearner):
-        if unused := [*settings, *(["classes"] if classes is not None else [])]:
-            raise TypeError(f"Give {unused[0]}= to ActiveLearner: this learner is already made.")
-        if oracle is not None:
-            _, truth = read_oracle(data.classes or None, oracle, data.frame.index)
-        return LabelingApp(data, render, truth)
-
-    if isinstance(data, str | PathLike) and not Path(data).expanduser().is_dir():
-        from rashowidgets.files.read import read_table
-
-        data = read_table(data)
-    if oracle is not None:
-        data = read_frame(data)
-        classes, truth = read_oracle(classes, oracle, data.index)
-        settings["path"] = settings.get("path") or ":memory:"
-    with muted():  # The app shows them.
-        learner = ActiveLearner(data, classes, **settings)
-    return LabelingApp(learner, render, truth)
+_MEANING = (
+    "Learn from what the texts mean, not only from their words. An English sentence model is"
+    " downloaded once and runs on this machine, while you go on labeling."
+)
 
 
 def _describe_path(path: Path | str) -> str:
@@ -138,6 +79,7 @@ class LabelingApp(App):
         self.add_class("rw-labeling")
         self._turned = threading.Event()
         self._queued, self._is_foreign = False, False
+        self._followed: object = None
         with self.acting():
             self._open(learner)
         self._stop_polling = (
@@ -193,8 +135,7 @@ class LabelingApp(App):
     def close(self) -> None:
         if self.comm is not None:
             self._stop_polling.set()
-            self._unsubscribe()
-            self._leave()
+            self._let_go()
         super().close()
 
     # Opening a learner
@@ -203,32 +144,44 @@ class LabelingApp(App):
         self.learner, self._news = learner, learner.presence.attend()
         self._accuracy, self._surveyed, self._where = Accuracy(), 0.0, _describe_path(learner.path)
         self._leave = weakref.finalize(self, learner.presence.leave)
-        previews = Previews(learner.frame, self._render, learner.in_file.original.cells)
-        self.card = card = CardView(learner, previews)
+        self._recall: Recall | None = None
+        self._refusal = ""
+        self.card = card = CardView(learner, LearnerPreviews(learner, self._render))
         self.files = FileControls(card, self.run)
+        if learner.features.texts:
+            self.files.button("embed", "Learn meaning", self._embed, hint=_MEANING)
         self.player = Player(card, self._oracle, self.run) if self._oracle else None
         self.why, self.progress = WhyPanels(card), ProgressPanels(card, self._oracle)
         self.pool, self.history, self.match = PoolPanel(card), HistoryPanel(card), MatchPanel(card)
         self.classes, self.people = ClassesPanel(card), PeoplePanel(card)
-        self._network = CommitteePanel()
+        self._network, self.second_look = CommitteePanel(), SecondLookPanel(card)
         self.prompts = Prompts(card, self._reopen, self._show_desk, is_chosen)
         pages = {
             "Progress": [self.progress.accuracy_panel, self.why.vote_panel],
+            "Rules": [self.why.rival_panel],
             "Classes": [self.classes],
             "People": [self.people],
             "Committee": [self.progress.committee_panel, self._network],
             "Pool": [self.pool],
             "History": [self.history],
+            "Second look": [self.second_look],
             "Match": [self.match],
         }
         self.tabs = Tabs(pages, width=400)
         desk = [card, self.files] if self.player is None else [self.player, card, self.files]
         self._desk = Panel("", *desk, width=540)
-        self.panels = [self.prompts, self._desk, self.tabs, self.why.rival_panel]
+        self.panels = [self.prompts, self._desk, self.tabs]
         self._show_desk()
         self._read_notices()
         self._unsubscribe: Callable[[], None] = learner.subscribe(self._follow_learner)
-        card.on("turned", self._follow_card).advance()
+        card.on("turned", self._follow_card).on("revealed", self._show_vote).advance()
+        self._follow_embedding()
+
+    def _let_go(self) -> None:
+        self._unsubscribe()
+        self._leave()
+        if self.learner.embedding:
+            self.learner.embedding.cancel()
 
     def _reopen(self, **settings: Any) -> None:
         def make() -> ActiveLearner:
@@ -236,8 +189,7 @@ class LabelingApp(App):
             return learner
 
         def turn_to(learner: ActiveLearner) -> None:
-            self._unsubscribe()
-            self._leave()
+            self._let_go()
             self._oracle = self._oracle and Oracle(learner, self._oracle.truth)
             self._open(learner, is_chosen=True)
 
@@ -246,6 +198,35 @@ class LabelingApp(App):
     def _show_desk(self) -> None:
         for panel in (self._desk, self.tabs):
             set_visible(panel, not self.prompts.blocks)
+
+    def _show_vote(self) -> None:
+        if self.tabs.current != "Rules":
+            self.tabs.current = "Progress"
+
+    # Meaning
+
+    def _embed(self) -> None:
+        try:
+            self.learner.embed()
+        except EmbeddingError as error:
+            self._refusal = str(error)
+        else:
+            self._refusal = ""
+        self._follow_embedding()
+        self._read_notices()
+        self._restate()
+
+    def _follow_embedding(self) -> None:
+        """Its progress takes the second thread, so the refits go on."""
+        if (embedding := self.learner.embedding) is None:
+            return
+        if embedding.state == "running" and embedding is not self._followed:
+            self._followed = embedding
+            label = "Fetching the sentence model"
+            self.run(embedding.wait, label=label, after=embedding.cancel, apart=True)
+        names = {"running": "Reading…", "ready": "Meaning is on"}
+        name = names.get(embedding.state, "Learn meaning")
+        self.files.configure("embed", label=name, disabled=embedding.state in names)
 
     # Following other people
 
@@ -297,9 +278,11 @@ class LabelingApp(App):
                 now = self._oracle.measure() if self._oracle else self.learner.refit()
                 self._leave_answered_row()
                 self._prepare_next()
+                if is_revealed := self.card.reveal:  # Marks are wanted while the row is read.
+                    self.why.update(now)
                 if self._turned.wait(_PAUSE) and time.monotonic() < self._surveyed + _STALEST:
                     return
-                self._survey(now)
+                self._survey(now, is_revealed)
         except Stopped:
             raise
         except Exception as error:  # In the header it would push the class buttons down.
@@ -315,8 +298,9 @@ class LabelingApp(App):
         with self.acting():
             if self._is_foreign:
                 self._is_foreign = False
-                row = self.row
-                if row is None or self.learner.status["status"].iloc[row] != "open":
+                now, status = self.card.showing, self.learner.status["status"]
+                is_held = now and (now.sheet or now.doubt)  # The user is in the middle of it.
+                if now is None or (status.iloc[now.row] != "open" and not is_held):
                     self.card.advance(self.card.card["receipt"])
                 self.card.take_in_classes()
 
@@ -324,23 +308,36 @@ class LabelingApp(App):
         if (row := self.row) is not None and (following := self.learner.peek(row)) is not None:
             self.card.previews.of(following)
 
-    def _survey(self, now: Refit) -> None:
+    def _survey(self, now: Refit, was_revealed: bool) -> None:
         self._surveyed, self._accuracy = time.monotonic(), self.learner.accuracy
         self._news = self.learner.presence.attend()
+        self._recall = None if self.learner.sought is None else self.learner.recall
         self.people.update()
         with self.acting():
+            self._follow_embedding()
             self._read_notices()
             self._restate()
-        parts = self.why, self.history, self.progress, self.classes, self.pool, self._network
-        for part in (*parts, self.match):
+        parts = self.history, self.progress, self.classes, self.pool, self._network
+        for part in (*[self.why] * (not was_revealed), *parts, self.second_look, self.match):
             if self.comm is not None:
                 part.update(now)
+        is_guessing = self.learner.is_guessing
+        with self.acting():
+            self.card.is_guessing = is_guessing
+            self._restate()
 
     def _restate(self) -> None:
         learner, accuracy = self.learner, self._accuracy
         share = f"{learner.counts['labeled']:,} of {len(learner.frame):,}"
         headline = f"{'Finished: ' * (self.row is None)}{share} rows labeled"
-        if accuracy.n_checks and self.row is not None:
+        if recall := self._recall:
+            headline = f"{headline}; {recall.n_found:,} found"
+            if recall.n_found and recall.low >= 0.01 and self.row is not None:
+                low = percent(math.floor(100 * recall.low + 1e-9) / 100, 0)
+                headline += f", recall at least {low}"
+        elif self.card.is_guessing and self.row is not None:
+            headline = f"{share} labeled; the committee is no better than guessing yet"
+        elif accuracy.n_checks and self.row is not None:
             interval = describe_interval(accuracy.low, accuracy.high)
             checks = plural(accuracy.n_checks, "spot check")
             headline = f"{share} labeled; accuracy {interval} on {checks}"
@@ -352,6 +349,7 @@ class LabelingApp(App):
         self._notes = learner.features.notices if learner.table else []
         told = (n for n in learner.notices if n not in self._notes and not n.startswith(REWORDED))
         self._warnings = [notice.replace(HOW_TO_MATCH, "open the Match tab") for notice in told]
+        self._warnings += [self._refusal] * bool(self._refusal)
 
     def _require_player(self) -> Player:
         if self.player is None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rashowidgets.active import ActiveLearner
 
-CLASS_KEYS = "1234567890qwetyiopafghjklzxcbm"  # s, d, u, r, v and n have other jobs
+CLASS_KEYS = "1234567890qwetyiopafhjklzxcbm"  # s, d, u, r, v, g and n have other jobs
 
 
 @dataclass

@@ -9,15 +9,18 @@ from __future__ import annotations
 import textwrap
 from base64 import b64decode
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from io import BytesIO
 from typing import TYPE_CHECKING, Any, Literal
 
 from rashowidgets.active import ActiveLearner, NotSavedError, Refit
 from rashowidgets.active.people.team import SECOND_OPINION
 from rashowidgets.active.reports import REASONS
+from rashowidgets.active.store.records import BATCH
 from rashowidgets.plots import style
 from rashowidgets.widgets.labeling.buttons import ClassButtons, typed_class
+from rashowidgets.widgets.labeling.grid import Grid, Sheet
 from rashowidgets.widgets.labeling.previews import Preview, Previews
 from rashowidgets.widgets.views.view import View, explain, state
 
@@ -33,6 +36,9 @@ _EDITS = {
 }
 _TICKETS_KEPT = 32  # each holds a committee
 
+#: A button's position, "skip", "discard" or "clear"; or for each row of a grid, a position or None.
+Choice = int | str | list[int | None]
+
 
 @dataclass(eq=False)
 class Showing:
@@ -40,7 +46,9 @@ class Showing:
 
     row: int
     committee: Refit
-    choice: int | str | None = None
+    sheet: Sheet | None = None  # the rows of a grid, of which ``row`` is the first
+    doubt: str = ""  # why the row gets a second look
+    choice: Choice | None = None
     is_blind: bool = False  # a second opinion: the label that the row has is not shown
     is_labeled: bool = False
     overrules: bool = False  # other people's answers were in sight
@@ -59,7 +67,8 @@ class CardAnswer:
 class CardView(View):
     """Shows a learner's rows and gives it the answers.
 
-    Emits ``"turned"`` after each new card, and ``"named"`` when the user's name changes.
+    Emits ``"turned"`` after each new card, ``"revealed"`` when votes are asked for, and
+    ``"named"`` when the user's name changes.
     """
 
     bundle = "card"
@@ -69,6 +78,10 @@ class CardView(View):
     classes = state(())
     reveal = state(False)
     question = state("")
+    #: The words behind the vote, as {"row", "spans"}. The page marks them on that row alone.
+    marks = state()
+    is_tall = state(False)
+    is_guessing = state(False)
     #: Who is at this card. The tab keeps it, because reloading the command's page starts a kernel.
     visitor = state()
 
@@ -81,6 +94,9 @@ class CardView(View):
         self.writing = False
         self._buttons = ClassButtons(learner)
         self._to_settle: list[int] | None = None
+        self._to_review: dict[int, str] = {}
+        self._grid = Grid(learner, previews)
+        self.is_tall = previews.shape in ("long text", "pictures")
         self._tell_tab()
         self._tickets: dict[int, Showing | None] = {}
 
@@ -90,7 +106,13 @@ class CardView(View):
         return f"Row {self.learner.frame.index[row : row + 1].tolist()[0]}"
 
     def advance(self, receipt: str = "") -> None:
-        """Show the next disputed row, or the one that the latest committee wants."""
+        """Show the next grid, doubted row or disputed row, or what the committee wants."""
+        if self._grid.is_open:
+            if sheet := self._grid.deal():
+                return self._show_sheet(sheet, receipt)
+            receipt = f"{receipt} {self._grid.lack}".strip()
+        for row, doubt in self._to_review.items():
+            return self._turn(Showing(row, self.learner.latest, doubt=doubt), receipt, picked=True)
         if self._to_settle is not None:
             disputed = set(self.learner.disagreements["row"])
             self._to_settle = [row for row in self._to_settle if row in disputed]
@@ -107,17 +129,39 @@ class CardView(View):
 
     def settle(self) -> None:
         """Show the rows on which people differ, one after the other, with what each has said."""
+        self.end_detour()
         self._to_settle = self.learner.disagreements["row"].unique().tolist()
         self.advance("Your answer overrules the others. Skip leaves a row disputed.")
+
+    def review(self, doubts: dict[int, str]) -> None:
+        """Show these labeled rows again, each with the reason to doubt its label."""
+        self.end_detour()
+        self._to_review = dict(doubts)
+        self.advance("Give it the same label or another. Either takes it off the list.")
+
+    def end_detour(self) -> None:
+        """Let the committee choose the next row again."""
+        self._grid.is_open, self._to_settle, self._to_review = False, None, {}
 
     def repeat(self, receipt: str = "", problem: str = "") -> None:
         """Stay on this row, under a new ticket."""
         if (now := self.showing) is None and not self.learner.finished:
             return self.advance(receipt)
-        self._turn(now and Showing(now.row, now.committee), receipt, problem)
+        self._turn(now and replace(now, choice=None), receipt, problem)
 
-    def record(self, showing: Showing, choice: int | str) -> str:
-        """Save a button's position, "skip", "discard" or "clear". Returns the receipt."""
+    def record(self, showing: Showing, choice: Choice) -> str:
+        """Save a choice, and return the receipt."""
+        if not isinstance(choice, list):
+            receipt = self._record_one(showing, choice)
+            self._to_review.pop(showing.row, None)
+            return receipt
+        assert showing.sheet is not None
+        labels = [None if at is None else self._buttons.label_at(at) for at in choice]
+        done = self.write(partial(self._grid.save, showing.sheet, labels))
+        self.last = None
+        return f"{self._saved} {done}"
+
+    def _record_one(self, showing: Showing, choice: int | str) -> str:
         learner, row, before = self.learner, showing.row, self.learner.latest
         if choice == "skip" and showing.is_labeled:
             self._to_settle = self._to_settle and [r for r in self._to_settle if r != row]
@@ -125,7 +169,7 @@ class CardView(View):
         if choice == "clear" and not showing.is_labeled:
             return f"{self.name_of(row)} has no label of yours to clear."
         said = None if isinstance(choice, str) else self._buttons.label_at(choice)
-        if showing.overrules and choice != "clear":
+        if (showing.overrules or showing.doubt) and choice != "clear":
             self.write(lambda: learner.settle(row, said))
         elif isinstance(choice, str):
             act = {"skip": learner.skip, "discard": learner.discard, "clear": learner.clear}[choice]
@@ -175,10 +219,10 @@ class CardView(View):
         finally:
             self.writing = False
 
-    def _on_answer(self, ticket: int, choice: int | str) -> None:
+    def _on_answer(self, ticket: int, choice: Choice) -> None:
         if (showing := self._tickets.get(ticket)) is None:
             return self.repeat(problem="An answer came for a card long gone. It was not saved.")
-        name = self.name_of(showing.row)
+        name = "That grid" if showing.sheet else self.name_of(showing.row)
         if showing.choice is not None:
             if showing is self.showing:  # The answer was saved, but the card failed to turn.
                 self.advance()
@@ -188,11 +232,10 @@ class CardView(View):
         try:
             receipt = self.record(showing, choice)
         except Exception as error:
-            if self.showing is not None and self.showing.row == showing.row:
-                return self.repeat(problem=_not_saved(error))
-            return self._turn(Showing(showing.row, showing.committee), "", _not_saved(error))
-        showing.choice = choice
-        if choice != "clear" and (self.showing is None or self.showing.row == showing.row):
+            return self._turn(replace(showing), "", _not_saved(error))
+        showing.choice, now = choice, self.showing
+        is_there = now is None or (now.row, now.sheet) == (showing.row, showing.sheet)
+        if is_there and (choice != "clear" or showing.doubt):
             self.advance(receipt)
         else:
             self.repeat(receipt)
@@ -214,10 +257,31 @@ class CardView(View):
         if row is None:
             edit = _EDITS[event.action].format(event.label)
             self.repeat(f"{self._saved} {edit} is {action}ne.")
+        elif event.reason == BATCH:
+            receipt = f"{self._saved} the whole grid is {action}ne."
+            if action == "undo" and (sheet := self._grid.taken_back(row)):
+                return self._show_sheet(sheet, receipt)
+            self.advance(receipt)
         elif action == "undo":
             self.pick(row, f"{self._saved} your last answer on this row is undone.")
         else:
             self.advance(f"{self._saved} {self.name_of(row)} has its answer again.")
+
+    def _on_grid(self, room: int | None = None, words: str = "", at: int | None = None) -> None:
+        self.end_detour()
+        self._grid.open(room, words, None if at is None else self._buttons.label_at(at))
+        if sheet := self._grid.deal():
+            return self._show_sheet(sheet, "")
+        self.repeat(problem=self._grid.lack)
+        self._grid.is_open = bool(self.showing and self.showing.sheet and not words)
+        self._grid.label = None
+
+    def _on_back(self) -> None:
+        self.end_detour()
+        self.advance()
+
+    def _show_sheet(self, sheet: Sheet, receipt: str) -> None:
+        self._turn(Showing(next(iter(sheet.labels)), self.learner.latest, sheet), receipt)
 
     def _on_add(self, name: str) -> None:
         if (label := typed_class(name, self.learner.classes)) in self.learner.classes:
@@ -249,6 +313,8 @@ class CardView(View):
 
     def _on_reveal(self, on: bool) -> None:
         self.reveal = on
+        if on:
+            self.emit("revealed")
         self.emit("turned")
 
     def take_in_classes(self) -> None:
@@ -259,7 +325,14 @@ class CardView(View):
     ) -> None:
         card: dict[str, Any] = {"row": None, "title": "Finished", "reason": "", "answers": ""}
         preview, label = Preview("message", "Finished: every row is labeled or discarded."), None
-        if showing is not None:
+        if showing is not None and (sheet := showing.sheet):
+            self.take_in_classes()
+            now = map(self.learner.name_now, sheet.labels.values())
+            grid = self._grid.tiles(sheet) | {"choices": list(map(self._buttons.position_of, now))}
+            grid["names"] = list(map(self.name_of, sheet.labels))
+            card |= {"row": showing.row, "title": sheet.title, "grid": grid}
+            preview = Preview("message", sheet.title)
+        elif showing is not None:
             preview, reason = self.previews.of(showing.row), self.learner.reason(showing.row)
             answers = self.learner.answers_on(showing.row)
             showing.is_blind = reason == SECOND_OPINION and [bool(a[0]) for a in answers] == [True]
@@ -268,7 +341,7 @@ class CardView(View):
             label = answers[-1][1] if len({said for _, said in answers}) == 1 else None
             card = {"row": showing.row, "title": self.name_of(showing.row)}
             card |= {"reason": "" if answers else REASONS.get(reason, "")}
-            card |= {"answers": _in_words(answers)}
+            card |= {"answers": ". ".join(filter(None, [_in_words(answers), showing.doubt]))}
         self.showing = showing
         ticket = self.card["ticket"] + 1 if self.card else 0
         self._tickets[ticket] = showing
@@ -283,6 +356,7 @@ class CardView(View):
                 or ("" if self.learner.classes else "Type a class in “New class”."),
                 "problem": problem,
                 "picked": picked,
+                "is_detour": bool(self._to_review or self._to_settle or "grid" in card),
             }
         self.emit("turned")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.active import Refit
-from rashowidgets.runtime.notices import plural
+from rashowidgets.runtime.notices import percent, plural
 from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.layout import Panel, Text, set_visible
@@ -93,6 +93,37 @@ def _longest_text(cells: pd.DataFrame, id: object) -> object:
     }
     name = max(spaces, key=spaces.__getitem__, default=None)
     return name if spaces.get(name, 0) > len(first) else None
+
+
+class SecondLookPanel(Panel):
+    """The answers that nearly all models contradict. It shows only while there are some."""
+
+    def __init__(self, card: CardView) -> None:
+        self._card, self._learner = card, card.learner
+        self._doubts: dict[int, str] = {}
+        self.view = TableView(label="Second look", height=300)
+        self.view.on("pick", lambda id: card.review({id: self._doubts[id]}))
+        self.all = Controls().button("all", "", lambda: card.review(self._doubts), primary=True)
+        hint = "Models that had not seen these answers contradict them. You may well be right."
+        super().__init__("Second look", self.all, self.view, hint=hint)
+        set_visible(self, False)
+
+    def update(self, now: Refit | None = None) -> None:
+        found = self._learner.second_look().set_index("row")
+        columns = {
+            "Row": [self._card.name_of(row).removeprefix("Row ") for row in found.index],
+            "Answer": found["label"].map(str),
+            "Models say": found["suggested"].map(str),
+            "Votes": found["votes"],
+        }
+        with self.view.acting():
+            self._doubts = {
+                row: f"{percent(share, 0)} of the votes say “{label}”"
+                for row, label, share in found[["suggested", "votes"]].itertuples()
+            }
+            self.view.show(pd.DataFrame(columns, index=found.index), formats={"Votes": ".0%"})
+            self.all.configure("all", label=f"Go through {plural(len(found), 'answer')}")
+            set_visible(self, len(found) > 0)
 
 
 class MatchPanel(Panel):

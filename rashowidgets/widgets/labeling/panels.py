@@ -9,9 +9,10 @@ import pandas as pd
 
 from rashowidgets.active import Refit
 from rashowidgets.active.checks.accuracy import describe_interval
+from rashowidgets.active.checks.calibration import GUESSING
 from rashowidgets.plots import labeling as plot
 from rashowidgets.plots.style import shorten
-from rashowidgets.runtime.notices import plural
+from rashowidgets.runtime.notices import percent, plural
 from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.labeling.buttons import typed_class
@@ -31,11 +32,13 @@ class ProgressPanels:
 
     def __init__(self, card: CardView, oracle: Oracle | None) -> None:
         self._card, self._learner, self._oracle = card, card.learner, oracle
+        self._is_search = card.learner.sought is not None
         self.curve = ChartView(
             name="learning_curve",
-            height=200 if oracle else 140,
+            height=200 if oracle or self._is_search else 140,
             empty="Accuracy shows after the first spot check.",
         )
+        self.curve.laptop_height = 170 if oracle or self._is_search else 115
         self.advice, self.recall = Text(), Text()
         self.checks = Controls().button("more", f"Ask {MORE_CHECKS} spot checks next", self._ask)
         self.size = ChartView(name="committee_size", height=70)
@@ -45,9 +48,39 @@ class ProgressPanels:
             "Accuracy", self.curve, self.recall, self.advice, self.checks, hint=hint
         )
         self.committee_panel = Panel("Size and disagreement", self.size, self.disagreement)
+        if self._is_search:
+            self.curve.empty = "The finds show here. A search may give a first example."
+            set_visible(self.checks, False)
 
     def update(self, now: Refit) -> None:
         progress = self._learner.progress
+        if self._is_search:
+            self._show_finds()
+        else:
+            self._show_accuracy(progress)
+        self.size.show(size := plot.size_chart(progress))
+        set_visible(self.size, size is not None)
+        self.disagreement.show(plot.disagreement_chart(progress))
+        trust = sorted(self._learner.trust.items(), key=lambda item: -item[1])
+        shares = ", ".join(f"{kind} {percent(share, 0)}" for kind, share in trust)
+        self.committee_panel.explain(f"The vote rests on {shares}." * (len(trust) > 1))
+
+    def _show_finds(self) -> None:
+        learner = self._learner
+        self.accuracy_panel.heading.say("Finds", f"Rows labeled “{learner.sought}”.")
+        self.curve.show(plot.finds_chart(learner.finds, learner.recall, len(learner.frame)))
+        set_visible(self.recall, False)
+        self._advise()
+
+    def _advise(self) -> None:
+        """The verdict stands out if it is to stop, and so does a committee that only guesses."""
+        advice = self._learner.advice
+        verdict, _, rest = advice.text.partition(": ") if advice.stop else ("", "", advice.text)
+        if self._learner.is_guessing and not verdict:
+            verdict, rest = GUESSING, rest.removesuffix(GUESSING)
+        self.advice.say(f"{verdict}:" if advice.stop and rest else verdict, rest.strip())
+
+    def _show_accuracy(self, progress: pd.DataFrame) -> None:
         self.curve.show(plot.accuracy_chart(progress, self._oracle and self._oracle.curves))
         checked = self._learner.by_class.query("n_checks > 0").sort_values("recall")
         recalls = [
@@ -57,13 +90,11 @@ class ProgressPanels:
         more = "; more under Classes" * (len(recalls) > _RECALLS_SHOWN)
         self.recall.say(hint=f"Recall: {', '.join(recalls[:_RECALLS_SHOWN])}{more}.")
         set_visible(self.recall, bool(recalls))
-        self.advice.say(hint=self._learner.advice.text)
-        self.size.show(size := plot.size_chart(progress))
-        set_visible(self.size, size is not None)
-        self.disagreement.show(plot.disagreement_chart(progress))
+        self._advise()
 
     def _ask(self) -> None:
         if n := self._learner.request_checks(MORE_CHECKS):
+            self._card.end_detour()
             self._card.advance(f"{plural(n, 'spot check')} next.")
         else:
             self._card.repeat("No unanswered row is left for a spot check.")
@@ -175,9 +206,15 @@ class FileControls(Controls):
         self._card.advance(f"Added {plural(added, 'action')} from {name}.")
 
     def _export(self, name: str) -> None:
-        def write() -> bytes:
+        def write() -> tuple[bytes, bool]:
             with TemporaryDirectory() as folder:
                 self._learner.export(path := Path(folder) / name)
-                return path.read_bytes()
+                return path.read_bytes(), self._learner.is_guessing and not self._learner.finished
 
-        self._run(write, lambda content: self.download(name, content), label="Exporting", key=name)
+        def offer(made: tuple[bytes, bool]) -> None:
+            self.download(name, made[0])
+            if made[1]:
+                self._card.repeat(problem=f"Exported. {GUESSING}")
+
+        # Apart, since an export waits until the texts are read for their meaning.
+        self._run(write, offer, label="Exporting", key=name, apart=True)

@@ -15,7 +15,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from rashowidgets.active import ActiveLearner
 from rashowidgets.active.store.keys import as_objects
+from rashowidgets.active.vectors.pictures import FOLDER
+from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.runtime.notices import plural
 from rashowidgets.widgets.views.view import explain
 
@@ -25,6 +28,9 @@ MAX_FIELDS = 300
 MAX_LETTERS = 50_000
 MAX_IMAGE_BYTES = 20_000_000
 _TYPED_DIGITS = 11
+_CARD_PIXELS, _TILE_PIXELS, _TILE_FIELDS = 800, 240, 40
+_LONG_LETTERS, _MEASURED_ROWS = 300, 200
+_MOST_PIXELS_SHOWN = 128  # A smaller image is enlarged without blurring.
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,9 @@ class Preview:
 class Previews:
     """The previews of a table's rows. The latest are kept, so that one can be made ahead."""
 
+    #: What most rows are, which decides how much room they get.
+    shape: Literal["fields", "short text", "long text", "pictures"] = "fields"
+
     def __init__(
         self, frame: pd.DataFrame, render: Render | None, as_typed: pd.DataFrame | None = None
     ) -> None:
@@ -48,6 +57,10 @@ class Previews:
         self._as_typed = frame if as_typed is None else as_typed
         self._one_at_a_time = threading.Lock()
         self.of = lru_cache(maxsize=16)(self._make)
+
+    def small(self, position: int) -> Preview:
+        """For a tile of the grid."""
+        return self.of(position)
 
     def _make(self, position: int) -> Preview:
         if self._render is None:
@@ -58,6 +71,45 @@ class Previews:
         except Exception as error:  # The row can still be labeled from its fields.
             fields = _fields(_row(self._as_typed, position))
             return replace(fields, problem=f"render failed on this row. {explain(error)}")
+
+
+class LearnerPreviews(Previews):
+    """Knows which columns are texts and pictures."""
+
+    def __init__(self, learner: ActiveLearner, render: Render | None) -> None:
+        frame, cells, features = learner.frame, learner.in_file.original.cells, learner.features
+        is_folder = FOLDER in frame.attrs
+        super().__init__(frame, render, cells[["image"]] if is_folder else cells)
+        self._picture = learner.picture if features.pictures and render is None else None
+        self._texts = list(map(str, features.texts))
+        if self._picture or (render and self.of(0).kind in ("image", "pixels")):
+            self.shape = "pictures"
+        elif features.texts:
+            some = frame[features.texts].iloc[some_rows(len(frame), _MEASURED_ROWS)]
+            letters = some.astype("string").fillna("").map(len).sum(axis=1).quantile(0.9)
+            self.shape = "long text" if letters > _LONG_LETTERS else "short text"
+
+    def small(self, position: int) -> Preview:
+        if self._picture:
+            return self._pictured(position, _TILE_PIXELS)
+        preview = self.of(position)
+        fields = sorted(preview.fields, key=lambda field: field[0] not in self._texts)
+        return replace(preview, fields=fields[:_TILE_FIELDS])
+
+    def _make(self, position: int) -> Preview:
+        return self._pictured(position, _CARD_PIXELS) if self._picture else super()._make(position)
+
+    def _pictured(self, position: int, size: int) -> Preview:
+        from PIL import Image
+
+        assert self._picture
+        fields = super()._make(position)
+        try:
+            png = self._picture(position, size)
+        except ValueError as error:
+            return replace(fields, problem=str(error))
+        is_tiny = max(Image.open(BytesIO(png)).size) <= _MOST_PIXELS_SHOWN
+        return replace(_image(png), kind="pixels" if is_tiny else "image", fields=fields.fields)
 
 
 def _row(frame: pd.DataFrame, position: int) -> pd.Series:
@@ -136,7 +188,9 @@ def _pixels(array: np.ndarray) -> Preview:
         values *= 255
     picture = Image.fromarray(values.clip(0, 255).round().astype(np.uint8))
     picture.save(png := BytesIO(), "png", compress_level=1)
-    return replace(_image(png.getvalue()), kind="pixels" if len(array) <= 128 else "image")
+    return replace(
+        _image(png.getvalue()), kind="pixels" if len(array) <= _MOST_PIXELS_SHOWN else "image"
+    )
 
 
 def _fields(row: Mapping[Any, Any] | pd.Series) -> Preview:

@@ -11,11 +11,14 @@ from rashowidgets.runtime.notices import name_some, percent
 from rashowidgets.trees import Tree
 from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.labeling.card import CardView
+from rashowidgets.widgets.labeling.marks import vote_spans
 from rashowidgets.widgets.layout import Panel, Text, set_visible
 from rashowidgets.widgets.views.tree import TreeView
 
 MOST_LEAVES = 20
 _HIDDEN = "The vote stays hidden until you answer, so that it cannot sway you. Press V to see it."
+_SPOT_CHECK = "A spot check never shows the vote: it would sway what measures the committee."
+_TREE_WIDTH = 340
 
 
 class WhyPanels:
@@ -24,15 +27,16 @@ class WhyPanels:
     def __init__(self, card: CardView) -> None:
         self._card, self._learner = card, card.learner
         self.votes, self.change = ChartView(name="votes", height=96), Text()
+        self.votes.laptop_height, self.words = 84, Text()
         self.trees, self.others = TreeView(), Text()
-        self.vote_panel = Panel("Why this row", self.votes, self.change)
-        hint = "The best rule for each side, with the row's path."
-        self.rival_panel = Panel("Rival rules", self.trees, self.others, hint=hint, width=None)
-        set_visible(self.rival_panel, False)
+        self.vote_panel = Panel("Why this row", self.votes, self.words, self.change)
+        self.rival_panel = Panel("Rival rules", self.others, self.trees).add_class("rw-rules")
 
     def update(self, now: Refit) -> None:
         card, last = self._card, self._card.last
         showing = card.showing if card.reveal else None
+        if showing is not None and showing.sheet:
+            showing = None
         title = "Why this row" if showing is None else f"{card.name_of(showing.row)}, on the card"
         said = None
         # A row that is back on the card, because it was skipped, keeps its vote hidden.
@@ -42,38 +46,62 @@ class WhyPanels:
             title = f"{card.name_of(showing.row)}, {last.words}"
         change = now.note or (_change(self._learner, last.before, now) if last else "")
         if showing is None:
-            return self._show(title, _HIDDEN if now.models else "", change, None, None)
+            is_grid = card.showing and card.showing.sheet
+            hint = "The grid holds rows that the committee is surest of." if is_grid else _HIDDEN
+            is_search = card.showing and card.showing.sheet and card.showing.sheet.words
+            return self._show(title, hint if now.models and not is_search else "", change)
         committee = showing.committee if showing.committee.models or not card.reveal else now
         why = self._learner.explain(showing.row, by=committee)
-        text = why.text.removesuffix(committee.note)
-        self._show(title, text, change, why, said)
+        if why.held_out:  # Not after the answer either, which Undo could then bring into line.
+            return self._show(title, _SPOT_CHECK, change)
+        if showing is not (last and last.showing):
+            row, classes = self._learner.frame.iloc[why.row], self._learner.classes
+            spans = vote_spans(card.previews.of(why.row), why.marks, row, classes)
+            card.marks = {"row": why.row, "spans": spans}
+        self._show(title, why.text.removesuffix(committee.note), change, why, said)
 
     def fail(self, problem: str) -> None:
         self.change.say("The views could not be updated. Labels are still saved.", problem)
 
-    def _show(self, title: str, hint: str, change: str, why: Explanation | None, said: Any) -> None:
+    def _show(
+        self, title: str, hint: str, change: str, why: Explanation | None = None, said: Any = None
+    ) -> None:
         classes = self._learner.classes
         chart = vote_chart(why.votes, classes) if why and why.votes else None
         found = list(why.rivals.items()) if why else []
         rivals = {c: model for at, (c, model) in enumerate(found) if at < 2 or c == said}
         row = self._learner.features.frame.iloc[[why.row]] if why else None
         drawn = {c: m for c, m in rivals.items() if isinstance(m, Tree) and m.size <= MOST_LEAVES}
+        drawn = dict(list(drawn.items())[:2])
         others = [_in_words(c, model, row) for c, model in rivals.items() if c not in drawn]
         if len(rivals) == 1:
             others.append("No rule that is simple enough to show takes another side.")
         self.vote_panel.heading.say(title, hint)
         self.change.say(hint=change)
+        self.words.say(hint=_telling_words(why) if why else "")
+        set_visible(self.words, bool(self.words.hint))
         self.votes.show(chart)
         set_visible(self.votes, chart is not None)
         titles = [f"Says “{label}”" for label in drawn]
-        self.trees.show(list(drawn.values()), titles=titles, row=row, classes=classes)
+        self.trees.show(
+            list(drawn.values()), titles=titles, row=row, classes=classes, widest=_TREE_WIDTH
+        )
         self.others.say(hint=" ".join(others))
-        set_visible(self.rival_panel, bool(rivals))
+        set_visible(self.others, bool(others))
+        lack = "No simple rule to show." if why else hint or "They show with the vote."
+        self.rival_panel.explain(f"{title}: the best for each side." if rivals else lack)
+
+
+def _telling_words(why: Explanation) -> str:
+    sides: dict[Any, dict[str, None]] = {}
+    for mark in sorted(why.marks, key=lambda mark: -mark.strength):
+        sides.setdefault(mark.label, {})[mark.word] = None
+    return " ".join(f"For “{c}”: {', '.join(list(words)[:4])}." for c, words in sides.items())
 
 
 def _in_words(label: Any, model: Model, row: Any) -> str:
     if isinstance(model, Tree):
-        return f"A tree too large to draw: {model.rules()[model.leaf_of(row)[0]]}."
+        return f"Another tree: {model.rules()[model.leaf_of(row)[0]]}."
     return f"A model on {name_some(model.variables) or 'no variable'} says “{label}”."
 
 
