@@ -135,7 +135,9 @@ def _parser() -> argparse.ArgumentParser:
         help="a column that no model may use; repeat it for more",
     )
     explore.set_defaults(run=_explore)
-    label = commands.add_parser("label", parents=[table], help="label a file's rows")
+    label = commands.add_parser(
+        "label", parents=[table], help="label a file's rows, or a folder of images"
+    )
     label.add_argument("--classes", help="separated by commas: spam,ham")
     label.add_argument("--question", help="what is asked of each row; each has its own labels")
     label.add_argument("--who", help="your name; the page asks if it is left out")
@@ -148,6 +150,17 @@ def _parser() -> argparse.ArgumentParser:
     )
     label.add_argument(
         "--resume", action="store_true", help="go on with the earlier labels, though they differ"
+    )
+    label.add_argument(
+        "--embed",
+        nargs="?",
+        const=True,
+        metavar="MODEL",
+        help="learn from the texts' meaning too; optionally a sentence model's name or folder",
+    )
+    label.add_argument("--find", metavar="CLASS", help="ask first for the likeliest rows of it")
+    label.add_argument(
+        "--target-recall", type=float, metavar="SHARE", help="with --find, when to stop (0.95)"
     )
     label.set_defaults(run=_label)
     return parser
@@ -182,29 +195,62 @@ def _explore(options: argparse.Namespace) -> int:
 
 def _label(options: argparse.Namespace) -> int:
     from rashowidgets.active.store.folder import home_of
+    from rashowidgets.active.vectors.encoder import EmbeddingError
 
     names = (options.classes or "").split(",")
     classes = list(dict.fromkeys(filter(None, map(str.strip, names))))
     if len(classes) < 2 and (classes or options.start_from is None):
         raise ValueError("Give two or more classes, such as --classes spam,ham.")
-    table = _read_file(options, options.id, options.start_from)
+    if options.target_recall is not None and options.find is None:
+        raise ValueError("--target-recall needs --find, which names the class to look for.")
+    options.file = options.file.expanduser()
+    is_folder = options.file.is_dir()
+    table = (
+        options.file.absolute()
+        if is_folder
+        else _read_file(options, options.id, options.start_from)
+    )
     settings = {
         "classes": classes or None,
         "y": options.start_from,
         "path": options.labels and str(options.labels.expanduser().resolve()),
         **{name: getattr(options, name) for name in ("id", "question", "who", "resume")},
     }
-    home = Path.cwd() if options.labels else home_of(options.file.expanduser())
-    options.file = options.file.expanduser().absolute()
+    settings |= _text_settings(options, table)
+    home = Path.cwd() if options.labels else home_of(options.file)
+    options.file = options.file.absolute()
     # Whatever the page would refuse is refused here. What is said only once is said here too.
     if table is not None:
         with chdir(home), muted() as notices:
-            learner = rw.ActiveLearner(table, **settings)
+            learner = rw.ActiveLearner(table, **settings | {"embed": False})
+        if settings["embed"]:  # The page computes the vectors.
+            try:
+                learner.features.meaning(settings["embed"])
+            except EmbeddingError as error:
+                raise ValueError(str(error)) from error
         for notice in notices:
             _tell(options, notice)
         print(f"Labels are kept in {learner.path}", file=sys.stderr)
         del learner, table
     return _open_app("label", settings, home, options)
+
+
+def _text_settings(options: argparse.Namespace, table: Any) -> dict[str, Any]:
+    """A model's folder is found from here, and a class as its column has it, such as 1 for "1"."""
+    embed, find = options.embed, options.find
+    if isinstance(embed, str) and Path(embed).expanduser().is_dir():
+        embed = str(Path(embed).expanduser().resolve())
+    if (
+        find is not None
+        and not options.classes
+        and options.start_from in getattr(table, "columns", ())
+    ):
+        from rashowidgets.active.intake import read_labels
+
+        known = read_labels(None, table[options.start_from], table.index)[0]
+        find = next((label for label in known if str(label) == find), find)
+    recall = {} if options.target_recall is None else {"target_recall": options.target_recall}
+    return {"embed": embed, "find": find, **recall}
 
 
 def _read_options(options: argparse.Namespace) -> dict[str, Any]:
@@ -241,6 +287,8 @@ def page(
     try:
         if app == "explore":
             return rw.explore(source, **settings)
+        if Path(file).is_dir():  # Pictures need no preview.
+            return rw.label(file, **settings)
         from rashowidgets.widgets.command.labeling import LabelingPage
 
         flags = _flags(_ALIASES.get(name, name) for name in settings)

@@ -18,6 +18,7 @@ from .errors import error_by_size as error_by_size
 from .errors import held_out as held_out
 from .labeling import committee_disagreement as committee_disagreement
 from .labeling import committee_vote as committee_vote
+from .labeling import finds as finds
 from .labeling import pool_map as pool_map
 from .labeling import spot_checks as spot_checks
 from .learning import learning_curves as learning_curves

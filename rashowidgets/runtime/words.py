@@ -48,7 +48,7 @@ GLOSSARY = {
     "calibration": "Whether predicted risks come true: of rows given 20%, one in five should.",
     "roc curve": "The positive rows that are found against the others flagged, at every cutoff.",
     "auc": "The chance that a positive row ranks above a negative one. Guessing gets 0.5.",
-    "recall": "The share of the positive rows that a model flags.",
+    "recall": "The share of the positive rows, or of a class's rows, that are found.",
     "precision": "The share of the flagged rows that are positive.",
     "average precision": "Precision, averaged over all levels of recall. Higher is better.",
     "net benefit": "Positive rows found, less false alarms weighed by the cutoff's odds, per row. "
@@ -57,6 +57,12 @@ GLOSSARY = {
     "favored group does. Under 0.8 is a common sign of adverse impact.",
     "importance": "How much a model's error grows when the variable is shuffled.",
     "partial dependence": "The mean prediction if every row had this value of the variable.",
+    # Labeling
+    "committee": "Many models that all fit your labels well. They vote on each row.",
+    "spot check": "A row drawn at random and never learned from, which measures the committee.",
+    "rival rule": "Simple rules that fit your labels, and yet give this row different classes.",
+    "second look": "Earlier answers that nearly all models contradict, and so may be slips.",
+    "the pool": "All rows of the table. Rows that are alike lie close together on the map.",
 }
 
 _TERM = re.compile(
