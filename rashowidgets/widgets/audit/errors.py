@@ -47,7 +47,7 @@ class ListedErrorsView(ChartView):
         tips = list(map(describe, ids))
         marks = [
             Points(np.delete(x, kept), np.delete(errors, kept), color="muted", opacity=0.5),
-            Points(x[kept], errors[kept], ids=ids, tips=tips, opacity=0.8, label="Selected"),
+            Points(x[kept], errors[kept], ids=ids, tips=tips, opacity=0.8, label="Matching"),
         ]
         if chosen is not None and chosen in models:
             marks.append(Points.ring(x[models.index(chosen)], chosen.error, "Chosen"))

@@ -86,7 +86,9 @@ def _unlabeled(column: dict[str, Any]) -> dict[str, Any]:
 
 
 def _state(view: View, row_labels: bool) -> dict[str, Any]:
-    state = view.get_state([*view.state_keys, "state_keys"]) | {"bundle": view.bundle}
+    state: dict[str, Any] = view.get_state([*view.state_keys, "state_keys"]) | {
+        "bundle": view.bundle
+    }
     if isinstance(view, TableView) and not row_labels:
         state["page"] = state["page"] | {"columns": list(map(_unlabeled, state["page"]["columns"]))}
     prose = {key: state[key] for key in _PROSE if isinstance(state.get(key), str)}
