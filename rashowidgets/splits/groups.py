@@ -9,7 +9,7 @@ def rank_levels(cells: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> 
     """Each level's place by its mean outcome, or NaN if it has no rows. None if chance set it.
 
     A rare level's mean is drawn toward that of all. For several classes the order follows the
-    direction in which the levels differ most (Coppersmith, Hong and Hosking 1999).
+    direction in which the levels differ most.
     """
     known = cells >= 0
     codes, outputs, weights = cells[known].astype(np.int64), outputs[known], weights[known]

@@ -34,7 +34,7 @@ def _fractions(class_weight: Any, classes: list[Any], sizes: list[int]) -> list[
 
 
 def whole_row_weights(table: Table) -> np.ndarray | None:
-    """What each row's mistake counts: its weight, to a thousandth of the mean unless whole."""
+    """What each row's mistake counts: its weight, to a 500th of the mean unless whole."""
     weights = table.weights
     if weights is None or (weights == np.rint(weights)).all():
         return weights

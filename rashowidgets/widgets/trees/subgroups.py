@@ -14,6 +14,7 @@ from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.trees.pins import ChosenPanel
 from rashowidgets.widgets.views.table import TableView
 
+_ROW_WIDTH = 1130  # the most at which the chosen tree stays beside it on a laptop
 _HINTS = {
     "Subgroup": "The rows that meet all of these conditions.",
     "Trees": "The share of the matching trees that give exactly these training rows a leaf.",
@@ -35,7 +36,7 @@ class SubgroupsPanel(LinkedPanel):
         self.found = pd.DataFrame()
         self.view = TableView(label="Subgroups", height=340, laptop_height=340, empty="Counting…")
         self.view.on("pick", self._pick)
-        super().__init__(link, "What the trees agree on", self.view, width=620)
+        super().__init__(link, "What the trees agree on", self.view, width=_ROW_WIDTH - (chosen.width or 0))
 
     def refresh(self, changed: set[str]) -> None:
         if "current" not in changed:
@@ -67,7 +68,7 @@ class SubgroupsPanel(LinkedPanel):
             reach = np.maximum(mean - found["low"], found["high"] - mean)
             columns |= {"Test": mean, "±": reach}
         spec = ".0%" if "label" in found else models[0].number_format
-        formats = {"Trees": ".0%", "Training": spec, "Test": spec, "±": spec}
+        formats = {"Trees": ".0%", "Rows": ",", "Training": spec, "Test": spec, "±": spec}
         self.view.show(pd.DataFrame(columns), formats=formats, hints=_HINTS)
         among = "" if overall is None else f", against {write(overall)} in all rows"
         self.explain(f"{title}{among}. Click one to see its best tree.")
