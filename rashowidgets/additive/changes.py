@@ -6,6 +6,7 @@ shape in question may bend in any way, whatever smoothness the search chose for 
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -140,14 +141,7 @@ class Change:
         """Along the cheapest change by the quadratic approximation, checked on the true loss."""
         white = row * (2 * np.sqrt(room / self.dispersion) / np.linalg.norm(row))
         if len(problem.least):
-            rows, least = (
-                np.vstack([problem.white_rows, row]),
-                np.append(problem.least, row @ white),
-            )
-            try:
-                white = least_distance(rows, least)
-            except Infeasible:
-                return 0.0
+            white = _within_bounds(problem, row, white)
         step = problem.whiten(white[None], back=True).reshape(len(self.sample.y), -1)
         change, sample = problem.change(step), self.sample
         slope = max(self._slope(change), 0.0)
@@ -208,6 +202,17 @@ class Change:
         return Term(
             (knots,), axes * np.sqrt(variances.clip(1e-9 * unit)), 0, np.empty((0, 0)), mass
         )
+
+
+def _within_bounds(problem: Subproblem, row: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """A step along ``row`` that meets the bounds, and is not much dearer than the ``free`` one."""
+    rows = np.vstack([problem.white_rows, row])
+    for share in 0.6 ** np.arange(8):
+        with suppress(Infeasible):
+            white = least_distance(rows, np.append(problem.least, share * (row @ free)))
+            if white @ white <= 1.5 * (free @ free):
+                return white
+    return 0 * free
 
 
 def cost(model: AdditiveModel, changed: AdditiveModel, sample: Sample) -> float:

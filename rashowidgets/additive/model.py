@@ -278,7 +278,7 @@ class EditableModel(AdditiveModel):
         :meta private:
         """
         variable = self.schema.variables[knots.column]
-        has_others = len(knots.points) < len(variable.categories)
+        has_others = bool(self.original.mass(knots.column)[-1] > 0)
         edited = (np.isnan(edit.values).any() for edit in self.edits if edit.column == knots.column)
         extra = [knots.missing + 1] * has_others + [knots.missing] * bool(
             variable.n_missing or any(edited)

@@ -41,6 +41,9 @@ class AdditiveSettings:
         keep = frozenset(table.schema.columns(search.keep))
         if len(keep) > MAX_KEPT:
             raise LimitError(f"keep names {len(keep):,} variables; the limit is {MAX_KEPT}.")
+        kept = (table.schema.variables[column] for column in keep)
+        if empty := [v.name for v in kept if v.is_categorical and not v.categories]:
+            raise ValueError(f"keep names {name_some(empty)}, which has no values. Leave it out.")
         max_size, max_pairs, epsilon = len(table.schema.names), _DEFAULT_PAIRS, search.epsilon
         if search.max_size is not None:
             max_size = min(require_count("max_size", search.max_size), max_size)

@@ -117,6 +117,16 @@ def test_monotone_is_exact_in_every_model(loans, targets, search_for, kind, sign
     assert "income" not in search.models_[0].variables  # it falls, so rising it is of no use
 
 
+def test_a_level_without_rows_keeps_its_place_in_a_monotone_order():
+    rng, grades = np.random.default_rng(0), pd.CategoricalDtype(list("abcd"), ordered=True)
+    X = pd.DataFrame({"grade": rng.choice(list("abc"), 100)}).astype(grades)
+    y = X["grade"].cat.codes + rng.normal(size=100) / 5
+    search = rw.AdditiveRegressor(monotone={"grade": 1}).fit(X, y)
+    predicted = search.predict(pd.DataFrame({"grade": list("abcd")}))
+    assert (np.diff(predicted) >= 0).all()
+    assert predicted[2] == pytest.approx(2, abs=0.2)
+
+
 def test_whole_weights_are_repeats_and_survey_weights_are_no_more_data(loans, targets):
     X, y = loans[0][:200], targets["gaussian"][:200] + 2 * (loans[0]["a"] * loans[0]["b"])[:200]
     weights = np.random.default_rng(0).integers(0, 4, 200)

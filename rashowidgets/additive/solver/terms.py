@@ -82,15 +82,17 @@ def main_term(
     counts = np.bincount(codes, weights[is_present], len(distinct))
     if not len(distinct):
         distinct, counts = np.zeros(1), np.ones(1)
-    if variable.is_categorical:
+    has_order = variable.is_ordered and len(variable.categories) <= n_levels
+    if has_order:  # a level without rows lies between its neighbors
+        points = np.arange(float(len(variable.categories)))
+    elif variable.is_categorical:
         points = np.sort(distinct[np.argsort(-counts, kind="stable")[:n_levels]])
     else:
         points = _spread_knots(distinct, counts, n_knots)
     knots = Knots(column, points, variable.is_categorical)
     mass = slot_mass(knots, cells, weights)
 
-    has_order = not variable.is_categorical or (variable.is_ordered and len(distinct) <= n_levels)
-    if not has_order and np.count_nonzero(mass) > 2:
+    if variable.is_categorical and not has_order and np.count_nonzero(mass) > 2:
         basis = _centered(np.eye(knots.n_slots)[:, mass > 0], mass, knots)
         return Term(
             (knots,), basis, 0, _unit_profiles(np.ones((1, basis.shape[1])), basis, mass), mass

@@ -32,7 +32,7 @@ class Ruler:
         self.is_discrete = knots.is_categorical or len(points) < 3
         self.has_order = variable.is_ordered or len(variable.categories) <= 2
         self.is_by_rank = False
-        extra = [UNSEEN] * (len(points) < len(variable.categories))
+        extra = [UNSEEN] * bool(model.with_rows().mass(knots)[-1] > 0)
         extra += [np.nan] * bool(variable.n_missing)
         if self.is_discrete:
             self.stops = np.array([*points, *extra])
