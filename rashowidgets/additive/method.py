@@ -19,7 +19,7 @@ METHOD = Method(
     ],
     pages={
         "Shapes": "rashowidgets.widgets.additive:shapes_page",
-        "Models": "rashowidgets.widgets.pages:models_page",
+        "Models": "rashowidgets.widgets.additive:models_page",
         "On new data": "rashowidgets.widgets.pages:validation_page",
     },
     explorer="rashowidgets.widgets.additive:AdditiveExplorer",

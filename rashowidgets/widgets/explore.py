@@ -104,8 +104,8 @@ def explore(
         For a table without ``test``: whether to keep a fifth of the rows from the search, to test
         and audit the models on, if the table can spare them. ``refit()`` then searches them all.
     method : str, optional
-        For a table: the search to start with. "swag" (the default), "trees", "projection", or
-        the name of one that you registered.
+        For a table: the search to start with. "swag" (the default), "trees", "projection",
+        "additive", "scores", or the name of one that you registered.
     **settings
         For a table: that search's settings, such as ``max_size=3``.
 

@@ -98,7 +98,7 @@ def draw_shape(chart: dict[str, Any], domain: tuple[float, float], ax: Axes) -> 
             *(stops[key][alone] for key in ("x", "low", "high")), color=band, alpha=0.25, lw=5
         )
     ax.plot(stops["x"][alone], stops["y"][alone], "o", color=chosen, ms=3.5)
-    ticks = chart["ticks"][:: -(-len(chart["ticks"]) // 4)]
+    ticks = chart["ticks"][:: -len(chart["ticks"]) // 4][::-1]  # from the right, where missing is
     ax.set_xticks(
         [at for at, _ in ticks], [style.plain(text, 36 // len(ticks)) for _, text in ticks]
     )

@@ -10,6 +10,7 @@ from rashowidgets.models import Model, ModelSet
 from rashowidgets.widgets.additive.editor import ShapeEditorPanel
 from rashowidgets.widgets.additive.shapes import ShapesPanel
 from rashowidgets.widgets.explorer import Explorer, Panels, SearchExplorer
+from rashowidgets.widgets.panels import DetailPanel, ErrorPanel, NetworkPanel, TablePanel
 from rashowidgets.widgets.selection import Selection, lacks
 
 
@@ -79,6 +80,14 @@ class AdditiveExplorer(SearchExplorer):
 
     def notes(self) -> list[str]:
         return [*super().notes(), *[FULL] * (FULL in self.link.models.origin.notes)]
+
+
+def models_page(explorer: Explorer) -> Panels:
+    """The standard views. The two errors in the table are of different kinds, and say so."""
+    link = explorer.link
+    tested = "Test error" if link.models.schema.classes is None else "Test Brier score"
+    table = TablePanel(link, titles={"error": "Penalized error", "test_error": tested})
+    return [ErrorPanel(link), NetworkPanel(link), table, DetailPanel(link)]
 
 
 def shapes_page(explorer: Explorer) -> Panels:
