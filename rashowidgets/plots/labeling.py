@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rashowidgets.active import ActiveLearner
 
 MOST_BARS, FEWEST_CHECKS = 4, 5
+_NAME_LETTERS = 20  # Past this, a name needs the room more than its share does.
 _HUE = 6  # of disagreement, unless a class has it
 _MAPPED_VARIABLES, _MAPPED_CATEGORIES = 100, 6
 
@@ -35,9 +36,10 @@ def vote_chart(votes: Mapping[Any, float], classes: Sequence[Any]) -> Chart:
         Bars([votes[label]], [at], horizontal=True, color=classes.index(label))
         for at, label in enumerate(shown)
     ]
-    names = [f"{style.shorten(str(label), 20)} ({percent(votes[label], 0)})" for label in shown]
+    told = [f"{label} ({percent(votes[label], 0)})" for label in shown]
+    names = told if max(map(len, told)) <= _NAME_LETTERS else list(map(str, shown))
     across = Axis("Share of the committee", (0, 1), percent=True)
-    return Chart(across, Axis(categories=names), marks, f"The vote: {', '.join(names)}")
+    return Chart(across, Axis(categories=names), marks, f"The vote: {', '.join(told)}")
 
 
 def _curve(x: Any, y: Any, **look: Any) -> list[Mark]:

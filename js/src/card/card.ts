@@ -30,7 +30,7 @@ interface State {
   card: Card | null;
   classes: ClassButton[];
   marks: { row: number; spans: Span[] } | null;
-  is_tall: boolean;
+  shape: "fields" | "short text" | "long text" | "pictures";
   is_guessing: boolean;
   question: string;
   visitor: Visitor | null;
@@ -43,7 +43,7 @@ const GLANCE_MS = 700;
 const SLOW_MS = 300;
 const PATIENCE_MS = 1500;
 /** In pixels: what Jupyter's own bars take of the window, and the bounds on the stage's room. */
-const [HOST_BARS, LEAST_ROOM, USUAL_ROOM, MOST_ROOM] = [132, 160, 240, 520];
+const [HOST_BARS, LEAST_ROOM, SHORT_ROOM, USUAL_ROOM, MOST_ROOM] = [132, 130, 170, 240, 520];
 const FEW_LETTERS = 75; // of all class buttons, beyond which they are smaller
 const TOO_SOON = "That came before the next row was shown, so it was not counted.";
 const HOW_TO_FIX = "Click a wrong row to leave it out, and press its class to correct it.";
@@ -128,7 +128,10 @@ export const card: Component<State> = (root, host) => {
 
   /** Ask for a grid, or go back to single rows. Enter must then save, not press a button again. */
   function detour(action: "grid" | "back", payload: object = {}) {
-    send(action, action === "grid" ? { ...payload, room: Math.round(roomForStage()) - 8 } : {});
+    root.classList.add("rw-gridded"); // to measure the room that a grid would have
+    const room = Math.round(roomForStage()) - 8;
+    root.classList.toggle("rw-gridded", !!grid);
+    send(action, action === "grid" ? { ...payload, room } : {});
     stage.focus({ preventScroll: true });
   }
 
@@ -156,7 +159,7 @@ export const card: Component<State> = (root, host) => {
   const search = typedIn("Keywords", "/", "To find examples, type words", (words) =>
     detour("grid", { words }),
   );
-  search.placeholder = "Search words…";
+  search.placeholder = "Search…";
   const many = keyed("Grid", "g", (e) => e.detail > 1 || detour(grid ? "back" : "grid"));
   many.title = "Confirm several rows that the committee thinks alike with one key";
   const back = keyed("Back", "escape", () => shown?.is_detour && detour("back"));
@@ -194,7 +197,9 @@ export const card: Component<State> = (root, host) => {
 
   /** What leaves the headline, the buttons and the files' line in the window. */
   function roomForStage() {
-    const bottom = (root.closest(".rw-panel") ?? root).getBoundingClientRect().bottom;
+    const { bottom } = (
+      root.closest(".rw-panel")?.lastElementChild ?? root
+    ).getBoundingClientRect();
     const rest = bottom - app().getBoundingClientRect().top - stage.offsetHeight;
     return Math.max(LEAST_ROOM, window.innerHeight - HOST_BARS - rest);
   }
@@ -208,8 +213,13 @@ export const card: Component<State> = (root, host) => {
     const scrolled = stage.scrollTop;
     stage.style.height = "";
     const natural = shown.preview.kind === "fields" ? stage.offsetHeight + 2 : 0;
-    const usual = Math.min(Math.max(USUAL_ROOM, natural), MOST_ROOM);
-    const height = grid || host.state.is_tall ? roomForStage() : Math.min(usual, roomForStage());
+    const { shape } = host.state;
+    const isShort = shape === "short text";
+    const usual = Math.min(Math.max(isShort ? SHORT_ROOM : USUAL_ROOM, natural), MOST_ROOM);
+    const height =
+      grid || shape === "long text" || shape === "pictures"
+        ? roomForStage()
+        : Math.min(usual, roomForStage());
     stage.style.height = `${Math.round(height)}px`;
     stage.scrollTop = scrolled;
   }
@@ -331,6 +341,7 @@ export const card: Component<State> = (root, host) => {
       classes.classList.toggle("rw-many", letters > FEW_LETTERS);
     }
     if (changed("classes")) drawClasses();
+    assign(root, { "data-shape": host.state.shape });
     if (changed("visitor") && host.live && host.state.visitor) {
       remember(host.state.visitor, (before) => host.send("return", before));
     }

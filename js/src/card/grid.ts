@@ -22,6 +22,8 @@ export interface ClassButton {
   color: number | null;
 }
 
+const SHORT_LETTERS = 30;
+
 export type Grid = Awaited<ReturnType<typeof drawGrid>>;
 
 /** Fields run on in a line, so that a tile holds many. */
@@ -29,9 +31,16 @@ async function drawBrief(preview: Preview, spans: Span[]) {
   if (preview.kind !== "fields") return drawPreview({ ...preview, fields: [] }, spans);
   const { fields, problem } = preview;
   const parts = fields.map(([name, value], at) => {
-    const isNamed = at > 0 || (fields.length > 1 && (value?.length ?? 0) < 30);
+    const isLong = (value?.length ?? 0) > SHORT_LETTERS;
+    const isNamed = at > 0 || (fields.length > 1 && !isLong);
     const label = isNamed && html("span", { class: "rw-name" }, `${name} `);
-    return html("span", {}, label, ...marked(value ?? "missing", spans, at), " ");
+    return html(
+      "span",
+      { class: isLong && "rw-long" },
+      label,
+      ...marked(value ?? "missing", spans, at),
+      " ",
+    );
   });
   return html("p", { class: "rw-brief-fields" }, ...(problem ? [problem] : parts));
 }

@@ -148,10 +148,10 @@ class LabelingApp(App):
         self._refusal = ""
         self.card = card = CardView(learner, LearnerPreviews(learner, self._render))
         self.files = FileControls(card, self.run)
-        if learner.features.texts:
-            self.files.button("embed", "Learn meaning", self._embed, hint=_MEANING)
         self.player = Player(card, self._oracle, self.run) if self._oracle else None
         self.why, self.progress = WhyPanels(card), ProgressPanels(card, self._oracle)
+        if learner.features.texts:
+            self.progress.checks.button("embed", "Learn meaning", self._embed, hint=_MEANING)
         self.pool, self.history, self.match = PoolPanel(card), HistoryPanel(card), MatchPanel(card)
         self.classes, self.people = ClassesPanel(card), PeoplePanel(card)
         self._network, self.second_look = CommitteePanel(), SecondLookPanel(card)
@@ -226,7 +226,7 @@ class LabelingApp(App):
             self.run(embedding.wait, label=label, after=embedding.cancel, apart=True)
         names = {"running": "Reading…", "ready": "Meaning is on"}
         name = names.get(embedding.state, "Learn meaning")
-        self.files.configure("embed", label=name, disabled=embedding.state in names)
+        self.progress.checks.configure("embed", label=name, disabled=embedding.state in names)
 
     # Following other people
 

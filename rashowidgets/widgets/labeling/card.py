@@ -80,7 +80,7 @@ class CardView(View):
     question = state("")
     #: The words behind the vote, as {"row", "spans"}. The page marks them on that row alone.
     marks = state()
-    is_tall = state(False)
+    shape = state("fields")
     is_guessing = state(False)
     #: Who is at this card. The tab keeps it, because reloading the command's page starts a kernel.
     visitor = state()
@@ -96,7 +96,7 @@ class CardView(View):
         self._to_settle: list[int] | None = None
         self._to_review: dict[int, str] = {}
         self._grid = Grid(learner, previews)
-        self.is_tall = previews.shape in ("long text", "pictures")
+        self.shape = previews.shape
         self._tell_tab()
         self._tickets: dict[int, Showing | None] = {}
 
@@ -137,7 +137,7 @@ class CardView(View):
         """Show these labeled rows again, each with the reason to doubt its label."""
         self.end_detour()
         self._to_review = dict(doubts)
-        self.advance("Give it the same label or another. Either takes it off the list.")
+        self.advance()
 
     def end_detour(self) -> None:
         """Let the committee choose the next row again."""
@@ -341,7 +341,9 @@ class CardView(View):
             label = answers[-1][1] if len({said for _, said in answers}) == 1 else None
             card = {"row": showing.row, "title": self.name_of(showing.row)}
             card |= {"reason": "" if answers else REASONS.get(reason, "")}
-            card |= {"answers": ". ".join(filter(None, [_in_words(answers), showing.doubt]))}
+            card |= {"answers": showing.doubt or _in_words(answers)}
+            if showing.doubt:
+                receipt = f"{receipt} Keep “{label}”, or press another class.".strip()
         self.showing = showing
         ticket = self.card["ticket"] + 1 if self.card else 0
         self._tickets[ticket] = showing

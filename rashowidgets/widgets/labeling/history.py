@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.active import Refit
+from rashowidgets.plots.style import shorten
 from rashowidgets.runtime.notices import percent, plural
 from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.labeling.card import CardView
@@ -75,6 +76,10 @@ class HistoryPanel(Panel):
         self.update()
 
 
+def _brief(label: object) -> str:
+    return shorten(str(label), 16)
+
+
 def _start(text: str, n_letters: int) -> str:
     return text if len(text) <= n_letters else f"{text[: n_letters - 1]}…"
 
@@ -112,8 +117,8 @@ class SecondLookPanel(Panel):
         found = self._learner.second_look().set_index("row")
         columns = {
             "Row": [self._card.name_of(row).removeprefix("Row ") for row in found.index],
-            "Answer": found["label"].map(str),
-            "Models say": found["suggested"].map(str),
+            "Answer": found["label"].map(_brief),
+            "Models say": found["suggested"].map(_brief),
             "Votes": found["votes"],
         }
         with self.view.acting():

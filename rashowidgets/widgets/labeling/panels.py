@@ -49,8 +49,8 @@ class ProgressPanels:
         )
         self.committee_panel = Panel("Size and disagreement", self.size, self.disagreement)
         if self._is_search:
-            self.curve.empty = "The finds show here. A search may give a first example."
-            set_visible(self.checks, False)
+            self.curve.empty = "The finds add up here."
+            self.checks.remove("more")
 
     def update(self, now: Refit) -> None:
         progress = self._learner.progress

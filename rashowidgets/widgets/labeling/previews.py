@@ -81,7 +81,7 @@ class LearnerPreviews(Previews):
         is_folder = FOLDER in frame.attrs
         super().__init__(frame, render, cells[["image"]] if is_folder else cells)
         self._picture = learner.picture if features.pictures and render is None else None
-        self._texts = list(map(str, features.texts))
+        self._texts, self._title = list(map(str, features.texts)), str(learner.id_column)
         if self._picture or (render and self.of(0).kind in ("image", "pixels")):
             self.shape = "pictures"
         elif features.texts:
@@ -109,7 +109,8 @@ class LearnerPreviews(Previews):
         except ValueError as error:
             return replace(fields, problem=str(error))
         is_tiny = max(Image.open(BytesIO(png)).size) <= _MOST_PIXELS_SHOWN
-        return replace(_image(png), kind="pixels" if is_tiny else "image", fields=fields.fields)
+        caption = [field for field in fields.fields if field[0] != self._title]
+        return replace(_image(png), kind="pixels" if is_tiny else "image", fields=caption)
 
 
 def _row(frame: pd.DataFrame, position: int) -> pd.Series:

@@ -27,8 +27,8 @@ class WhyPanels:
     def __init__(self, card: CardView) -> None:
         self._card, self._learner = card, card.learner
         self.votes, self.change = ChartView(name="votes", height=96), Text()
-        self.votes.laptop_height, self.words = 84, Text()
-        self.trees, self.others = TreeView(), Text()
+        self.words = Text().add_class("rw-lines")
+        self.trees, self.others = TreeView(), Text().add_class("rw-lines")
         self.vote_panel = Panel("Why this row", self.votes, self.words, self.change)
         self.rival_panel = Panel("Rival rules", self.others, self.trees).add_class("rw-rules")
 
@@ -54,11 +54,13 @@ class WhyPanels:
         why = self._learner.explain(showing.row, by=committee)
         if why.held_out:  # Not after the answer either, which Undo could then bring into line.
             return self._show(title, _SPOT_CHECK, change)
+        text = why.text.removesuffix(committee.note)
         if showing is not (last and last.showing):
+            text = ""  # The card says it.
             row, classes = self._learner.frame.iloc[why.row], self._learner.classes
             spans = vote_spans(card.previews.of(why.row), why.marks, row, classes)
             card.marks = {"row": why.row, "spans": spans}
-        self._show(title, why.text.removesuffix(committee.note), change, why, said)
+        self._show(title, text, change, why, said)
 
     def fail(self, problem: str) -> None:
         self.change.say("The views could not be updated. Labels are still saved.", problem)
@@ -72,21 +74,21 @@ class WhyPanels:
         rivals = {c: model for at, (c, model) in enumerate(found) if at < 2 or c == said}
         row = self._learner.features.frame.iloc[[why.row]] if why else None
         drawn = {c: m for c, m in rivals.items() if isinstance(m, Tree) and m.size <= MOST_LEAVES}
-        drawn = dict(list(drawn.items())[:2])
-        others = [_in_words(c, model, row) for c, model in rivals.items() if c not in drawn]
+        others = [_in_words(c, model, row) for c, model in rivals.items()]
         if len(rivals) == 1:
             others.append("No rule that is simple enough to show takes another side.")
         self.vote_panel.heading.say(title, hint)
         self.change.say(hint=change)
         self.words.say(hint=_telling_words(why) if why else "")
         set_visible(self.words, bool(self.words.hint))
+        self.votes.height = 50 + 17 * len(chart.marks if chart else ())
         self.votes.show(chart)
         set_visible(self.votes, chart is not None)
         titles = [f"Says “{label}”" for label in drawn]
         self.trees.show(
             list(drawn.values()), titles=titles, row=row, classes=classes, widest=_TREE_WIDTH
         )
-        self.others.say(hint=" ".join(others))
+        self.others.say(hint="\n".join(others))
         set_visible(self.others, bool(others))
         lack = "No simple rule to show." if why else hint or "They show with the vote."
         self.rival_panel.explain(f"{title}: the best for each side." if rivals else lack)
@@ -96,13 +98,14 @@ def _telling_words(why: Explanation) -> str:
     sides: dict[Any, dict[str, None]] = {}
     for mark in sorted(why.marks, key=lambda mark: -mark.strength):
         sides.setdefault(mark.label, {})[mark.word] = None
-    return " ".join(f"For “{c}”: {', '.join(list(words)[:4])}." for c, words in sides.items())
+    return "\n".join(f"For “{c}”: {', '.join(list(words)[:4])}." for c, words in sides.items())
 
 
 def _in_words(label: Any, model: Model, row: Any) -> str:
     if isinstance(model, Tree):
-        return f"Another tree: {model.rules()[model.leaf_of(row)[0]]}."
-    return f"A model on {name_some(model.variables) or 'no variable'} says “{label}”."
+        rule = model.rules()[model.leaf_of(row)[0]]
+        return f"• {rule[:1].upper()}{rule[1:]}."
+    return f"• A model on {name_some(model.variables) or 'no variable'} says “{label}”."
 
 
 def _change(learner: ActiveLearner, before: Refit, now: Refit) -> str:
