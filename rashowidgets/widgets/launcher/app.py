@@ -341,11 +341,12 @@ class Launcher(ExplorerHolder):
             "running": "The new search is running.",
             "failed": "The new search did not finish.",
         }
-        self._outdated.say(
+        step = advice.get(self._progress, "Press Search for new ones.")
+        words = (
             "These results are out of date.",
-            f"You have changed {' and '.join(changes)}. "
-            + advice.get(self._progress, "Press Search for new ones."),
+            f"You have changed {' and '.join(changes)}. {step}",
         )
+        self._outdated.say(*words if changes else ())
         set_visible(self._outdated, bool(changes))
         (self._stage.add_class if changes else self._stage.remove_class)("rw-outdated")
         set_visible(self.tabs, self.preview.last is not None)

@@ -23,7 +23,8 @@ def first_cells(cells: pd.Series, n_rows: int = _ROWS) -> list[str]:
 
 def profile(cells: pd.Series, column: ColumnReading) -> dict[str, Any]:
     """The first cells, the gaps, and a histogram or the commonest values, as models see them."""
-    names, counts, span = [], np.empty(0, np.int64), ""
+    names: list[str] = []
+    counts, span = np.empty(0, np.int64), ""
     is_fixed = not column.problem and holds_objects(cells)
     n_gaps = int(cells.isna().sum()) if column.problem or is_fixed else column.n_missing
     if column.type in ("number", "date", "category"):
