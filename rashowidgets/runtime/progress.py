@@ -2,7 +2,7 @@
 
 import sys
 import time
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 COMPILING = "Compiling for this machine, which happens only once"
 _QUIET_SECONDS = 1.0
@@ -16,8 +16,13 @@ class Progress(NamedTuple):
     total: float | None
 
 
+def _stream() -> TextIO:
+    """A notebook paints stderr red, even the blank line that a finished bar leaves."""
+    return sys.stdout if type(sys.stderr).__module__.startswith("ipykernel") else sys.stderr
+
+
 class Bar:
-    """A text bar on stderr that appears once the work has proved long."""
+    """A text bar that appears once the work has proved long."""
 
     _explained_compiling = False
 
@@ -30,7 +35,7 @@ class Bar:
         if progress.label == COMPILING:
             if not Bar._explained_compiling:
                 Bar._explained_compiling = True
-                print(f"rashowidgets: {COMPILING}.", file=sys.stderr, flush=True)
+                print(f"rashowidgets: {COMPILING}.", file=_stream(), flush=True)
         elif time.monotonic() - self._started >= _QUIET_SECONDS and progress.label:
             self._draw(progress)
 
@@ -42,7 +47,11 @@ class Bar:
             self.close()
             self._stage = stage
             self._bar = tqdm(
-                desc=progress.label, total=progress.total, initial=progress.done, leave=False
+                desc=progress.label,
+                total=progress.total,
+                initial=progress.done,
+                leave=False,
+                file=_stream(),
             )
         self._bar.update(progress.done - self._bar.n)
 

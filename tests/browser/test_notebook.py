@@ -73,3 +73,15 @@ def test_an_app_fits_a_laptop_and_its_picture_outlives_the_page_and_the_kernel(
     finally:
         reopened.close()
         lab.ask("kept.close()")
+
+
+def test_a_finished_progress_bar_leaves_no_red_strip(lab):
+    output = lab.run("""
+import time
+from rashowidgets.runtime.job import Job
+with Job() as job:
+    time.sleep(1.05)  # until a bar is worth showing
+    job.stage("Counting", total=2)
+""")
+    expect(output.locator("[data-mime-type$=stdout]")).to_have_count(1)
+    expect(output.locator("[data-mime-type$=stderr]")).to_have_count(0)
