@@ -145,7 +145,7 @@ def front_chart(front: ModelSet, others: ModelSet | None) -> Chart:
     ]
     if others is not None:
         rest = others.to_frame()
-        marks.insert(0, Points(rest["cost"], rest["error"], 2.5, opacity=0.5, label="Selected"))
+        marks.insert(0, Points(rest["cost"], rest["error"], 2.5, opacity=0.5, label="Matching"))
     up = Axis(errors.capitalized(front.origin.error_name))
     return Chart(Axis("Cost of the variables"), up, marks)
 

@@ -123,5 +123,5 @@ def value_text(value: Any, missing: str = "missing") -> str:
         clock = f" {moment:%H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
         return f"{moment.date()}{clock}"
     if isinstance(value, float | np.floating):
-        return number(value, ",.0f" if 999.5 <= abs(value) < _PLAIN_RANGE[1] else ".3g")
+        return number(value, ",.0f" if 999.5 <= abs(float(value)) < _PLAIN_RANGE[1] else ".3g")
     return str(value)
