@@ -110,7 +110,7 @@ def _rate_cuts(
                 if len(values):
                     counts[cell, 1] += values[place]
                     yes[1] -= values[place]
-                top = max(top, cell)
+                top = max(top, int(cell))
         own[MISSING_BIN] = 0.0
         best = own[_FIRST_BIN] = _gain(yes, total, class_weights)
         for cut in range(_FIRST_BIN + 1, len(own)):

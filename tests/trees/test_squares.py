@@ -127,3 +127,15 @@ def test_bounds_never_lose_the_best_regression_tree():
         best = brute_force.best_objective(X, np.arange(100), rule, Fraction(1, 200), depth)
         trees = RashomonTreeRegressor(0.005, 0, depth, min_leaf=8, shrinkage=2).fit(X, y)
         assert trees.best_objective_ == float(best)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_extreme_targets_and_weights():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (60, 4))
+    y = X[:, 0] + rng.normal(0, 0.3, 60)
+    plain, huge = (RashomonTreeRegressor(max_depth=2).fit(X, s * y).predict(X) for s in (1, 1e150))
+    np.testing.assert_allclose(huge / 1e150, plain)
+    light = RashomonTreeRegressor(0, 1, 1).fit(X, y, sample_weight=np.where(X[:, 1], 1e-20, 1))
+    alone = light.models_.filter(uses=[1])[0]
+    assert alone.leaf_values[0] == pytest.approx(y[X[:, 1] == 1].mean(), abs=0.001)

@@ -42,8 +42,8 @@ class Training:
     def of(cls, table: Table, splits: Splits, objective: Objective, answers: np.ndarray) -> Self:
         shared, weights = (table.schema, splits, objective, as_words(answers.T)), table.row_weights
         padding = (0, 0), (0, -len(table) % 64)
-        if table.weights is not None:
-            weights = _summable(weights, table.n_effective)
+        if table.weights is not None:  # none may round to nothing, or its leaf would have no mean
+            weights = _summable(weights.clip(table.n_effective * 2.0**-40), table.n_effective)
         if table.schema.classes is not None:
             is_of = table.y == np.arange(len(objective.class_weights))[:, None]
             amounts = None if table.weights is None else np.pad(is_of * weights, padding)

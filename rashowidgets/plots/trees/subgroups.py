@@ -73,6 +73,6 @@ def subgroups(
     for line, group in enumerate(found.to_dict("records")):
         whose = f"{group['label']}: " if overall is None else ""
         text = style.plain(f"{whose}{group['rule']} ({plural(group['rows'], 'row')})", letters)
-        place = {"transform": ax.get_yaxis_transform(), "va": "center"}
+        place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center"}
         ax.text(0.01, line - 0.2, text, size=7.5, color=style.INK, **place)
     return ax

@@ -30,7 +30,7 @@ _TIE = 1 + 1e-12
 def _label(classes: np.ndarray, shrinkage: float, sums: np.ndarray, split: int) -> int:
     """The class that a leaf decides on: that of the largest probability times weight."""
     if len(sums) == CLASSES + 1:
-        return np.int64(sums[CLASSES, split] > 0)
+        return 1 if sums[CLASSES, split] > 0 else 0
     label, most = 0, -1.0
     for rival in range(classes.shape[1]):
         rows = sums[CLASSES + rival, split] + shrinkage * classes[SHARE, rival]

@@ -27,6 +27,7 @@ _ROWS, _DEPTH, _SPLITS = 10_000, 4, 32
 _FEWEST_ROWS = 40
 _STEP, _MOST_STEPS = 2, 3
 _STANDARD_ERRORS = 1.5
+_ROUNDING = 1e-9
 
 
 class Tuned(NamedTuple):
@@ -65,17 +66,17 @@ def _climb(
 ) -> float:
     """The value with the least loss of those that clearly beat ``start``, in steps from it."""
     best, least, base = start, 0.0, losses(start)
-    rounding = 1e-9 * (weights @ base)
+    unit = weights @ base or 1.0
     for step in (_STEP, 1 / _STEP):
         last = 0.0
         for count in range(1, _MOST_STEPS + 1):
             value = tidy(start * step**count)
-            changes = losses(value) - base
+            changes = (losses(value) - base) / unit
             change = weights @ changes
             spread = np.sqrt(weights @ np.square(changes - change / weights.sum()))
-            if change < min(least, -_STANDARD_ERRORS * spread) - rounding:
+            if change < min(least, -_STANDARD_ERRORS * spread) - _ROUNDING:
                 best, least = value, change
-            if change >= last - rounding:
+            if change >= last - _ROUNDING:
                 break
             last = change
     return best
