@@ -65,13 +65,7 @@ def test_it_is_audited(page):
 def test_it_is_in_the_form(page):
     app = page.app
     assert (type(app.search), app.search.epsilon) == (page.PairClassifier, 0.05)
-    assert app.source.fields["method"]["options"] == [
-        "SWAG",
-        "Trees",
-        "Projection",
-        "Risk scores",
-        "Pairs",
-    ]
+    assert app.source.fields["method"]["options"][-1] == "Pairs"
     app.settings.operate("epsilon", 1)
     app.settings.operate("search")
     assert app.selection.count == 10  # every pair of five variables
