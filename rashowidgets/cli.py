@@ -287,10 +287,10 @@ def page(
     try:
         if app == "explore":
             return rw.explore(source, **settings)
-        if Path(file).is_dir():  # Pictures need no preview.
-            return rw.label(file, **settings)
-        from rashowidgets.widgets.command.labeling import LabelingPage
+        from rashowidgets.widgets.command.labeling import FolderPage, LabelingPage
 
+        if Path(file).is_dir():
+            return FolderPage(Path(file), settings)
         flags = _flags(_ALIASES.get(name, name) for name in settings)
         return LabelingPage(source, settings, flags, Path(memory))
     except (ValueError, OSError) as error:

@@ -1,5 +1,7 @@
 """The labeling card in JupyterLab, under the hands of someone hasty."""
 
+import re
+
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -32,11 +34,20 @@ SLOW_DOUBLE_CLICK = """async (button) => {
   button.dispatchEvent(clicks[1]);
 }"""
 
+HASTY_ENTER = """async (card) => {
+  const press = () => document.activeElement.dispatchEvent(
+    new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
+  press();
+  while (card.matches(".rw-waiting")) await new Promise(requestAnimationFrame);
+  press();
+}"""
+
 
 class Desk:
-    def __init__(self, lab, folder, rows=300):
+    def __init__(self, lab, folder=None, rows=300):
         self.lab = lab
-        lab.run(SETUP.format(rows=rows, path=str(folder / "labels.sqlite")))
+        if folder:
+            lab.run(SETUP.format(rows=rows, path=str(folder / "labels.sqlite")))
         self.card = lab.app.locator(".rw-card[data-ticket]")
         self.focus()
 
@@ -270,6 +281,53 @@ def test_a_wide_row_its_buttons_and_the_progress_share_a_laptop_screen(lab):
     assert stage.evaluate("(stage) => stage.scrollTop") == 100
     lab.ask("app.close()")
     lab.page.set_viewport_size(size)
+
+
+def test_texts_are_marked_searched_and_confirmed_in_a_grid_on_a_laptop(lab):
+    keyboard = lab.page.keyboard
+    with lab.on_a_laptop():
+        lab.run(
+            "import pandas as pd, rashowidgets as rw\n"
+            "words = ['invoice', 'crash'] * 60\n"
+            "X = pd.DataFrame({'text': [f'😀 <b>hi</b> my {w} is no. {n} ' + 'and so on ' * 40"
+            " for n, w in enumerate(words)]})\n"
+            "y = pd.Series(['bill', 'bug'] * 60).where(X.index < 20)\n"
+            "app = rw.label(X, ['bill', 'bug'], y=y, path=':memory:', check_share=0)\n"
+            "app"
+        )
+        desk = Desk(lab)
+        stage, tiles = desk.card.locator(".rw-stage"), desk.card.locator(".rw-tile")
+        expect(stage.locator("mark")).to_have_count(0)
+        keyboard.press("v")
+        expect(stage.locator("mark", has_text=re.compile("^(invoice|crash)$"))).to_have_count(1)
+        expect(stage).to_contain_text("<b>hi</b>")
+        assert (lab.overflow(), stage.bounding_box()["height"] > 330) == (0, True)
+
+        before = desk.labels
+        desk.press("g")
+        rows = [int(tile.get_attribute("data-row")) for tile in tiles.all()]
+        said, other = ("bug", "bill") if rows[0] % 2 else ("bill", "bug")
+        tiles.first.click()
+        keyboard.press("ArrowRight")
+        desk.button(other).click()
+        lab.page.wait_for_timeout(750)
+        assert (lab.overflow(), lab.accessibility_findings()) == (0, [])
+        # The second Enter comes just after the next grid, which nobody has read.
+        desk.card.evaluate(HASTY_ENTER)
+        expect(desk.card).to_contain_text("not counted")
+        assert desk.labels == before | {rows[1]: other} | dict.fromkeys(rows[2:], said)
+        desk.press("u")
+        assert desk.labels == before
+        expect(tiles.first).to_contain_text("Left out")
+
+        keyboard.press("/")
+        keyboard.type("crash")
+        desk.press("Enter")
+        expect(tiles.first.locator("mark")).to_have_text("crash")
+        expect(tiles.first).to_contain_text("No label")
+        desk.press("Escape")
+        expect(tiles).to_have_count(0)
+    lab.ask("app.close()")
 
 
 def test_finished(lab, tmp_path):

@@ -3,10 +3,12 @@
 from ast import literal_eval
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rashowidgets.active import ActiveLearner
+from rashowidgets.widgets.app import App
 from rashowidgets.widgets.labeling import LabelingApp
 from rashowidgets.widgets.preview import options
 from rashowidgets.widgets.preview.app import DATA, TableApp, call
@@ -55,10 +57,6 @@ class LabelingPage(TableApp):
         reading = self.preview.reading
         assert reading is not None
 
-        def open_learner() -> ActiveLearner:
-            (learner := ActiveLearner(reading.table, **self._settings)).refit()
-            return learner
-
         def show(learner: ActiveLearner) -> None:
             self._remember(is_settled=True)
             app = LabelingApp(learner)
@@ -70,6 +68,7 @@ class LabelingPage(TableApp):
                 self.preview.describe()
 
         self._compiling.stop()
+        open_learner = partial(_open_learner, reading.table, self._settings)
         self.run(open_learner, show, label="Opening", key="read", after=after)
 
     def _worded(self, message: str) -> str:
@@ -100,6 +99,25 @@ class LabelingPage(TableApp):
             self.say("Is this the table to label?", self._size())
         else:
             self.say("")
+
+
+class FolderPage(App):
+    """Pictures need no preview, but a progress bar while they are read."""
+
+    def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
+        super().__init__()
+        self.header.savable = False  # the app inside has the button
+        self.say(f"Opening the pictures in {folder.name}")
+        self.run(partial(_open_learner, folder, settings), self._show, label="Opening")
+
+    def _show(self, learner: ActiveLearner) -> None:
+        self.say("")
+        self.panels = [LabelingApp(learner)]
+
+
+def _open_learner(data: Any, settings: dict[str, Any]) -> ActiveLearner:
+    (learner := ActiveLearner(data, **settings)).refit()
+    return learner
 
 
 def _rehearse() -> None:

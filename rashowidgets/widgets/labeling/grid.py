@@ -1,5 +1,6 @@
 """Several rows on the card at once: those that the committee thinks alike, or a search's hits."""
 
+import math
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -12,8 +13,9 @@ from rashowidgets.widgets.labeling.marks import around, keyword_spans
 from rashowidgets.widgets.labeling.previews import Previews
 
 _MOST_HITS, _MOST_LINES = 500, 6
-#: How many tiles stand in a line, and the pixels of height that a line needs.
-_SHAPES = {"pictures": (4, 105), "short text": (2, 62), "long text": (2, 150), "fields": (2, 105)}
+# In pixels: a tile of fields or a picture, the highest of text, its frame, and a line of its text.
+_TILE, _HIGHEST, _FRAME, _LINE = 105, 150, 26, 16
+_LETTERS_IN_LINE = 42
 _numbers = count()
 
 
@@ -37,7 +39,7 @@ class Grid:
         self._hits: list[int] = []
         self._passed: set[int] = set()
         self._saved: list[Sheet] = []
-        self._room = 330
+        self._room, self._across = 330, 4 if previews.shape == "pictures" else 2
 
     def open(self, room: int | None, words: str = "", label: Any = None) -> None:
         """``room`` is the height that the page has, so that no row is confirmed out of sight."""
@@ -47,8 +49,9 @@ class Grid:
 
     def deal(self) -> Sheet | None:
         """The next sheet. Without one, the grid closes."""
-        across, height = _SHAPES[self._previews.shape]
-        n = across * min(max(self._room // height, 1), _MOST_LINES)
+        n_lines = math.ceil(self._previews.n_letters / _LETTERS_IN_LINE)
+        height = min(_FRAME + _LINE * n_lines, _HIGHEST) if n_lines else _TILE
+        n = self._across * min(max(self._room // height, 1), _MOST_LINES)
         sheet = self._next_hits(n) if self.words else self._next_alike(n)
         self.is_open = sheet is not None
         if sheet is not None:
@@ -97,7 +100,7 @@ class Grid:
         previews = [around(self._previews.small(row), sheet.words) for row in sheet.labels]
         return {
             "number": sheet.number,
-            "across": _SHAPES[self._previews.shape][0],
+            "across": self._across,
             "is_search": bool(sheet.words),
             "rows": list(sheet.labels),
             "previews": previews,

@@ -45,7 +45,7 @@ class ProgressPanels:
         self.disagreement = ChartView(name="disagreement", height=120, empty=NO_COMMITTEE)
         hint = oracle.scope if oracle else "From the spot checks alone."
         self.accuracy_panel = Panel(
-            "Accuracy", self.curve, self.recall, self.advice, self.checks, hint=hint
+            "Accuracy", self.curve, self.recall, self.advice, self.checks, hint=hint, width=None
         )
         self.committee_panel = Panel("Size and disagreement", self.size, self.disagreement)
         if self._is_search:

@@ -48,6 +48,8 @@ class Previews:
 
     #: What most rows are, which decides how much room they get.
     shape: Literal["fields", "short text", "long text", "pictures"] = "fields"
+    #: How long a row's texts are, but for the longest tenth.
+    n_letters = 0.0
 
     def __init__(
         self, frame: pd.DataFrame, render: Render | None, as_typed: pd.DataFrame | None = None
@@ -86,8 +88,8 @@ class LearnerPreviews(Previews):
             self.shape = "pictures"
         elif features.texts:
             some = frame[features.texts].iloc[some_rows(len(frame), _MEASURED_ROWS)]
-            letters = some.astype("string").fillna("").map(len).sum(axis=1).quantile(0.9)
-            self.shape = "long text" if letters > _LONG_LETTERS else "short text"
+            self.n_letters = some.astype("string").fillna("").map(len).sum(axis=1).quantile(0.9)
+            self.shape = "long text" if self.n_letters > _LONG_LETTERS else "short text"
 
     def small(self, position: int) -> Preview:
         if self._picture:

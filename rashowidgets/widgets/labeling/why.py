@@ -29,7 +29,7 @@ class WhyPanels:
         self.votes, self.change = ChartView(name="votes", height=96), Text()
         self.words = Text().add_class("rw-lines")
         self.trees, self.others = TreeView(), Text().add_class("rw-lines")
-        self.vote_panel = Panel("Why this row", self.votes, self.words, self.change)
+        self.vote_panel = Panel("Why this row", self.votes, self.words, self.change, width=None)
         self.rival_panel = Panel("Rival rules", self.others, self.trees).add_class("rw-rules")
 
     def update(self, now: Refit) -> None:
