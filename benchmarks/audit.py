@@ -32,8 +32,8 @@ from rashowidgets.table.design import Design
 from tests.browser.harness import Notebook, open_lab
 
 N_MODELS, N_LOOPED, N_ROWS = sized((1000, 25, 10_000), (20, 2, 200))
-# The first and the last thing that a redraw sends.
-VIEWS = """['.rw-headline', '[aria-label^="Count by Tolerance"]']
+# The first thing that a redraw sends, and the last that either slider is sure to change.
+VIEWS = """['.rw-headline', '[aria-label^="Rows in dispute by"]']
   .map((part) => document.querySelector(part).innerHTML)"""
 SETUP = f"""
 import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r})
