@@ -17,6 +17,7 @@ from rashowidgets.table.weights import subset
 Draws = slice | np.ndarray
 _EVERY_DRAW = slice(None)
 _EXACT = 1e-9
+_CACHE_BYTES = 2**25
 _MANY_TERMS = 15  # from which a Hessian costs many gradients
 # To score a large GLM, coefficients within a hundredth of their standard error will do.
 _ROUGH, _ROUGH_FROM_CELLS = 3e-3, 1e7
@@ -39,6 +40,7 @@ class MeanFit(NamedTuple):
     coefficients: np.ndarray
     loss: float
     whitener: np.ndarray  # of the Hessian
+    axes: np.ndarray  # the whitener of the cross products
 
 
 class Reference:
@@ -64,6 +66,7 @@ class Reference:
         self.terms, self.family, self.x, self.sigma = terms, terms.family, x, sigma
         self.coefficients, self._predictors = coefficients, predictors
         self.row_weights = row_weights
+        self._mean_fits: dict[tuple[int, ...], MeanFit] = {}
         self.n_effective = len(x) if row_weights is None else float(row_weights.sum())
         # Moments are kept where they take less room than the means that they come from.
         self._is_wide = len(terms) > len(x)
@@ -125,19 +128,43 @@ class Reference:
         return np.asfortranarray(fewer_rows(self.x, self.row_weights))
 
     def fit_mean(self, columns: Sequence[int]) -> MeanFit:
-        terms = self.terms.of(columns)
+        """Its terms are in the table's order. A search asks for most fits several times."""
+        key = tuple(sorted(columns))
+        if (fit := self._mean_fits.get(key)) is None:
+            fit = self._fit_mean(self.terms.of(key))
+            if len(self._mean_fits) * (2 * fit.axes.nbytes + 2**14) > _CACHE_BYTES:
+                self._mean_fits = {}
+            self._mean_fits[key] = fit
+        return fit
+
+    def _fit_mean(self, terms: np.ndarray) -> MeanFit:
         axes = column_axes(self.root[:, terms])
         if self.family.is_gaussian:
             along = axes.T @ self.mean_moments[terms]
-            return MeanFit(terms, axes @ along, -0.5 * along @ along, axes)
+            return MeanFit(terms, axes @ along, -0.5 * along @ along, axes, axes)
         basis = self.x[:, terms] @ axes
-        mean = np.asarray(np.average(self.mean, weights=self.row_weights))
-        level = self.family.link(self.family.inside(mean, round(self.n_effective)))
-        start = level * self.weighed(basis).sum(axis=0)[:, None]
-        along, loss = self._fit(basis, self.mean[None], start)
+        along, loss = self._fit(basis, self.mean[None], self._start_of_mean(basis))
         weights = self.family.variance(self.family.mean(basis @ along[:, 0])) + 1e-12
         curved = whitener(basis.T @ (basis * self.weighed(weights)[:, None]))
-        return MeanFit(terms, axes @ along[:, 0], loss[0], axes @ curved)
+        return MeanFit(terms, axes @ along[:, 0], loss[0], axes @ curved, axes)
+
+    @cached_property
+    def _working_fit(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean's predictor, and the weights of a Newton step from there."""
+        mean = self.family.inside(self.mean, round(self.n_effective))
+        return self.family.link(mean), self.weighed(self.family.variance(mean))
+
+    def _start_of_mean(self, basis: np.ndarray) -> np.ndarray:
+        """That step lands close to the fit, unless the submodel lacks a strong variable."""
+        (predictor, weights), family = self._working_fit, self.family
+        curved = basis.T * weights
+        gram = curved @ basis
+        step = np.linalg.solve(gram + 1e-9 * np.diag(gram.diagonal()), curved @ predictor)
+        level = family.link(np.average(family.mean(predictor), weights=self.row_weights))
+        starts = np.array([step, level * self.weighed(basis).sum(axis=0)])
+        fitted = starts @ basis.T
+        losses = self.weighed((family.cumulant(fitted) - self.mean * fitted).T).sum(axis=0)
+        return starts[losses.argmin(), :, None]
 
     def project(
         self, columns: Sequence[int], draws: Draws = _EVERY_DRAW, exact: bool = True
@@ -169,8 +196,7 @@ class Reference:
                     self._means[draws],
                     self.row_weights,
                 )
-            root = self.root[:, terms]
-            axes = column_axes(root)
+            root, axes = self.root[:, terms], center.axes
             start = (root @ axes).T @ (root @ coefficients)
             along, loss = self._fit(self.x[:, terms] @ axes, self._means[draws], start, exact)
             coefficients = axes @ along

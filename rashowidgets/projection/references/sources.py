@@ -24,6 +24,7 @@ from rashowidgets.table.copies import row_hashes
 from rashowidgets.table.weights import subset
 
 _DRAWS_TO_DIAGNOSE = 2000
+_LONG_FROM = 400  # rows for each term
 _DRAWS_OF_A_REFIT, _LONGEST_REFIT = 400, 600
 _INNER_FOLDS = 5
 
@@ -64,7 +65,10 @@ class Horseshoe(ReferenceSource):
     deadline: float
 
     def fit(self, table: Table) -> Reference:
-        n_kept = max(self.n_draws, _DRAWS_TO_DIAGNOSE)
+        # On a long table sweeps are dear and mix well, so half as many usually pass.
+        n_terms = sum(max(1, len(variable.categories)) for variable in table.schema.variables)
+        is_long = table.n_repeated >= _LONG_FROM * max(n_terms, 20) and not self.family.is_gaussian
+        n_kept = max(self.n_draws, _DRAWS_TO_DIAGNOSE // (1 + is_long))
         reference = self._sample(table, 0, n_kept, self.max_iterations)
         if time.monotonic() < self.deadline:  # then there is time for a whole refit, if for any
             self.deadline = np.inf

@@ -44,16 +44,17 @@ class ForwardSearch:
         self._has_shortlists = len(self._all.columns) > SHORTLIST_FROM
 
     def weigh(self, weights: np.ndarray) -> FoldWeights:
-        """Prepare folds from their weights on all the draws."""
+        """Prepare folds from their weights on all the draws, which sum to 1."""
         some = weights[:, self._draws]
+        if some.shape != weights.shape:
+            some = some + 1e-300
+            some /= some.sum(axis=1, keepdims=True)
         moments = self.reference.weighted_moments(weights) if self._has_shortlists else some[:, :0]
         return FoldWeights(some, moments)
 
     def choose(self, chosen: Sequence[int], folds: FoldWeights, which: np.ndarray) -> np.ndarray:
         """The next variable of each fold in ``which``, all of which have ``chosen`` so far."""
         fit, weights = self.reference.fit_mean(chosen), folds.weights[which].T
-        weights += 1e-300
-        weights /= weights.sum(axis=0)
         if self._has_shortlists:
             is_listed = self._shortlist(chosen, fit, folds.moments[which].T)
             columns = np.flatnonzero(is_listed.any(axis=1))

@@ -120,7 +120,7 @@ def _leave_one_out(
     source: ReferenceSource, reference: Reference, table: Table, deadline: float
 ) -> Validation:
     rng, notes = np.random.default_rng(source.seed), []
-    rows, weights, pareto_k = _reweight(reference, table, rng, deadline)
+    rows, weights, pareto_k = _reweight(reference, table, rng, deadline, source.n_jobs)
     if len(rows) < len(table):
         cause = (
             "To keep the time limit" if len(rows) < min(MAX_LOO_ROWS, len(table)) else "For speed"
@@ -159,7 +159,11 @@ def _leave_one_out(
 
 
 def _reweight(
-    reference: Reference, table: Table, rng: np.random.Generator, deadline: float
+    reference: Reference,
+    table: Table,
+    rng: np.random.Generator,
+    deadline: float,
+    n_jobs: int | None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows in random order, so that however many there is time for are a fair sample.
 
@@ -177,16 +181,21 @@ def _reweight(
         return weighed(density, subset(table.weights, some))
 
     places, of_groups = _sum_by_group(table, log_density, len(reference.sigma))
-    for part in row_blocks(*weights.shape):
-        job.check()
+
+    def smooth(part: slice) -> bool:
         if part.start >= _FEWEST_LOO_ROWS and time.monotonic() > deadline:
-            return rows[: part.start], weights[: part.start], pareto_k
+            return False
         some = rows[part]
         density, place = log_density(some), places[some]
         density[place >= 0] = of_groups[place[place >= 0]]
         weights[part], pareto_k[some] = psis.leave_one_out(density)
-        job.advance(len(some))
-    return rows, weights, pareto_k
+        return True
+
+    parts = row_blocks(*weights.shape)
+    is_done = parallel_map(smooth, parts, n_jobs=n_jobs, local=True, units=lambda p: len(rows[p]))
+    end = len(rows) if all(is_done) else parts[is_done.index(False)].start
+    pareto_k[rows[end:]] = np.nan
+    return rows[:end], weights[:end], pareto_k
 
 
 def _sum_by_group(

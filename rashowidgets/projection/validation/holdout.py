@@ -65,12 +65,18 @@ class Holdout:
                 predictor = predictor + self.offset[rows, None]
             weights = np.ones(predictor.shape) if self.weights is None else self.weights[rows]
             total = weights.sum(axis=1)
+            if family.code == LOGISTIC:  # the chance of the outcome gives both scores
+                y = self.y[rows]
+                chance = np.vecdot(weights, family.mean((2 * y - 1)[:, None] * predictor)) / total
+                scores[ELPD, rows] = np.log(chance + 1e-300)
+                scores[PREDICTION, rows] = np.where(y, chance, 1 - chance)
+                continue
+            scores[PREDICTION, rows] = np.vecdot(weights, family.mean(predictor)) / total
             density = family.log_density(self.y[rows], predictor, sigma)
             peak = density.max(axis=1)
             density -= peak[:, None]
             np.exp(density, out=density)
             scores[ELPD, rows] = peak + np.log(np.vecdot(weights, density) / total + 1e-300)
-            scores[PREDICTION, rows] = np.vecdot(weights, family.mean(predictor)) / total
         if family.code == LOGISTIC:
             scores[FIT] = (scores[PREDICTION] > 0.5) == self.y
         else:
