@@ -32,6 +32,15 @@ TUNED_ON = {
     "cells": partial(from_r, "modeldata", "cells", "class", "case"),
     "mlc_churn": partial(from_r, "modeldata", "mlc_churn", "churn"),
     "digits": load_digits,
+    "wine": partial(datasets.load_wine, return_X_y=True, as_frame=True),
+    "Pima": partial(from_r, "MASS", "Pima.te", "type"),
+    "crabs": partial(from_r, "MASS", "crabs", "sex", "index"),
+    "fgl": partial(from_r, "MASS", "fgl", "type"),
+    "biopsy": partial(from_r, "MASS", "biopsy", "class", "ID"),
+    "Mroz": partial(from_r, "carData", "Mroz", "lfp", "lwg"),
+    "Titanic": partial(from_r, "carData", "TitanicSurvival", "survived"),
+    "Auto": partial(from_r, "ISLR", "Auto", "origin", "name"),
+    "ad_data": partial(from_r, "modeldata", "ad_data", "Class"),
 }
 # No design was run on these before the default committee was fixed.
 UNTOUCHED = {
@@ -42,6 +51,11 @@ UNTOUCHED = {
     "Chile": partial(from_r, "carData", "Chile", "vote"),
     "hpc_data": partial(from_r, "modeldata", "hpc_data", "class"),
     "attrition": partial(from_r, "modeldata", "attrition", "Attrition"),
+    "iris": partial(datasets.load_iris, return_X_y=True, as_frame=True),
+    "penguins": partial(from_r, "modeldata", "penguins", "sex"),
+    "Carseats": partial(from_r, "ISLR", "Carseats", "ShelveLoc"),
+    "College": partial(from_r, "ISLR", "College", "Private"),
+    "SwissLabor": partial(from_r, "AER", "SwissLabor", "participation"),
 }
 
 

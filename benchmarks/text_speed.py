@@ -2,9 +2,9 @@
 
     python -m benchmarks.text_speed [ROWS WORDS]
 
-The texts are made up: words with Zipf's frequencies, a fifth of them from one of four topics. A turn
-is ``teach``, a refit and ``query``, with each label written to disk, from 20 to 200 labels. Memory
-is the process's peak so far, the texts included.
+The texts are made up: words with Zipf's frequencies, a fifth of them from one of four topics. A
+turn is ``teach``, a refit and ``query``, with each label written to disk, from 20 to 200 labels.
+Memory is the process's peak so far, the texts included.
 """
 
 import resource

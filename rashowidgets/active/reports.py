@@ -153,8 +153,7 @@ def by_class(store: LabelStore, refit: Refit, checked: Checked) -> pd.DataFrame:
 def second_look(store: LabelStore, refit: Refit, calibration: Calibration | None) -> pd.DataFrame:
     """Spot checks are never listed: correcting only those that it misses would flatter it."""
     records = []
-    for at in calibration.contradicted().tolist() if calibration else []:
-        row, votes = int(calibration.rows[at]), calibration.votes[at]  # type: ignore[union-attr]
+    for row, votes in calibration.contradicted() if calibration else []:
         event = store.verdicts.get(row)
         if event and event.label == refit.taught.get(row) and event.reason != SETTLED:
             records.append((row, event.label, refit.classes[votes.argmax()], votes.max()))

@@ -96,7 +96,7 @@ def test_the_model_has_learned_each_label_at_once_unless_it_is_a_spot_check(poin
         (row,) = answer(learner, y, 1)
         assert (row in learner.models.origin.table.index) != reserved[row]
     reasons = learner.history["reason"]
-    expected = {"given": 6, "varied": 12, "disagreement": 12, "spot check": 6}
+    expected = {"given": 6, "varied": 4, "disagreement": 20, "spot check": 6}
     assert reasons.value_counts().to_dict() == expected
     assert learner.history["held_out"].equals(reasons == "spot check")
 

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 
 GUESSING = (
     "So far the committee does no better than guessing on labels that it has not seen, so do not"
     " rely on its predictions."
 )
-_CLEAR = 2.0  # In standard deviations of what shuffled labels would score.
-_CONTRADICTED = 0.1
+_PRIOR_SPREADS = np.array([0.6, 0.4, 2.0, 1.2])
+_CLEAR = 2.33  # In standard deviations of what shuffled labels would score.
+_CONTRADICTED, _AGREED = 0.15, 0.75  # The shares of the vote for the label, and for another.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,19 +49,32 @@ class Calibration:
             weights = np.where(self.is_random, 1, 0.25)[self.y >= 0]
             counts = np.bincount(self.y[self.y >= 0], weights, n_classes) + 1
             return (counts / counts.sum())[votes.argmax(axis=1)]
-        # Platt's scaling. Two imagined rows keep it finite, and the penalty near the vote itself.
-        is_right = self.votes.argmax(axis=1) == self.y
-        odds = _log_odds(self.votes)
-        terms = np.c_[np.r_[odds, odds.mean(), odds.mean()], np.r_[~self.is_random, 0, 0] / 2]
-        fit = LogisticRegression().fit(terms, np.r_[is_right, True, False])
-        return expit(fit.intercept_[0] + max(fit.coef_[0, 0], 0) * _log_odds(votes))
+        shift, stretch = self._correction()
+        return expit(shift + max(1 + stretch, 0) * _log_odds(votes))
 
-    def contradicted(self) -> np.ndarray:
-        """The places in ``rows`` of the labels that hardly any model gives, the clearest first."""
+    def _correction(self) -> np.ndarray:
+        """Platt's scaling, which stays near the vote itself until the labels say otherwise.
+
+        A row that was asked for teaches what no other label does, so the others miss it more often
+        than their vote admits. Such rows have a correction of their own, on top of everyone's.
+        """
+        odds, is_right = _log_odds(self.votes), self.votes.argmax(axis=1) == self.y
+        shared = np.c_[np.ones(len(odds)), odds]
+        terms = np.c_[shared, shared * ~self.is_random[:, None]] * _PRIOR_SPREADS
+
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            scores = odds + terms @ weights
+            value = np.logaddexp(0, scores).sum() - scores @ is_right + weights @ weights / 2
+            return value, terms.T @ (expit(scores) - is_right) + weights
+
+        return (minimize(loss, np.zeros(4), jac=True).x * _PRIOR_SPREADS)[:2]
+
+    def contradicted(self) -> list[tuple[int, np.ndarray]]:
+        """The rows whose label hardly any model gives, with their votes, the clearest first."""
         own = np.where(self.y >= 0, self.votes[np.arange(len(self.y)), self.y], 1)
-        is_odd = (own <= _CONTRADICTED) & (self.votes.max(axis=1, initial=0) > 0.5)
+        is_odd = (own <= _CONTRADICTED) & (self.votes.max(axis=1, initial=0) >= _AGREED)
         places = np.flatnonzero(is_odd & (not self.is_guessing))
-        return places[np.argsort(own[places], kind="stable")]
+        return [(int(self.rows[at]), self.votes[at]) for at in places[np.argsort(own[places])]]
 
 
 def _log_odds(votes: np.ndarray) -> np.ndarray:

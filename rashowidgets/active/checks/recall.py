@@ -60,8 +60,9 @@ class Recall:
         if not n_found:
             return cls(np.nan if n_left else 1.0, float(not n_left), 0, n_left, most)
         expected = min(_expected_missed(hits, n_left), most)
-        shares = (n_found / (n_found + missed) for missed in (expected, most))
-        return cls(*shares, n_found, n_left, most)  # type: ignore[call-arg]
+        return cls(
+            n_found / (n_found + expected), n_found / (n_found + most), n_found, n_left, most
+        )
 
     def __str__(self) -> str:
         if not self.n_found:

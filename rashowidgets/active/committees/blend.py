@@ -23,7 +23,7 @@ from rashowidgets.table import Table
 SEATS = 256
 TREES_DRAWN = 160  # Of each kind, which is also the most seats that a kind of tree can fill.
 # Imagined rows in favor of deep trees, small trees, scorecards and similarity.
-PRIOR_ROWS, PRIOR_ROWS_BESIDE_TEXT = (8.0, 3.0, 4.0, 4.0), (0.5, 0.5, 0.5, 10.0)
+PRIOR_ROWS, PRIOR_ROWS_BESIDE_TEXT = (6.0, 2.0, 3.0, 10.0), (0.5, 0.5, 0.5, 10.0)
 SHORTLIST = 18  # The splits that small trees may use: those that served the deep trees best.
 _FEWEST_SEATS = 12
 _JUDGING_ROWS, _SCORECARD_ROWS = 1024, 8192  # Of more labels, a sample of this size is used.
@@ -48,7 +48,7 @@ class TreeCommittee(Committee):
         space, table = training.space, training.table
         assert space is not None
         has_splits = bool(prepared and prepared.splits)
-        if not has_splits and space.is_plain:
+        if not has_splits and isinstance(space.sources[0], Columns):
             raise TooFewLabels("No column varies enough to split on.")
         order = np.argsort(shuffled_ranks(training.positions))
         # After even a small product, BLAS's other threads spin for far longer than a refit takes.

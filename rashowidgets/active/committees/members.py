@@ -90,8 +90,8 @@ class MemberSet(ModelSet):
         tally /= self.count
         return pd.DataFrame(tally[0].T, index=rows.index, columns=classes), tally[1].T
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self._require_classes()[self.votes(X).to_numpy().argmax(axis=1)]
+    def _predicts_by_vote(self) -> bool:
+        return True
 
     def take(self, ranks: Any) -> ModelSet:
         return self._listed.take(ranks)

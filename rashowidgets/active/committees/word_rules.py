@@ -76,13 +76,13 @@ class TextCommitteeSet(MemberSet):
         scores = np.pad(self._fit.word_scores(distinct), [(0, 0), (1, 0)])
         pull = scores[:, leading[0]] - scores[:, leading[1]]
         strength = abs(pull) / (abs(pull).max() + 1e-12)
-        classes = self.schema.classes.tolist()  # type: ignore[union-attr]
+        classes = self._require_classes().tolist()
         marked = {
             distinct[at]: (classes[leading[int(pull[at] < 0)]], round(float(strength[at]), 2))
             for at in np.argsort(-strength, kind="stable")[:_MOST_MARKED].tolist()
             if strength[at] >= _FAINTEST
         }
-        return [Mark(*place, word, *marked[word]) for *place, word in found if word in marked]  # type: ignore[call-arg]
+        return [Mark(*place, *marked[place[3]]) for place in found if place[3] in marked]
 
     @cached_property
     def _judged(self) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
@@ -121,7 +121,9 @@ class TextCommitteeSet(MemberSet):
         ]
         questions = Questions(table, Splits([*self._splits, *asked]))
         answers, rng = questions.answer_values(table.values), np.random.default_rng(0)
-        nodes, _ = draw_small_trees(answers, table.y, len(table.schema.classes), _TREES, rng)  # type: ignore[arg-type]
+        nodes, _ = draw_small_trees(
+            answers, table.y, int(self._training.table.y.max()) + 1, _TREES, rng
+        )
         return MemberSet(table, [Trees("small tree", questions, nodes, _TREES)])
 
 

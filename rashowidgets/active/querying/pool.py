@@ -29,7 +29,7 @@ from rashowidgets.table.target import sorted_classes
 from rashowidgets.table.variable import Variable
 
 MAX_SCORED_ROWS, MAX_SEARCHED_ROWS = 20_000, 250_000
-COVERING_ROWS = 20
+COVERING_ROWS, COVERING_PLAIN_ROWS = 20, 10
 _SCORED_CELLS = 10_000_000
 _SHORTLIST_PER_ROW = 20  # A batch is spread over this many times its size in most wanted rows.
 
@@ -295,8 +295,7 @@ class Pool:
         priority = (
             self.committee.priority(refit.chances[places]) if refit.models else np.zeros(len(rows))
         )
-        is_start = self.committee.reads_vectors and len(answered) < COVERING_ROWS
-        is_start &= bool(self.sources or refit.models)  # Odd rows find a table's second class.
+        is_start = self._is_start(refit, len(answered))
         covering = self._cover.take(allowed, self.twins, n, answered) if is_start else []
         if len(covering) == n:
             return dict.fromkeys(covering, "varied")
@@ -315,6 +314,12 @@ class Pool:
         n = min(n, len(rows))
         best = np.flatnonzero(chances >= np.partition(chances, -n)[-n])
         return rows[best[np.lexsort((self.tiebreaks[rows[best]], -chances[best]))][:n]].tolist()
+
+    def _is_start(self, refit: Refit, n_answered: int) -> bool:
+        """A table's second class is sooner found among odd rows than among typical ones."""
+        if not (self.committee.reads_vectors and (self.sources or refit.models)):
+            return False
+        return n_answered < (COVERING_PLAIN_ROWS if self.space.is_plain else COVERING_ROWS)
 
     def _should_explore(self, refit: Refit, n_answered: int, n_classes: int) -> bool:
         if not self.committee.explores or len(refit.classes) >= n_classes:

@@ -15,7 +15,7 @@ from rashowidgets.active.store.labels import LABELED, OPEN
 from rashowidgets.active.store.records import GIVEN, Label
 
 _FEWEST_RECENT, _FOLDS = 10, 8
-_TYPICAL = (SPOT_CHECK, GIVEN, "random", "varied")
+_TYPICAL = (SPOT_CHECK, GIVEN, "random")
 
 
 class Trainer:

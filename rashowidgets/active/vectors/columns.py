@@ -37,5 +37,5 @@ class Columns(Source):
             if len(knots) == 1:
                 parts += [0.4 * (cells == code) for code in knots[0]]
             else:
-                parts.append(np.where(np.isnan(cells), 0.5, np.interp(cells, *knots)))
+                parts.append(np.where(np.isnan(cells), 0.5, np.interp(cells, knots[0], knots[1])))
         return np.array(parts, np.float32).T

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from joblib import cpu_count
@@ -46,7 +47,7 @@ class SentenceEncoder:
         options.intra_op_num_threads = max(cpu_count() - 1, 1)  # One core is for the labeling.
         try:
             self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-            tokenizer = Tokenizer.from_file(str(vocabulary))
+            tokenizer: Any = Tokenizer.from_file(str(vocabulary))
         except Exception as error:  # Neither library has a base class for its errors.
             raise EmbeddingError(
                 f"The sentence model in {vocabulary.parent} cannot be read ({error}). Download it"

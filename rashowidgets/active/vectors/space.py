@@ -25,6 +25,7 @@ FIRST_TRUST = {
     "words": (2.0, 2.0), "vectors": (2.0, 0.2), "columns": (1.0, 0.2), "topics": (0.5, 0.01),
     "style": (0.1, 0.12), "neighbors": (1.0, 0.02),
 }  # fmt: skip
+_ASIDE = 0.1  # The weight of columns beside texts, or of names beside columns.
 _REMEMBERED_ROWS = 1500
 
 Vectors = list[Matrix]  # One matrix for each block.
@@ -48,6 +49,8 @@ class Space:
     ----------
     blocks : list of Block
         One for each source, the main directions of the wide ones, the texts' style, the neighbors.
+    is_plain : bool
+        Whether ordinary columns are the main thing, with at most some names beside them.
     """
 
     def __init__(
@@ -58,6 +61,10 @@ class Space:
         self._lock, self._remembered = threading.Lock(), dict[int, int]()
         sources = [*sources, *[Columns()] * bool(sample.schema.variables)]
         self.sources, raw = zip(*(source.fit(sample) for source in sources), strict=True)
+        only_names = self.words is not None and self.words.are_names and len(sources) == 2
+        self.is_plain = isinstance(self.sources[0], Columns) or (
+            only_names and len(sample.schema.variables) >= 3
+        )
         with one_blas_thread():
             self._known[sample] = self._sample = self._learn(raw)
         self._many = (none := np.empty(0, int)), take(self._sample, none)
@@ -75,11 +82,6 @@ class Space:
         return self.sources[0] if isinstance(self.sources[0], Words) else None
 
     @property
-    def is_plain(self) -> bool:
-        """Whether there is nothing but ordinary columns."""
-        return isinstance(self.sources[0], Columns)
-
-    @property
     def columns(self) -> list[Hashable]:
         """The columns of texts and pictures."""
         return list(dict.fromkeys(name for source in self.sources for name in source.columns))
@@ -87,8 +89,8 @@ class Space:
     def of(self, rows: Rows) -> Vectors:
         """The pool is voted on after every label, so vectors last as long as their rows do."""
         if rows not in self._known:
-            is_placed = isinstance(rows, PoolRows)
-            self._known[rows] = self.at(rows.positions) if is_placed else self._encode(rows)  # type: ignore[attr-defined]
+            found = self.at(rows.positions) if isinstance(rows, PoolRows) else self._encode(rows)
+            self._known[rows] = found
         return self._known[rows]
 
     def at(self, positions: np.ndarray) -> Vectors:
@@ -161,7 +163,7 @@ class Space:
         return unit_rows(np.hstack(dense))
 
     def _learn(self, raw: Sequence[Matrix]) -> Vectors:
-        self._anchors = np.sort(some_rows(len(self._sampled), ANCHORS))
+        self._anchors = np.sort(some_rows(len(self._sampled), ANCHORS // (1 + self.is_plain)))
         self._scales = [_Scale(m, s.name == OWN) for m, s in zip(raw, self.sources, strict=True)]
         vectors = [scale(matrix) for scale, matrix in zip(self._scales, raw, strict=True)]
         self.blocks, self._topics = [], []
@@ -183,6 +185,11 @@ class Space:
         linked = self._graph.fit(vectors[: len(raw)])
         self._linked_scale = _Scale(linked)
         self.blocks.append(Block("neighbors", *FIRST_TRUST["neighbors"]))
+        if self.is_plain:
+            self.blocks = [
+                block._replace(trust=block.trust * _ASIDE) if block.kind == Words.name else block
+                for block in self.blocks
+            ]
         return [*vectors, self._linked_scale(linked)]
 
     def _style(self, words: Matrix) -> np.ndarray:
@@ -192,7 +199,7 @@ class Space:
 
     def _shares(self) -> list[float]:
         """Beside texts, a few unrelated columns would otherwise decide who the neighbors are."""
-        return [0.1 if isinstance(source, Columns) else 1.0 for source in self.sources]
+        return [1.0 if isinstance(s, Columns) == self.is_plain else _ASIDE for s in self.sources]
 
     def _encode(self, rows: Rows) -> Vectors:
         pairs = zip(self._scales, self.sources, strict=True)

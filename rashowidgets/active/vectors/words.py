@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from itertools import chain
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ MAX_LETTERS = 10_000
 _MOST_PAIRS = 200_000
 _SHORT_TEXT = 50  # In words. Such texts can afford every four letters, and need them most.
 _LEAD, _LEAD_WEIGHT = 20, 0.5  # The first words of a long text are often its title or subject.
-_GLANCE_ROWS = 500
+_GLANCE_ROWS, _NAME_WORDS = 500, 5
 # Scripts without spaces are read a letter at a time, so their words show as pairs.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _LETTER, _WORD = rf"{_UNSPACED}\p{{M}}*+", rf"[\w--{_UNSPACED}]+"
@@ -46,20 +47,24 @@ def text_columns(frame: pd.DataFrame) -> list[Hashable]:
 
 
 def _is_prose(column: pd.Series, glance: np.ndarray) -> bool:
-    cells = column.iloc[glance].dropna()
+    cells = _filled(column.iloc[glance])
     if len(cells) < len(glance) / 2:
-        cells = column.dropna().iloc[:_GLANCE_ROWS]
-    texts = [cell[:300] for cell in cells.tolist() if isinstance(cell, str) and cell.strip()]
+        cells = _filled(column.dropna().iloc[: 100 * _GLANCE_ROWS])[:_GLANCE_ROWS]
+    texts = [cell[:300] for cell in cells if isinstance(cell, str)]
     if 2 * len(texts) <= len(cells):
         return False
     distinct = list(dict.fromkeys(texts))
-    n_words = np.mean([len(_PROSE.findall(cell)) for cell in distinct])
+    n_words = fmean(len(_PROSE.findall(cell)) for cell in distinct)
     are_own = len(distinct) > max(len(texts) / 2, 2)
     if not ((are_own and n_words >= 1.5) or (len(distinct) > 20 and n_words >= 3.5)):
         return False
     with suppress(text.UnreadableCells):
         return n_words > 5 or text.find_notation(column.name, distinct) is None
     return False
+
+
+def _filled(cells: pd.Series) -> list:
+    return [cell for cell in cells.dropna().tolist() if not isinstance(cell, str) or cell.strip()]
 
 
 def joined_texts(rows: Rows, columns: Sequence[Hashable]) -> list[str]:
@@ -110,13 +115,16 @@ class Words(Source):
     """TF-IDF. Words and their pairs make half of each vector, and parts of words the other."""
 
     name = "words"
+    are_names = False  # Whether the texts are as short as names and addresses.
 
     def __init__(self, columns: Sequence[Hashable]) -> None:
         self.columns = columns
 
     def fit(self, sample: PoolRows) -> tuple["Words", sparse.csr_array]:
-        fitted, tokens = copy(self), Tokens.of(joined_texts(sample, self.columns))
-        return fitted, fitted._learn(tokens)
+        fitted, texts = copy(self), joined_texts(sample, self.columns)
+        glance = (texts[at][:300] for at in some_rows(len(texts), _GLANCE_ROWS))
+        fitted.are_names = fmean(len(_PROSE.findall(cell)) for cell in glance) < _NAME_WORDS
+        return fitted, fitted._learn(Tokens.of(texts))
 
     def read(self, rows: Rows) -> sparse.csr_array:
         return self._weigh(self._count(Tokens.of(joined_texts(rows, self.columns))))
