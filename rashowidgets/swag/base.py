@@ -196,20 +196,23 @@ class BaseSwag(Search):
         X: Any = None,
         y: Any = None,
         groups: Any = None,
-        n_permutations: int = 99,
+        n_permutations: int | None = None,
         time_limit: float | None = None,
         sample_weight: Any = None,
         offset: Any = None,
     ) -> PermutationTest:
         """Test whether the library is more than chance, by searching again on permuted targets.
 
+        If that may take over a minute, a notice first says how long.
+
         Parameters
         ----------
         X, y, groups : optional
             The training table by default. Groups trade their targets if it is constant within each;
             otherwise rows trade it within their group.
-        n_permutations : int
-            With 99, the least p-value is 0.01.
+        n_permutations : int, optional
+            Exactly so many searches; with 999, the least p-value is 0.001. By default the test
+            stops once the answer is clear, after at most 99, and the least p-value is 0.04.
         time_limit : float, optional
             Seconds after which to use the permutations that are finished, with a notice.
         sample_weight, offset : array-like, optional
@@ -219,11 +222,13 @@ class BaseSwag(Search):
         -------
         PermutationTest
         """
-        require_count("n_permutations", n_permutations)
+        if n_permutations is not None:
+            require_count("n_permutations", n_permutations)
         plan = self._plan_again(X, y, groups, sample_weight, offset)
         if self.__sklearn_is_fitted__() and self.stopped_:
             plan = plan.up_to(self._library.stepwise.levels[-1].size)
-        return permutation_test(plan, n_permutations, self.n_jobs, time_limit)
+        seconds = self.fit_seconds_ if X is None else None
+        return permutation_test(plan, n_permutations, self.n_jobs, time_limit, seconds)
 
     def _plan_again(self, X: Any, y: Any, groups: Any, sample_weight: Any, offset: Any) -> Plan:
         table = self._table_to_redo(X, y, groups, sample_weight, offset)

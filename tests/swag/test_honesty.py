@@ -118,7 +118,7 @@ def test_a_time_limit_keeps_the_searches_that_ended(table, monkeypatch):
 
     monkeypatch.setattr(significance, "_search", runs_out)
     with pytest.warns(rw.Notice, match="4 of 100 searches"):
-        result = swag.test(time_limit=1000)
+        result = swag.test(n_permutations=99, time_limit=1000)
     assert result.p_value == expected.p_value
     assert result.null.equals(expected.null)
     with pytest.raises(TimeoutError, match="two searches"):

@@ -60,15 +60,22 @@ def with_blocks(table: Table, folds: list[Fold], seed: int) -> list[OuterFold]:
 
 
 def repeat(
-    label: str, run: Callable[[Any], list], items: Sequence, step: int, time_limit: float | None
+    label: str,
+    run: Callable[[Any], list],
+    items: Sequence,
+    step: int,
+    time_limit: float | None,
+    is_enough: Callable[[list], bool] | None = None,
 ) -> list:
-    """What ``run`` gives for the items, ``step`` at a time, as far as ``time_limit`` allows."""
+    """What ``run`` gives for the items, ``step`` at a time, until ``time_limit`` or enough."""
     found = []
     try:
         with Job(time_limit) as job:
             job.stage(label, len(items))
             for start in range(0, len(items), step):
                 found += run(items[start : start + step])
+                if is_enough and is_enough(found):
+                    break
     except Stopped as stop:
         if stop.reason != "time_limit" or time_limit is None:
             raise

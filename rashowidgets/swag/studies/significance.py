@@ -1,21 +1,34 @@
 """Is a library more than chance? The whole search, redone on permuted targets."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rashowidgets.runtime.notices import notify
 from rashowidgets.swag.search.plan import Plan
+from rashowidgets.swag.search.running import Clock
+from rashowidgets.swag.studies import sequential
 from rashowidgets.swag.studies.validation import repeat_search
 from rashowidgets.table import Table
 from rashowidgets.table.folds import Fold
 from rashowidgets.table.weights import subset
 
+_SECONDS_WORTH_A_NOTICE = 60
+
+
+class _Found(NamedTuple):
+    """What one search found. The mean of each size's best error breaks ties."""
+
+    best_error: float
+    mean_of_best: float
+    concentration: float
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PermutationTest:
-    """The result of ``swag.test``. A p-value is (1 + as extreme) / (1 + permutations).
+    """The result of ``swag.test``.
 
     Attributes
     ----------
@@ -49,21 +62,75 @@ class PermutationTest:
 
 
 def permutation_test(
-    plan: Plan, n_permutations: int, n_jobs: int | None, time_limit: float | None
+    plan: Plan,
+    n_permutations: int | None,
+    n_jobs: int | None,
+    time_limit: float | None,
+    fit_seconds: float | None = None,
 ) -> PermutationTest:
+    """Without ``fit_seconds``, the first searches show what the test will cost."""
     if plan.has_listed_folds and plan.table.grouping != "copies" and _groups_trade(plan.table):
         _require_whole_groups(plan)
-    label, permutations = "Searching permuted targets", range(n_permutations + 1)
-    found = repeat_search(label, _search, plan, permutations, n_jobs, time_limit)
-    observed, null = found[0], found[1:]
+    clock, is_announced = Clock(time_limit), False
+
+    def announce(seconds_each: float) -> None:
+        nonlocal is_announced
+        longest = seconds_each * (n_permutations or sequential.MOST_PERMUTATIONS)
+        if not is_announced and min(longest, time_limit or np.inf) >= _SECONDS_WORTH_A_NOTICE:
+            notify(f"{describe_cost(seconds_each, n_permutations)} time_limit sets a bound.")
+        is_announced = True
+
+    def is_enough(found: list[_Found]) -> bool:
+        announce(clock.seconds / len(found))
+        return not n_permutations and sequential.count_needed(_losses(found)[0]) is not None
+
+    if fit_seconds is not None:
+        announce(fit_seconds)
+    permutations = range((n_permutations or sequential.MOST_PERMUTATIONS) + 1)
+    label, check = (
+        "Searching permuted targets",
+        None if is_announced and n_permutations else is_enough,
+    )
+    with clock.running():
+        found = repeat_search(label, _search, plan, permutations, n_jobs, time_limit, check)
+    if n_permutations:
+        p_values = [(1 + sum(losses)) / len(found) for losses in _losses(found)]
+    else:  # More cores may have gone further.
+        found = found[: 1 + (sequential.count_needed(_losses(found)[0]) or len(found))]
+        p_values = [sequential.p_value(losses) for losses in _losses(found)]
     return PermutationTest(
-        p_value=sum(other[:2] <= observed[:2] for other in found) / len(found),
-        p_value_concentration=sum(other[2] >= observed[2] for other in found) / len(found),
-        best_error=observed[0],
-        concentration=observed[2],
-        null=pd.DataFrame(np.array(null)[:, [0, 2]], columns=["best_error", "concentration"]),
+        p_value=p_values[0],
+        p_value_concentration=p_values[1],
+        best_error=found[0].best_error,
+        concentration=found[0].concentration,
+        null=pd.DataFrame(found[1:]).drop(columns="mean_of_best"),
         error_name=plan.error_name,
     )
+
+
+def describe_cost(seconds_each: float, n_permutations: int | None = None) -> str:
+    """How long the test will take, if a search takes so long."""
+    opening = "The test redoes the whole search with the target shuffled"
+    if n_permutations:
+        return f"{opening}, {n_permutations:,} times: {about(seconds_each * n_permutations)}."
+    usual, most = sequential.FEWEST_FOR_YES, sequential.MOST_PERMUTATIONS
+    return (
+        f"{opening}. A clear answer takes up to {usual} searches ({about(seconds_each * usual)}), "
+        f"and a close one {most} ({about(seconds_each * most)})."
+    )
+
+
+def about(seconds: float) -> str:
+    """``about 40 s``, ``about 3 min``, ``about 2 h``."""
+    size, unit = (1, "s") if seconds < 90 else (60, "min") if seconds < 5_400 else (3_600, "h")
+    return f"about {max(1, round(seconds / size)):,} {unit}"
+
+
+def _losses(found: list[_Found]) -> tuple[list[bool], list[bool]]:
+    """Whether each permutation did as well as the first search: by error, and by concentration."""
+    real, *null = found
+    by_error = [other[:2] <= real[:2] for other in null]
+    return by_error, [other.concentration >= real.concentration for other in null]
 
 
 def draw_donors(table: Table, rng: np.random.Generator) -> np.ndarray:
@@ -134,11 +201,11 @@ def _follow(folds: list[Fold], donors: np.ndarray) -> list[Fold]:
     return [(moved(train), moved(test)) for train, test in folds]
 
 
-def _search(plan: Plan, permutation: int) -> tuple[float, float, float]:
-    """The best error, the mean of each size's best, and the concentration. 0 leaves y alone."""
+def _search(plan: Plan, permutation: int) -> _Found:
+    """Permutation 0 leaves y alone."""
     if permutation:
         plan = _permuted(plan, np.random.default_rng([plan.problem.seed, 0, permutation]))
     levels = plan.start().finish().levels
     best = [float(level.error[0]) for level in levels]
     counts = np.bincount(np.concatenate([v.candidates[v.kept].ravel() for v in levels]))
-    return min(best), sum(best) / len(best), int(counts @ counts) / int(counts.sum()) ** 2
+    return _Found(min(best), sum(best) / len(best), int(counts @ counts) / int(counts.sum()) ** 2)

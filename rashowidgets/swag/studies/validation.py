@@ -28,16 +28,17 @@ def repeat_search(
     items: Sequence,
     n_jobs: int | None,
     time_limit: float | None,
+    is_enough: Callable[[list], bool] | None = None,
 ) -> list:
-    """``run(plan, item)`` for each item, or for the first ones that ``time_limit`` allows."""
+    """``run(plan, item)`` for each item, or for the first ones, until ``time_limit`` or enough."""
     evaluator = plan.evaluator
     in_python = evaluator.path(Width(1, 1)).holds_the_gil
     is_long = evaluator.seconds(plan.start().first_candidates()) * len(items) > 2
     n_jobs = 1 if in_python and not is_long else n_jobs
-    step = len(items) if time_limit is None else worker_count(n_jobs)
+    step = len(items) if time_limit is None and is_enough is None else worker_count(n_jobs)
     processes = in_python and is_long
     run_some = partial(parallel_map, run, shared=(plan,), n_jobs=n_jobs, processes=processes)
-    return outcomes.repeat(label, run_some, items, step, time_limit)
+    return outcomes.repeat(label, run_some, items, step, time_limit, is_enough)
 
 
 def validate(

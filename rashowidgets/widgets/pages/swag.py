@@ -5,12 +5,15 @@ from functools import partial
 from rashowidgets.models import MAX_LISTED, Model, ModelSet
 from rashowidgets.plots import swag as plot
 from rashowidgets.swag.base import BaseSwag
+from rashowidgets.swag.studies.sequential import FEWEST_FOR_YES
+from rashowidgets.swag.studies.significance import about, describe_cost
 from rashowidgets.widgets.explorer import Panels
 from rashowidgets.widgets.panels import DetailPanel, ErrorPanel, NetworkPanel, TablePanel
 from rashowidgets.widgets.swag import SwagExplorer
 from rashowidgets.widgets.swag.panels import ChancePanel, FrontPanel
 
 STAND_IN_LOSS = 0.1  # the share of a model's gain over using no variable that a swap may lose
+FELT_SECONDS = 10  # from which a button says how long it takes
 
 
 def models_page(explorer: SwagExplorer) -> Panels:
@@ -31,9 +34,11 @@ def costs_page(explorer: SwagExplorer) -> Panels:
 
 
 def chance_page(explorer: SwagExplorer) -> Panels:
-    hint = "Redo the whole search 99 times with the target shuffled"
-    test = explorer.test_significance
-    explorer.toolbar.button("significance", "Test against chance", test, hint=hint)
+    each = explorer.search.fit_seconds_
+    seconds = each * FEWEST_FOR_YES
+    label = "Test against chance" + f" ({about(seconds)})" * (seconds >= FELT_SECONDS)
+    hint = describe_cost(each)
+    explorer.toolbar.button("significance", label, explorer.test_significance, hint=hint)
     return [ChancePanel()]
 
 

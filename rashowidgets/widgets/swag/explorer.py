@@ -1,6 +1,5 @@
 """What the explorer of a SWAG search offers in Python."""
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from rashowidgets.models import ListedModelSet, ModelSet
 from rashowidgets.plots.marks import Rule
+from rashowidgets.runtime.notices import muted
 from rashowidgets.runtime.words import number
 from rashowidgets.swag import PermutationTest
 from rashowidgets.swag.base import BaseSwag
@@ -71,20 +71,24 @@ class SwagExplorer(SearchExplorer):
         frame = self.search.test_errors(X, y, full_model=False, models=models)
         return frame["test_error"].rename(frame.attrs["error_name"])
 
-    def test_significance(self, n_permutations: int = 99) -> Self:
+    def test_significance(self, n_permutations: int | None = None) -> Self:
         """Run ``search.test`` in the background, and show its null distributions.
 
         Parameters
         ----------
-        n_permutations : int
-            How many times to search a shuffled target.
+        n_permutations : int, optional
+            How many times to search a shuffled target. By default, until the answer is clear.
 
         Returns
         -------
         SwagExplorer
             This explorer. ``wait().significance`` is the result.
         """
-        work = partial(self.search.test, n_permutations=n_permutations)
+
+        def work() -> PermutationTest:
+            with muted():  # The button has said what it costs.
+                return self.search.test(n_permutations=n_permutations)
+
         self.run(
             work,
             self._show_significance,

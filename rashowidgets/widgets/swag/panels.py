@@ -52,12 +52,12 @@ class ChancePanel(Panel):
 
     def show(self, result: PermutationTest) -> None:
         p_values = result.p_value, result.p_value_concentration
+        shuffles = plural(len(result.null), "shuffle")
         for (statistic, panel), p in zip(self._nulls.items(), p_values, strict=True):
             verdict = "Yes" if p <= 0.05 else "No evidence"
             if p <= 0.05 < result.p_value:  # a yes from either test would come twice as often
                 verdict = "Perhaps, but the errors may be chance"
-            panel.explain(
-                f"{verdict}: p = {number(p, '.2g')}, from {plural(len(result.null), 'shuffle')}."
-            )
+            least = ", the least that can come" if p * (len(result.null) + 1) < 1 + 1e-9 else ","
+            panel.explain(f"{verdict}: p = {number(p, '.2g')}{least} from {shuffles}.")
             panel.children[1].show(plot.null_chart(result, statistic))
         set_visible(self, True)
