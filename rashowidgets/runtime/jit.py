@@ -1,5 +1,6 @@
 """The one way to compile a hot loop."""
 
+import gc
 import hashlib
 import re
 from collections.abc import Callable
@@ -12,32 +13,40 @@ from numba.core import event, types
 from numba.extending import intrinsic
 
 from rashowidgets.runtime.kernel_cache import kernel_cache
+from rashowidgets.runtime.linking import ForLinking
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (rashowidgets[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+def kernel(
+    function: Callable[..., Any] | None = None, /, linked: bool = False, **options: Any
+) -> Any:
     """Compile a function that releases the GIL and is cached on disk.
 
     Kernels run side by side on threads. None uses ``parallel=True``, which aborts the
-    process when two threads enter numba's default threading layer.
+    process when two threads enter numba's default threading layer. One that is ``linked`` exists
+    only inside the kernels that call it.
     """
     if function is None:
-        return lambda function: kernel(function, **options)
-    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
+        return lambda function: kernel(function, linked, **options)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    if linked:
+        return numba.njit(function, no_cpython_wrapper=True, pipeline_class=ForLinking, **options)
+    compiled = numba.njit(function, **options)
     if not numba.config.DISABLE_JIT:
         # numba's own stamp misses edits to a function that is inlined from another file.
         compiled._cache = kernel_cache(function, source_stamp(function.__module__))
     return compiled
 
 
-# Kernels that allocate nothing skip reference counting, on which threads would contend. Those that
-# Python never calls compile sooner without wrappers. Inlined, they are also spared passing tuples
-# of arrays word by word, which can cost more than their work.
-entry_kernel = kernel(_nrt=False, no_cfunc_wrapper=True)
-step_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
-inner_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+# Kernels that allocate nothing skip reference counting, on which threads would contend. Python
+# calls the first kind alone. Inlined, a kernel is spared passing tuples of arrays word by word,
+# which can cost more than its work. The last kind has an address, by which other kernels call it.
+entry_kernel = kernel(_nrt=False)
+step_kernel = kernel(_nrt=False, linked=True)
+inner_kernel = kernel(_nrt=False, linked=True, forceinline=True)
+addressed_kernel = kernel(_nrt=False, no_cpython_wrapper=True)
 
 
 @cache
@@ -68,16 +77,26 @@ def stop_requested(typing_context: Any, flag: Any) -> Any:
 
 
 class _CompileNote(event.Listener):
-    """Explains the pause of a first use."""
+    """Explains the pause of a first use, and spares it the search for garbage.
+
+    The compiler makes millions of objects, and each full collection visits all of pandas too.
+    """
+
+    _paused_by: Any = None
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("rashowidgets."):
             from rashowidgets.runtime.job import current_job
 
             current_job().note_compiling()
+            if gc.isenabled():
+                self._paused_by = started.data
+                gc.disable()
 
     def on_end(self, ended: Any) -> None:
-        pass
+        if ended.data is self._paused_by:
+            self._paused_by = None
+            gc.enable()
 
 
 event.register("numba:compile", _CompileNote())

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import int32
 
-from rashowidgets.runtime.jit import inner_kernel, step_kernel
+from rashowidgets.runtime.jit import addressed_kernel, inner_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, load, maximum, minimum, splat, store
 from rashowidgets.trees.search.frames import LEAF, LOWER, STUMP, WORDS
 from rashowidgets.trees.search.intrinsics import widen
@@ -27,7 +27,7 @@ def _store_losses(
         store(losses, (STUMP, side, first), ideal - (yes_stump if side else no_stump))
 
 
-@step_kernel
+@addressed_kernel
 def two_class_mistakes(shared: Any, level: int, n_seconds: int) -> None:
     # Leaves with sums s and total - s score max(0, total, s, total - s): only extremes matter.
     problem, frames = held(shared)
@@ -44,7 +44,7 @@ def two_class_mistakes(shared: Any, level: int, n_seconds: int) -> None:
         _store_losses(sums, frames.losses[level], first, no, yes)
 
 
-@step_kernel
+@addressed_kernel
 def class_mistakes(shared: Any, level: int, n_seconds: int) -> None:
     problem, frames = held(shared)
     sums, pairs = frames.sums[level], frames.pairs[level]
@@ -64,7 +64,7 @@ def class_mistakes(shared: Any, level: int, n_seconds: int) -> None:
         _store_losses(sums, frames.losses[level], first, best_no, best_yes)
 
 
-@step_kernel
+@addressed_kernel
 def share_bound(shared: Any, level: int, split: int, side: int) -> None:
     """Pass the lower bound of one side of a split on to the subsets that resemble it."""
     problem, frames = held(shared)

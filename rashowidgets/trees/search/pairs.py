@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba import int32, int64, uint64
 
-from rashowidgets.runtime.jit import inner_kernel, step_kernel
+from rashowidgets.runtime.jit import addressed_kernel, inner_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, where
 from rashowidgets.splits.bits import count_bits, lanes_of, lowest_bit
 from rashowidgets.trees.search.frames import WORDS
@@ -117,7 +117,7 @@ def _sum_pairs(
             mirror_tile(pairs, later, first)
 
 
-@step_kernel
+@addressed_kernel
 def count_packed(shared: Any, level: int, depth: int, singly: int) -> None:
     problem, frames = held(shared)
     packed, weights, pairs = frames.packed[level], frames.weights[level], frames.pairs[level]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba import int32
 
-from rashowidgets.runtime.jit import inner_kernel, step_kernel
+from rashowidgets.runtime.jit import addressed_kernel, inner_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, load, maximum, minimum, splat, store, where
 from rashowidgets.trees.search.frames import LEAF, STUMP
 from rashowidgets.trees.search.intrinsics import as_floats, truncate
@@ -47,7 +47,7 @@ def _two_class_loss(squares: Squares, share: float, firsts: Any, seconds: Any) -
     return _loss(squares, rows, distances, difference * difference)
 
 
-@step_kernel
+@addressed_kernel
 def two_class_squares(shared: Any, level: int, n_seconds: int) -> None:
     problem, frames = held(shared)
     sums, pairs, losses = frames.sums[level], frames.pairs[level], frames.losses[level]
@@ -81,7 +81,7 @@ def _class_loss(squares: Squares, sums: tuple) -> Any:
     return _loss(squares, rows, distances, difference)
 
 
-@step_kernel
+@addressed_kernel
 def class_squares(shared: Any, level: int, n_seconds: int) -> None:
     problem, frames = held(shared)
     sums, pairs, losses = frames.sums[level], frames.pairs[level], frames.losses[level]
@@ -112,7 +112,7 @@ def _quantity_loss(squares: Squares, rows: Any, distances: Any, differences: Any
     return maximum(_loss(squares, as_floats(rows), as_floats(distances), difference), 0)
 
 
-@step_kernel
+@addressed_kernel
 def quantity_squares(shared: Any, level: int, n_seconds: int) -> None:
     """The sums of a quantity are the three moments, the last of them not yet squared."""
     problem, frames = held(shared)

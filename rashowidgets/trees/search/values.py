@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import int32, uint32, uint64
 
-from rashowidgets.runtime.jit import inner_kernel, step_kernel
+from rashowidgets.runtime.jit import addressed_kernel, inner_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, where
 from rashowidgets.splits.bits import lanes_of
 from rashowidgets.trees.search.frames import WORDS
@@ -58,7 +58,7 @@ def _add_pairs(
         store(pairs, (split, first), found)
 
 
-@step_kernel
+@addressed_kernel
 def count_values(shared: Any, level: int, depth: int, singly: int) -> None:
     """The last sums of a subset that has just been packed."""
     problem, frames = held(shared)
