@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rashowidgets.solvers.blocks import Blocked, sort_by_fold
 from rashowidgets.solvers.folds import Columns, Folds, pack_columns, pack_folds
 from rashowidgets.solvers.lanes import Layout, fastest_layout, pooled_layout
 from rashowidgets.solvers.metrics import Metric
@@ -15,6 +16,8 @@ from rashowidgets.table import Table
 from rashowidgets.table.design import medians
 from rashowidgets.table.folds import Fold
 from rashowidgets.table.weights import subset, weighted_std
+
+_FEWEST_ROWS_FOR_BLOCKS = 500
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -118,6 +121,13 @@ class Problem:
     def layout(self) -> Layout:
         """The quickest way to fit the folds."""
         return fastest_layout(self.response, self.folds)
+
+    @cached_property
+    def blocked(self) -> Blocked | None:
+        """The rows sorted by fold, if the folds can share their sums and that is quicker."""
+        if len(self.table) < _FEWEST_ROWS_FOR_BLOCKS:
+            return None
+        return sort_by_fold(self.columns, self.folds, self.response)
 
     def sigmoids(self, margins: np.ndarray) -> np.ndarray:
         """What turns models x outputs x held-out rows of margins into probabilities."""

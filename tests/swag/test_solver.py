@@ -11,7 +11,13 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.metrics import log_loss
-from sklearn.model_selection import RepeatedStratifiedKFold, ShuffleSplit, cross_validate
+from sklearn.model_selection import (
+    PredefinedSplit,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    cross_validate,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -69,6 +75,32 @@ def test_errors_equal_the_pipelines(n_rows, n_classes, cv):
         assert only_model(X, y, cv=cv, scoring=name).error == pytest.approx(error, abs=1e-6)
 
 
+@pytest.mark.parametrize(("n_classes", "seed"), [(2, 0), (2, 1), (3, 2)])
+def test_folds_that_share_their_sums_equal_the_pipelines(n_classes, seed):
+    """Levels and numbers that one fold alone has, a far outlier, and more rows than a tile."""
+    X, y = messy_table(1_700, n_classes, seed)
+    X.loc[0, "kind"], X.loc[1:3, "kind"], X.loc[4, "gaps"] = "once", "thrice", 500.0
+    X["flag"], X["constant"] = 1.0 * (X.index == 5), 7.0
+    cv = StratifiedKFold(3 + seed, shuffle=True, random_state=seed)
+    swag = rw.SwagClassifier(keep=list(X), cv=cv, scoring="neg_brier_score").fit(X, y)
+    assert swag._plan.problem.blocked
+    expected = cross_validate(converged(), X, y, cv=cv, scoring="neg_brier_score")["test_score"]
+    assert swag.models_[0].error == pytest.approx(-expected.mean(), abs=1e-7)
+    chances = converged().fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(swag.predict_proba(X), chances, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::rashowidgets.Notice")
+def test_shared_sums_take_weights_as_repeated_rows():
+    X, y = messy_table(600, 2)
+    counts, fold = np.random.default_rng(0).integers(1, 4, len(y)), np.arange(len(y)) % 4
+    weighted = rw.SwagClassifier(keep=list(X), cv=PredefinedSplit(fold))
+    rows = np.arange(len(y)).repeat(counts)
+    repeated = only_model(X.iloc[rows], y.iloc[rows], cv=PredefinedSplit(fold[rows]))
+    error = weighted.fit(X, y, sample_weight=counts).models_[0].error
+    assert error == pytest.approx(repeated.error, abs=1e-9)
+
+
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_final_models_equal_the_pipelines(n_classes):
     (X, y), (new, _) = messy_table(150, n_classes), messy_table(40, n_classes, seed=1)
@@ -87,10 +119,11 @@ def test_a_variable_of_very_many_categories_gives_the_same_model():
     assert len(model.coefficients) == 172
 
 
-def test_an_outlier_among_the_test_rows_does_not_blur_the_fit():
-    X, y = messy_table(60, 2)
+@pytest.mark.parametrize(("n_rows", "n_repeats"), [(60, 2), (600, 1)])
+def test_an_outlier_among_the_test_rows_does_not_blur_the_fit(n_rows, n_repeats):
+    X, y = messy_table(n_rows, 2)
     X = X[["a"]].mask(X.index.to_frame(name="a") == 0, 1e15)
-    cv = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
+    cv = RepeatedStratifiedKFold(n_splits=5, n_repeats=n_repeats, random_state=0)
     expected = 1 - cross_validate(converged(), X, y, cv=cv)["test_score"].mean()
     assert only_model(X, y, cv=cv, scoring="accuracy").error == pytest.approx(expected)
 
@@ -155,14 +188,19 @@ def test_vector_exp_and_log():
     np.testing.assert_allclose(out[1], np.log(out[0]), rtol=1e-14)
 
 
+@kernel
+def solve_in_place(matrix, right):
+    cholesky.factor(matrix, len(right))
+    cholesky.solve(matrix, len(right), right, right)
+
+
 def test_cholesky_solves_each_lane_and_skips_dependent_columns():
     rng = np.random.default_rng(0)
     terms, y = rng.normal(size=(WIDTH, 30, 5)), rng.normal(size=(WIDTH, 30))
     terms[0, :, 3] = terms[0, :, 1]
     gram = np.einsum("lri,lrj->ijl", terms, terms).copy()
     solution = np.einsum("lri,lr->il", terms, y).copy()
-    cholesky.factor(gram, 5)
-    cholesky.solve(gram, 5, solution, solution)
+    solve_in_place(gram, solution)
     assert solution[3, 0] == 0
     for lane in range(WIDTH):
         expected = terms[lane] @ np.linalg.lstsq(terms[lane], y[lane])[0]

@@ -25,8 +25,8 @@ from rashowidgets.solvers.simd.vectors import (
     where,
 )
 
-_MOST_STEPS = 200
-_TILE = 32 * WIDTH
+MOST_STEPS = 200
+TILE = 32 * WIDTH
 _LARGE_SYSTEM = 48
 # With more parameters than this, a Hessian costs many gradients, so an old one serves for as long
 # as each step shrinks the Newton decrement to the given share.
@@ -76,7 +76,7 @@ def empty_newton(n_terms: int, n_outputs: int, length: int, pooled: bool = False
     coefficients, gradient, step = (aligned_zeros(n, WIDTH) for _ in range(3))
     hessian = aligned_zeros(n, n, WIDTH)
     factors = aligned_zeros(n + 2 if pooled and n > _LARGE_SYSTEM else 0, padded(n))
-    means, tile = aligned_zeros(n_outputs, length), aligned_zeros(_TILE)
+    means, tile = aligned_zeros(n_outputs, length), aligned_zeros(TILE)
     return Newton(means, coefficients, gradient, step, hessian, tile, factors)
 
 
@@ -96,8 +96,8 @@ def loss_and_gradient(
     for i in range(n_outputs * n_terms):
         store(gradient, (i, 0), 0.0)
     loss = splat(0.0)
-    for start in range(0, length, _TILE):
-        stop = min(start + _TILE, length)
+    for start in range(0, length, TILE):
+        stop = min(start + TILE, length)
         for output in range(n_outputs):
             for at in range(start, stop, WIDTH):
                 eta = splat(0.0)
@@ -204,8 +204,8 @@ def fill_hessian(
     for i in range(n_outputs * n_terms):
         for j in range(i + 1):
             store(hessian, (i, j, 0), 0.0)
-    for start in range(0, length, _TILE):
-        stop = min(start + _TILE, length)
+    for start in range(0, length, TILE):
+        stop = min(start + TILE, length)
         for first in range(n_outputs):
             for second in range(first + 1):
                 for at in range(start, stop, WIDTH):
@@ -227,7 +227,7 @@ def fill_hessian(
 
 
 @inner_kernel
-def _shared_part(objective: GlmObjective) -> float:
+def shared_part(objective: GlmObjective) -> float:
     """Slopes of several classes are penalized about their mean, which equals a fit of all."""
     return 1.0 / (objective.n_outputs + 1) if objective.family == MULTINOMIAL else 0.0
 
@@ -240,7 +240,7 @@ def _penalize(n_terms: int, objective: GlmObjective, work: Newton) -> Any:
         mean = splat(0.0)
         for output in range(objective.n_outputs):
             mean += load(work.coefficients, (output * n_terms + term, 0))
-        mean *= _shared_part(objective)
+        mean *= shared_part(objective)
         for output in range(objective.n_outputs):
             i = (output * n_terms + term, 0)
             pull = objective.ridge * (load(work.coefficients, i) - mean)
@@ -255,7 +255,7 @@ def _penalize_hessian(n_terms: int, objective: GlmObjective, work: Newton) -> No
         for first in range(objective.n_outputs):
             for second in range(first + 1):
                 i = (first * n_terms + term, second * n_terms + term, 0)
-                share = (1.0 if first == second else 0.0) - _shared_part(objective)
+                share = (1.0 if first == second else 0.0) - shared_part(objective)
                 store(work.hessian, i, load(work.hessian, i) + objective.ridge * share)
 
 
@@ -297,7 +297,7 @@ def minimize(
     coefficients, step, tolerance = work.coefficients, work.step, objective.tolerance
     best = previous = splat(np.inf)
     rank, needs_loss = 0, not is_near
-    for _ in range(_MOST_STEPS):
+    for _ in range(MOST_STEPS):
         loss = loss_and_gradient(design, n_terms, layout, group, objective, work, needs_loss)
         loss += _penalize(n_terms, objective, work)
         loss = loss if needs_loss else splat(np.inf)

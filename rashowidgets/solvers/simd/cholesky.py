@@ -3,13 +3,13 @@ large system that every lane holds."""
 
 import numpy as np
 
-from rashowidgets.runtime.jit import entry_kernel, inner_kernel, step_kernel
+from rashowidgets.runtime.jit import inner_kernel, step_kernel
 from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, total, where
 
 _DEPENDENT = 1e-12
 
 
-@entry_kernel
+@step_kernel
 def factor(matrix: np.ndarray, n: int) -> None:
     """Overwrite the lower triangle of ``matrix[:n, :n, lane]`` with L and 1 / D of L D L'.
 
@@ -32,7 +32,7 @@ def factor(matrix: np.ndarray, n: int) -> None:
         store(matrix, (i, i, 0), where(independent, 1.0 / pivot, splat(0.0)))
 
 
-@entry_kernel
+@step_kernel
 def solve(factored: np.ndarray, n: int, right: np.ndarray, out: np.ndarray) -> None:
     """Solve for ``right[:n, lane]``. ``out`` may be ``right``."""
     for i in range(n):

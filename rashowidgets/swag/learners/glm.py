@@ -10,6 +10,7 @@ from rashowidgets.runtime.job import current_job
 from rashowidgets.solvers.glm.batch import Fits, GlmTask, fit_candidates
 from rashowidgets.solvers.glm.families import Poisson, for_classes
 from rashowidgets.solvers.glm.newton import GlmObjective
+from rashowidgets.solvers.glm.shared_folds import fit_blocks
 from rashowidgets.solvers.glm.start import starting_intercepts
 from rashowidgets.solvers.least_squares.collinear import fit_stably
 from rashowidgets.swag.learners.base import Learner, LinearLearner, Scores, Width
@@ -29,27 +30,38 @@ class _Glm(LinearLearner):
     has_criteria = True
     objective: GlmObjective
 
-    @property
-    def _task(self) -> GlmTask:
-        intercepts = starting_intercepts(
-            self.family, self.problem.response, self.problem.fit_weights
-        )
-        if len(intercepts) > 1:
-            intercepts = intercepts[1:] - intercepts[0]
-        return GlmTask(self.problem.pooled, self.objective, intercepts)
+    @cached_property
+    def _intercepts(self) -> np.ndarray:
+        problem = self.problem
+        intercepts = starting_intercepts(self.family, problem.response, problem.fit_weights)
+        return intercepts[1:] - intercepts[0] if len(intercepts) > 1 else intercepts
+
+    def _objective(self, in_folds: bool) -> GlmObjective:
+        return self.objective._replace(tolerance=_FOLD_TOLERANCE) if in_folds else self.objective
 
     def _fit(self, candidates: np.ndarray, in_folds: bool) -> Fits:
-        problem, task, tested = self.problem, self._task, None
-        if in_folds:
-            task = task._replace(objective=self.objective._replace(tolerance=_FOLD_TOLERANCE))
-            tested = problem.folds, problem.layout
+        problem = self.problem
+        task = GlmTask(problem.pooled, self._objective(in_folds), self._intercepts)
+        tested = (problem.folds, problem.layout) if in_folds else None
         fit = partial(fit_candidates, task, flag=current_job().flag, tested=tested)
         if self.objective.ridge:
             return fit(problem.columns, candidates)
         return fit_stably(fit, problem.columns, candidates, len(problem.table))
 
+    def _solve(self, candidates: np.ndarray, in_folds: bool) -> np.ndarray:
+        """Candidates x outputs x held-out rows, or x coefficients."""
+        problem = self.problem
+        if self.objective.ridge and problem.blocked:
+            task = self._objective(in_folds), self._intercepts, in_folds, current_job().flag
+            values = fit_blocks(problem.blocked, problem.columns, candidates, *task)
+        else:
+            fits = self._fit(candidates, in_folds)
+            values = (fits.held_out if in_folds else fits.coefficients)[:, 0]
+        # The solvers hold the first of many classes at zero.
+        return np.insert(values, 0, 0.0, axis=1) if self.objective.n_outputs > 1 else values
+
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
-        return self._all_outputs(self._fit(candidates, in_folds=True).held_out)
+        return self._solve(candidates, in_folds=True)[:, None]
 
     def score(self, candidates: np.ndarray) -> Scores:
         if not self.problem.scoring.is_criterion:
@@ -60,14 +72,10 @@ class _Glm(LinearLearner):
         return Scores.from_criterion(deviance + self.problem.parameter_price * fits.rank, separated)
 
     def coefficients(self, candidates: np.ndarray, settings: np.ndarray) -> np.ndarray:
-        coefficients = self._all_outputs(self._fit(candidates, in_folds=False).coefficients)[:, 0]
+        coefficients = self._solve(candidates, in_folds=False)
         if coefficients.shape[1] > 1:
             coefficients -= coefficients.mean(axis=1, keepdims=True)
         return coefficients
-
-    def _all_outputs(self, values: np.ndarray) -> np.ndarray:
-        """Put back the first class, which the solver holds at zero."""
-        return np.insert(values, 0, 0.0, axis=2) if self.objective.n_outputs > 1 else values
 
     def _constant_loss(self) -> float:
         """The part of the negative log-likelihood that the solver leaves out."""
