@@ -294,8 +294,8 @@ class EditableModel(AdditiveModel):
         if self._original is not None:
             self._original.found_in(self.origin)
             before = self._original.shape_of(column).knots
-            ends = Shape(before, self._original.effect_range(column, output))
-            ends = np.hstack([ends.at(shape.knots[0].points), ends.effects[:, -2:]])
+            earlier = Shape(before, self._original.effect_range(column, output))
+            ends = np.hstack([earlier.at(shape.knots[0].points), earlier.effects[:, -2:]])
             own = shape.effects[output]
             return (
                 np.array([np.minimum(ends[0], own), np.maximum(ends[1], own)])

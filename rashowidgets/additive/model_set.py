@@ -47,7 +47,9 @@ def _direction(model: EditableModel, column: int, label: Any) -> int:
     if sum(of_pairs) > _PAIRED * own:
         return 0
     below = model.mass(column)[: shape.knots[0].missing].cumsum()
-    steps = np.diff(shape.effects[output, : len(below)])
-    steps *= below[:-1] * (below[-1] - below[:-1])
-    up, down = steps.clip(0).sum(), -steps.clip(None, 0).sum()
-    return int(down < _AGAINST * (up + down)) - int(up < _AGAINST * (up + down))
+    steps = np.diff(shape.effects[:, : len(below)]) * below[:-1] * (below[-1] - below[:-1])
+    if len(steps) > 1:  # a class's chance is sure to rise only if it gains on every other class
+        steps = np.delete(steps[output] - steps, output, axis=0)
+    up, down = steps.clip(0).sum(axis=1), -steps.clip(None, 0).sum(axis=1)
+    slack = _AGAINST * (up + down)
+    return int((down < slack).all()) - int((up < slack).all())

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 from numbers import Real
 from typing import Any
 
@@ -54,7 +55,7 @@ class AdditiveSettings:
             )
         if search.max_pairs is not None:
             max_pairs = require_count("max_pairs", search.max_pairs, least=0, most=MAX_PAIRS)
-        if epsilon is not None and not (isinstance(epsilon, Real) and 0 <= epsilon < float("inf")):
+        if epsilon is not None and not (isinstance(epsilon, Real) and 0 <= float(epsilon) < inf):
             raise ValueError(f"epsilon must be a number, 0 or more, or None, not {epsilon!r}.")
         return cls(
             family,
@@ -96,7 +97,7 @@ def _read_monotone(monotone: Any, table: Table, family: Family) -> dict[int, int
         return {}
     if not isinstance(monotone, Mapping):
         raise ValueError(f"monotone must be a dict such as {{'age': 1}}, not {monotone!r}.")
-    signs = {}
+    signs: dict[int, int] = {}
     for name, sign in monotone.items():
         if not isinstance(sign, Real) or sign not in (-1, 0, 1):
             raise ValueError(f"monotone[{name!r}] must be 1 (rising), -1 or 0, not {sign!r}.")
@@ -110,7 +111,7 @@ def _read_monotone(monotone: Any, table: Table, family: Family) -> dict[int, int
                 f"monotone names {name!r}, whose categories have no order. Make it a number, or "
                 f"an ordered pd.Categorical of at most {MAX_LEVELS} levels."
             )
-        signs |= {column: int(sign)} if sign else {}
+        signs |= {column: int(float(sign))} if sign else {}
     if signs and family.n_outputs > 1:
         raise ValueError(
             "monotone needs two classes or a quantity: with more classes, no one probability is "

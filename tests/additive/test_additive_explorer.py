@@ -83,6 +83,7 @@ def test_classes_pairs_dates_and_long_tails_are_drawn(tmp_path):
     app = rw.explore(models[:1]).wait()
     assert isinstance(app, AdditiveExplorer)
     assert "falls with skewed" in app.header.detail
+    assert "skewed" not in directions(models, "mid")  # its chance rises and then falls
     with app.acting():
         app.find(ShapesPanel).controls.operate("label", "top")
     assert "rises with skewed" in app.wait().header.detail

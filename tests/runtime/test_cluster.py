@@ -107,3 +107,16 @@ def test_the_folds_of_risk_scores_run_on_the_cluster(client):
     with on_cluster():
         pd.testing.assert_frame_equal(search.validate(cv=3), expected)
     assert finished_tasks(client) >= before + 3
+
+
+def test_the_folds_of_additive_models_run_on_the_cluster(client):
+    rows, _ = make_classification(150, 4, n_redundant=0, random_state=0)
+    product, search = rows[:, 0] * rows[:, 1], rw.AdditiveRegressor(max_size=2, epsilon=0)
+    for work in (
+        lambda: search.fit(rows, product).models_.to_frame(),
+        lambda: search.validate(cv=3),
+    ):
+        expected, before = work(), finished_tasks(client)
+        with on_cluster():
+            pd.testing.assert_frame_equal(work(), expected)
+        assert finished_tasks(client) >= before + 3

@@ -46,11 +46,9 @@ export default widget<State>((root, host) => {
     let { domain } = host.state;
     while (scaleLinear(domain, [0, 1]).ticks(2).length === 1)
       domain = [domain[0] * 1.05, domain[1] * 1.05];
-    const columns = Math.max(
-      1,
-      Math.min(charts.length, Math.floor((host.width - SCROLLBAR) / LEAST_WIDTH)),
-    );
-    const rows = Math.ceil(charts.length / columns);
+    const fitting = Math.max(1, Math.floor((host.width - SCROLLBAR) / LEAST_WIDTH));
+    const rows = Math.ceil(charts.length / fitting);
+    const columns = Math.ceil(charts.length / rows);
     const size: [number, number] = [
       Math.min(320, Math.floor((host.width - SCROLLBAR) / columns) - 6),
       Math.min(170, Math.max(CHART_HEIGHT, Math.floor(height / rows) - 22)),

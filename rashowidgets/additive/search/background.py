@@ -30,7 +30,7 @@ def with_background(searcher: Searcher, sparse: Fit) -> Fit:
     if size > _MOST_COEFFICIENTS or len(mains) > searcher.settings.max_size:
         mains = searcher.candidates.rank_mains(sample, searcher.null.predictor)
         room = np.cumsum([term.background.size for term in mains]).searchsorted(_MOST_COEFFICIENTS)
-        mains = mains[: min(room, searcher.settings.max_size - len(searcher.settings.keep))]
+        mains = mains[: min(int(room), searcher.settings.max_size - len(searcher.settings.keep))]
     if len(mains) < 3:
         return sparse
     lines = [term.background for term in mains]

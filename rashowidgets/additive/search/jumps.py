@@ -18,7 +18,8 @@ def with_jumps(searcher: Searcher, fit: Fit) -> tuple[Searcher, Fit] | None:
     """The same fit, on terms that can also step where its residuals do; None if they nowhere do."""
     if any(term.is_background for term in fit.priors):
         return None
-    sample, found = searcher.sample, {}
+    sample = searcher.sample
+    found: dict[int, dict[tuple[float, float], float]] = {}
     means = sample.family.mean(fit.predictor)
     residuals, curvatures = (sample.y - means) * sample.weights, sample.curvatures(means)
     curvatures = curvatures * searcher.dispersion(fit)
@@ -28,7 +29,9 @@ def with_jumps(searcher: Searcher, fit: Fit) -> tuple[Searcher, Fit] | None:
                 by = _other_side(sample, term, fit, side) if term.is_pair else 1.0
                 jumps = _find_jumps(sample, knots, residuals * by, curvatures * np.square(by))
                 found[knots.column] = {**found.get(knots.column, {}), **jumps}
-    best = {c: sorted(own, key=own.get)[::-1][:_MOST_AT_ONCE] for c, own in found.items() if own}
+    best = {
+        c: sorted(own, key=own.__getitem__)[::-1][:_MOST_AT_ONCE] for c, own in found.items() if own
+    }
     if not best:
         return None
     candidates = searcher.candidates.with_steps(best)

@@ -136,6 +136,7 @@ def _smaller(sweep: Sweep, rules: Rules, drops: list[Move], room: float) -> list
 def _combined(moves: list[Move], room: float) -> Iterator[Move]:
     """Moves on different variables, taken together, by their summed rise."""
     moves = moves[:_MOST_COMBINED]
+    queue: list[tuple[float, tuple[int, ...], Move]]
     queue = [(round(max(move.rise, 0), 5), (i,), move) for i, move in enumerate(moves)]
     for _ in range(10 * _MOST_COMBINED):
         if not queue:

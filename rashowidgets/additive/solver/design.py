@@ -23,8 +23,10 @@ class TermDesign:
 
     def __init__(self, sample: Sample, terms: Iterable[Term]) -> None:
         self.sample, self.terms = sample, list(dict.fromkeys([INTERCEPT, *terms]))
+        if sum(len(term.basis) for term in self.terms) > 2**16:
+            raise LimitError("These variables have too many levels and knots. Keep fewer of them.")
         most = sum(2 ** len(term.knots) for term in self.terms)
-        self._slots = np.empty((most, len(sample)), np.uint32)
+        self._slots = np.empty((most, len(sample)), np.uint16)
         self._shares = np.empty((most, len(sample)), np.float32)
         self.spans: dict[Term, slice] = {}
         self._slot_spans: dict[Term, slice] = {}

@@ -123,8 +123,10 @@ class Subproblem:
             hessian.flat[:: len(hessian) + 1] *= 1 + 1e-13
             hessian.flat[:: len(hessian) + 1] += self.precision
             self.roots.append(lapack.dpotrf(hessian.T, lower=1, overwrite_a=1, clean=0)[0])
-        self.rows = np.vstack([self.lift(b.column, b.rows, b.output) for b in bounds] or [[]])
-        self.least = np.concatenate([bound.least for bound in bounds] or [[]])
+        self.rows = np.vstack(
+            [self.lift(b.column, b.rows, b.output) for b in bounds] or [np.empty(0)]
+        )
+        self.least = np.concatenate([bound.least for bound in bounds] or [np.empty(0)])
 
     def lift(self, column: int, rows: np.ndarray, output: int) -> np.ndarray:
         """Rows on a shape's effects, as rows on all the coefficients, flattened.

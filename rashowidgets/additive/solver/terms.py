@@ -81,7 +81,7 @@ def main_term(
     distinct, codes = np.unique(cells[is_present], return_inverse=True)
     counts = np.bincount(codes, weights[is_present], len(distinct))
     if not len(distinct):
-        distinct, counts = np.zeros(1), np.ones(1)
+        distinct, counts = np.zeros(1), np.ones(1, counts.dtype)
     has_order = variable.is_ordered and len(variable.categories) <= n_levels
     if has_order:  # a level without rows lies between its neighbors
         points = np.arange(float(len(variable.categories)))
@@ -136,8 +136,8 @@ def with_steps(
     steps /= np.sqrt(mass @ np.square(steps))
     old = transfer(term.knots[0], knots) @ term.basis
     basis = np.hstack([old[:, : term.n_own], steps, old[:, term.n_own :]])
-    counts = {"n_own": term.n_own + len(jumps), "n_steps": term.n_steps + len(jumps)}
-    return replace(term, knots=(knots,), basis=basis, mass=mass, **counts)
+    n_own, n_steps = term.n_own + len(jumps), term.n_steps + len(jumps)
+    return replace(term, knots=(knots,), basis=basis, mass=mass, n_own=n_own, n_steps=n_steps)
 
 
 def transfer(old: Knots, new: Knots) -> np.ndarray:

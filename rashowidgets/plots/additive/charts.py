@@ -85,9 +85,16 @@ class ShapeCharts:
             "pins": np.flatnonzero(
                 np.isin(ruler.place(stops), ruler.place(np.concatenate([[], *pins])))
             ).tolist(),
-            "usual": _usual(shape.effects[output], model.mass(column)),
+            "usual": _usual(shape.effects[output], model.mass(column))
+            + self._usual_band(model, column),
             "edited": any(edit.column == column for edit in model.edits),
         }
+
+    def _usual_band(self, model: EditableModel, column: int) -> list[float]:
+        if (band := self._bands.get(column)) is None:
+            return []
+        mass = model.original.mass(column)
+        return [float(weighted_quantiles(end, 0.5, mass)) for end in band.effects]
 
     def _describe_pair(self, model: EditableModel, shape: Shape) -> dict[str, Any]:
         across, up = rulers = [self._axis(model, knots)[0] for knots in shape.knots]
@@ -140,8 +147,10 @@ def _padded(effects: Any, share: float) -> tuple[float, float]:
 def effect_title(model: EditableModel, label: Any = None) -> str:
     """What the effects are in."""
     classes, target = model.schema.classes, model.schema.target
+    if classes is not None and len(classes) > 2:
+        return f"Effect on the log odds of “{label}” against the average class"
     if classes is not None:
-        return f"Effect on the log odds of “{classes[-1] if label is None else label}”"
+        return f"Effect on the log odds of “{classes[-1]}”"
     name = "the prediction" if target is None else target
     return f"Effect on the log of {name}" if model.takes_offset else f"Effect on {name}"
 

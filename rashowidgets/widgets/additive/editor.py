@@ -174,7 +174,7 @@ class ShapeEditorPanel(Panel):
         if model := self._shapes.model:
             self.link.model = model.with_edits(model.edits[:at] + model.edits[at + 1 :])
             self.view.invalidate()
-            if not self._shapes.model.edits:  # type: ignore[union-attr]
+            if not self._shapes.model.edits:
                 self._last_edited, self.view.reapply = None, ""
 
     def _reapply(self) -> None:
