@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from math import comb
+from operator import call
 
 import numpy as np
 
@@ -47,7 +49,8 @@ def count_pairs(
 ) -> int:
     """How many pairs to allow. Each fold chooses its own, and is judged on its other rows."""
     counts = [*(count for count in _PAIR_COUNTS if count < most), most]
-    losses = np.hstack(parallel_map(_try_pairs, folds, (searcher, fit, counts), n_jobs))
+    trial = partial(_try_pairs, searcher, fit, counts)  # one parcel, so that they share their terms
+    losses = np.hstack(parallel_map(call, folds, (trial,), n_jobs))
     weights = searcher.sample.weights[np.concatenate([test for _, test in folds])]
     gains = losses[0] - losses
     totals = gains @ weights

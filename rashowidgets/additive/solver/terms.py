@@ -65,7 +65,13 @@ class Term:
         return Term(self.knots, basis, 0, profile, self.mass, is_background=True)
 
 
-INTERCEPT = Term((), np.ones((1, 1)), 0, np.ones((1, 1)), np.ones(1))
+class _Intercept(Term):
+    def __reduce__(self) -> str:
+        """Terms are told apart by identity, so every process must use its own."""
+        return "INTERCEPT"
+
+
+INTERCEPT: Term = _Intercept((), np.ones((1, 1)), 0, np.ones((1, 1)), np.ones(1))
 
 
 def main_term(

@@ -124,14 +124,15 @@ def shared_domain(charts: list[dict[str, Any]]) -> tuple[float, float]:
 
 
 def own_domain(chart: dict[str, Any] | None) -> tuple[float, float]:
-    """The scale of one chart, with room to drag. A band far wider than the shape is cut off."""
+    """The scale of one chart, with room to drag. A band's widest stretches may be cut off."""
     parts = [part for key in ("curve", "stops") if (part := (chart or {}).get(key))]
     effects, band = (
         np.concatenate([[0], *(part[key] or [] for part in parts for key in keys)])
         for keys in (("y", "was"), ("y", "was", "low", "high"))
     )
     reach = np.ptp(effects) or np.ptp(band)
-    return _padded(band.clip(effects.min() - reach, effects.max() + reach), 0.2)
+    band = band.clip(effects.min() - reach, effects.max() + reach)
+    return _padded(np.append(band, (chart or {}).get("usual", ())), 0.2)
 
 
 def _usual(effects: np.ndarray, mass: np.ndarray) -> list[float]:
