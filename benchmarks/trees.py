@@ -212,8 +212,8 @@ def print_searches(cases: list[Case]) -> None:
             one, two = zip(*some, strict=True)
             print(
                 f"Geometric mean of {words} ({len(some)} cases): {geometric_mean(two):.0f} times "
-                f"faster, from {min(two):.1f} to {max(two):.0f}; {geometric_mean(one):.0f} times on "
-                "one thread.\n"
+                f"faster, from {min(two):.1f} to {max(two):.0f}; {geometric_mean(one):.0f} times "
+                "on one thread.\n"
             )
 
 

@@ -58,7 +58,9 @@ TOPICS = {
         ["AdditiveClassifier", "AdditiveRegressor", "additive.EditableModel"],
     ),
     "audit": Topic(
-        "The audit", "audit.md", ["audit", *_below("multiplicity", "AuditReport Alternative Judgment SideBySide")]
+        "The audit",
+        "audit.md",
+        ["audit", *_below("multiplicity", "AuditReport Alternative Judgment SideBySide")],
     ),
     "labeling": Topic(
         "Labeling",

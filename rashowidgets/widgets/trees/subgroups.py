@@ -36,7 +36,9 @@ class SubgroupsPanel(LinkedPanel):
         self.found = pd.DataFrame()
         self.view = TableView(label="Subgroups", height=340, laptop_height=340, empty="Counting…")
         self.view.on("pick", self._pick)
-        super().__init__(link, "What the trees agree on", self.view, width=_ROW_WIDTH - (chosen.width or 0))
+        super().__init__(
+            link, "What the trees agree on", self.view, width=_ROW_WIDTH - (chosen.width or 0)
+        )
 
     def refresh(self, changed: set[str]) -> None:
         if "current" not in changed:
