@@ -324,7 +324,7 @@ class ActiveLearner(Results):
         Parameters
         ----------
         model : True, str or path
-            The default sentence model, or another's name or folder.
+            A sentence model's name or folder. True is the one last asked for, or else the default.
 
         Returns
         -------
@@ -333,6 +333,7 @@ class ActiveLearner(Results):
         """
         if self.embedding and self.embedding.state in ("running", "ready"):
             return self.embedding
+        model = self._settings.get("embed", True) if model is True else model
         meaning, self._settings["embed"] = self.features.meaning(model), model
 
         def add_meaning() -> None:

@@ -87,13 +87,14 @@ def finds_chart(finds: pd.DataFrame, recall: Recall, n_rows: int) -> Chart | Non
     n, found = np.r_[0, finds["n_labels"]], np.r_[0, finds["n_found"]]
     is_corner = np.r_[True, np.diff(found, 2) != 0, True]
     n, found, marks = n[is_corner], found[is_corner], list[Mark]()
-    if recall.n_found:
+    by_chance = 0.0
+    if recall.estimate > recall.low or (recall.n_found and not recall.most_missed):
         by_chance = n[-1] * recall.n_found / recall.estimate / n_rows
         label = "In random order (estimated)"
         marks.append(Line([0, n[-1]], [0, by_chance], color="muted", width=1.2, label=label))
     tips = [f"{k:,} found\nAfter {plural(at, 'label')}" for at, k in zip(n, found, strict=True)]
     marks += _curve(n, found, label="Found", tips=tips)
-    up = Axis("Found", (0, max(5, 1.1 * found[-1])), integer=True)
+    up = Axis("Found", (0, max(5, 1.1 * found[-1], by_chance)), integer=True)
     return Chart(_labels_axis(n), up, marks, "The finds by the number of labels")
 
 

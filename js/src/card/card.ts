@@ -2,7 +2,7 @@ import { assign, button, fill, html } from "../lib/dom";
 import type { Component } from "../lib/host";
 import { color } from "../lib/palette";
 import { type ClassButton, drawGrid, type Grid, type Sheet } from "./grid";
-import { captureKeys } from "./keys";
+import { captureKeys, returnFocus } from "./keys";
 import type { Span } from "./marks";
 import { drawPreview, type Preview } from "./preview";
 import { remember, type Visitor } from "./visitor";
@@ -48,7 +48,7 @@ const FEW_LETTERS = 75; // of all class buttons, beyond which they are smaller
 const TOO_SOON = "That came before the next row was shown, so it was not counted.";
 const HOW_TO_FIX = "Click a wrong row to leave it out, and press its class to correct it.";
 const HOW_TO_LABEL = "Click a row and press its class. Before any click, a class goes to all.";
-const GUESSING = "The committee is no better than guessing yet, so check every row.";
+const GUESSING = "The committee is no better than guessing so far, so check every row.";
 const CAPS: Record<string, string> = { delete: "Del", escape: "Esc", enter: "Enter" };
 const STARTER = "rwCommand" in document.body.dataset ? "command" : "cell";
 const DISCONNECTED = `Not saved: Python is gone. Run the ${STARTER} again; earlier labels are kept.`;
@@ -294,6 +294,7 @@ export const card: Component<State> = (root, host) => {
     assign(clear, { "aria-disabled": !next.answers });
     // In a long list, the fields that the user scrolled to stay in view. A text starts at its top.
     const scrolled = preview.matches(".rw-listed:not(:has(.rw-long))") ? stage.scrollTop : 0;
+    if (stage.contains(document.activeElement)) stage.focus({ preventScroll: true });
     fill(stage, preview).scrollTop = scrolled;
     showMode(next);
     if (next.picked && !first && app().matches(":focus-within")) {
@@ -327,6 +328,7 @@ export const card: Component<State> = (root, host) => {
   return (changed) => {
     if (host.live && !listening) {
       captureKeys(app(), host.signal, findKey);
+      returnFocus(app(), stage, host.signal);
       window.addEventListener("resize", fitStage, { signal: host.signal });
       // A warning that appears above takes its room from the stage.
       const above = new ResizeObserver(fitStage);

@@ -54,8 +54,8 @@ export async function drawGrid(sheet: Sheet, classes: () => ClassButton[], chang
   const tiles = bodies.map((body, at) => {
     const name = html("span", { class: "rw-name" }, sheet.names[at]);
     const top = html("div", { class: "rw-tile-top", title: sheet.names[at] }, tags[at], name);
-    const look = { class: "rw-tile", role: "option", "data-row": sheet.rows[at] };
-    const tile = html("div", look, top, html("div", { class: "rw-tile-body" }, body));
+    const look = { class: "rw-tile", "data-row": sheet.rows[at] };
+    const tile = html("div", look, top, html("div", { class: "rw-tile-body", tabindex: 0 }, body));
     tile.addEventListener(
       "click",
       single(() => {
@@ -67,7 +67,7 @@ export async function drawGrid(sheet: Sheet, classes: () => ClassButton[], chang
   });
   const lines = Math.max(2, Math.ceil(tiles.length / sheet.across));
   const style = `--rw-across: ${sheet.across}; --rw-lines: ${lines}`;
-  const element = html("div", { class: "rw-tiles", role: "listbox", "aria-label": "Rows", style });
+  const element = html("div", { class: "rw-tiles", style });
 
   function paint() {
     tiles.forEach((tile, at) => {
@@ -76,7 +76,7 @@ export async function drawGrid(sheet: Sheet, classes: () => ClassButton[], chang
       tags[at].textContent = given?.name ?? (sheet.is_search ? "No label" : "Left out");
       tile.classList.toggle("rw-left-out", !given && !sheet.is_search);
       const tint = given ? color(given.color ?? "muted") : "var(--rw-line)";
-      assign(tile, { "aria-selected": at === current, style: `--rw-tint: ${tint}` });
+      assign(tile, { "aria-current": at === current || null, style: `--rw-tint: ${tint}` });
     });
     changed();
   }
@@ -99,6 +99,7 @@ export async function drawGrid(sheet: Sheet, classes: () => ClassButton[], chang
     const by = { arrowleft: -1, arrowright: 1, arrowup: -across, arrowdown: across }[key] ?? 0;
     if (current < 0) current = 0;
     else if (tiles[current + by]) current += by;
+    (tiles[current].lastChild as HTMLElement).focus({ preventScroll: true }); // for Page Down
     paint();
   }
 

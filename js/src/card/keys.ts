@@ -39,3 +39,12 @@ export function captureKeys(
   app.addEventListener("keydown", take, { capture: true, signal });
   app.addEventListener("keydown", (e) => e.key !== "Tab" && e.stopPropagation(), { signal });
 }
+
+/** A button beside the card may vanish once it is clicked, and would take the keys with it. */
+export function returnFocus(app: HTMLElement, stage: HTMLElement, signal: AbortSignal) {
+  function give({ target, detail }: MouseEvent) {
+    const isBeside = (target as Element).closest(".rw-button, tbody tr") && detail > 0;
+    if (isBeside && !(target as Element).closest(".rw-card")) stage.focus({ preventScroll: true });
+  }
+  app.addEventListener("click", give, { signal });
+}

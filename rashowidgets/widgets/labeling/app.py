@@ -336,7 +336,7 @@ class LabelingApp(App):
                 low = percent(math.floor(100 * recall.low + 1e-9) / 100, 0)
                 headline += f", recall at least {low}"
         elif self.card.is_guessing and self.row is not None:
-            headline = f"{share} labeled; the committee is no better than guessing yet"
+            headline = f"{share} labeled; the committee is no better than guessing so far"
         elif accuracy.n_checks and self.row is not None:
             interval = describe_interval(accuracy.low, accuracy.high)
             checks = plural(accuracy.n_checks, "spot check")

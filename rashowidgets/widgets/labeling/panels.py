@@ -38,7 +38,7 @@ class ProgressPanels:
             height=200 if oracle or self._is_search else 140,
             empty="Accuracy shows after the first spot check.",
         )
-        self.curve.laptop_height = 170 if oracle or self._is_search else 115
+        self.curve.laptop_height = 170 if self._is_search else 130 if oracle else 115
         self.advice, self.recall = Text(), Text()
         self.checks = Controls().button("more", f"Ask {MORE_CHECKS} spot checks next", self._ask)
         self.size = ChartView(name="committee_size", height=70)
@@ -77,7 +77,7 @@ class ProgressPanels:
         advice = self._learner.advice
         verdict, _, rest = advice.text.partition(": ") if advice.stop else ("", "", advice.text)
         if self._learner.is_guessing and not verdict:
-            verdict, rest = GUESSING, rest.removesuffix(GUESSING)
+            verdict, rest = "No better than guessing so far.", rest.removesuffix(GUESSING)
         self.advice.say(f"{verdict}:" if advice.stop and rest else verdict, rest.strip())
 
     def _show_accuracy(self, progress: pd.DataFrame) -> None:

@@ -54,13 +54,11 @@ class WhyPanels:
         why = self._learner.explain(showing.row, by=committee)
         if why.held_out:  # Not after the answer either, which Undo could then bring into line.
             return self._show(title, _SPOT_CHECK, change)
-        text = why.text.removesuffix(committee.note)
         if showing is not (last and last.showing):
-            text = ""  # The card says it.
             row, classes = self._learner.frame.iloc[why.row], self._learner.classes
             spans = vote_spans(card.previews.of(why.row), why.marks, row, classes)
             card.marks = {"row": why.row, "spans": spans}
-        self._show(title, text, change, why, said)
+        self._show(title, "", change, why, said)
 
     def fail(self, problem: str) -> None:
         self.change.say("The views could not be updated. Labels are still saved.", problem)
