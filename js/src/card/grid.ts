@@ -56,6 +56,10 @@ export async function drawGrid(sheet: Sheet, classes: () => ClassButton[], chang
     const top = html("div", { class: "rw-tile-top", title: sheet.names[at] }, tags[at], name);
     const look = { class: "rw-tile", "data-row": sheet.rows[at] };
     const tile = html("div", look, top, html("div", { class: "rw-tile-body", tabindex: 0 }, body));
+    tile.addEventListener("focusin", () => {
+      current = at;
+      paint();
+    });
     tile.addEventListener(
       "click",
       single(() => {
