@@ -3,7 +3,7 @@
     python -m benchmarks.text_speed [ROWS WORDS]
 
 The texts are made up: words with Zipf's frequencies, a fifth of them from one of four topics. A
-turn is ``teach``, a refit and ``query``, with each label written to disk, from 20 to 200 labels.
+turn is ``teach``, a refit and ``query``, with each label written to disk, from 20 to 120 labels.
 Memory is the process's peak so far, the texts included.
 """
 
@@ -22,7 +22,7 @@ from benchmarks.harness import measure, print_table, sized
 from rashowidgets.runtime.notices import muted
 
 SIZES = sized([(10_000, 20), (10_000, 200), (200_000, 40)], [(100, 10)])
-N_WORDS, N_LABELS = sized((50_000, 200), (500, 24))
+N_WORDS, N_LABELS = sized((50_000, 120), (500, 24))
 
 
 def made_up_texts(n_rows: int, n_words: int) -> tuple[pd.DataFrame, np.ndarray]:

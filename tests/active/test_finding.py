@@ -44,6 +44,7 @@ def test_rows_that_a_person_chose_are_no_evidence_of_recall():
     learner.teach(y.tolist().index("billing"), "billing")
     learner.teach_many(np.flatnonzero(y == "bug"), "bug")
     assert learner.recall.low == pytest.approx(1 / (y == "billing").sum())
+    assert "about" not in str(learner.recall)
 
 
 def test_the_bound_on_recall_holds_even_in_random_order():

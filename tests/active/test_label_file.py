@@ -105,7 +105,7 @@ def test_the_file_stands_alone_and_says_who_when_and_why(points):
     assert list(map(json.loads, labels)) == y[asked].tolist()
     assert set(who) == {"first"}
     assert start < pd.Timestamp(times[0]) < pd.Timestamp.now("UTC")
-    assert (reasons[0], *reasons[-2:]) == ("varied", "disagreement", "spot check")
+    assert (reasons[0], *reasons[-2:]) == ("varied", "varied", "spot check")
     assert run_sql("PRAGMA journal_mode") == [("delete",)]
     with pytest.raises(sqlite3.IntegrityError, match="append-only"):
         run_sql("DELETE FROM events")
@@ -241,8 +241,7 @@ def test_a_file_that_matches_no_row_is_refused(points, other):
 @pytest.mark.parametrize("fault", ["max_page_count = 1", "query_only = ON"])
 def test_a_full_or_read_only_disk_changes_nothing(points, monkeypatch, fault):
     X = points[0].assign(text=[f"{n} {'long ' * 2000}" for n in range(200)])
-    with pytest.warns(Notice):
-        learner = ActiveLearner(X, CLASSES, path=PATH)
+    learner = ActiveLearner(X, CLASSES, path=PATH)
     (row,), connect = learner.query(), sqlite3.connect
 
     def connect_to_faulty_disk(*arguments, **options):

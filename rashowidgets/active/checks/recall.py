@@ -28,7 +28,8 @@ class Recall:
     Attributes
     ----------
     estimate : float
-        From the rate at which finds have been thinning out; NaN before the first find.
+        From the rate at which finds have been thinning out; NaN until there is a find, and an
+        answer on a row that the learner chose.
     low : float
         With 95% confidence, the recall is at least this, if the rows that were asked for were no
         less likely to be finds than the rows that are left.
@@ -67,11 +68,9 @@ class Recall:
     def __str__(self) -> str:
         if not self.n_found:
             return f"none found, with {plural(self.n_left, 'row')} left"
+        about = "" if math.isnan(self.estimate) else f"about {self.estimate:.0%} of all, and "
         low = percent(math.floor(100 * self.low + 1e-9) / 100, 0)
-        return (
-            f"{self.n_found:,} found: about {self.estimate:.0%} of all, and at least {low} with"
-            f" {CONFIDENCE:.0%} confidence"
-        )
+        return f"{self.n_found:,} found: {about}at least {low} with {CONFIDENCE:.0%} confidence"
 
 
 def recall_in(store: LabelStore, sought: Label) -> Recall:
@@ -114,7 +113,7 @@ def _expected_missed(hits: np.ndarray, n_left: int) -> float:
     """Carry on the rate of finds, as a power of the number of answers, over the rows left."""
     n = len(hits)
     if not n:
-        return n_left
+        return np.nan if n_left else 0
     turns, late = np.arange(n // 8 + 1, n + 1) / n, hits[n // 8 :]
     exposure = (turns ** -_DECAYS[:, None]).sum(axis=1)
     n_hits = late.sum() + 0.5
