@@ -210,7 +210,7 @@ def _label(options: argparse.Namespace) -> int:
         if is_folder
         else _read_file(options, options.id, options.start_from)
     )
-    settings = {
+    settings: dict[str, Any] = {
         "classes": classes or None,
         "y": options.start_from,
         "path": options.labels and str(options.labels.expanduser().resolve()),

@@ -20,7 +20,7 @@ from rashowidgets.active.vectors.pictures import read_folder
 from rashowidgets.files.source import AsInFile, exported_labels
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.table.frames import as_column, as_frame
-from rashowidgets.table.table import _check_shape
+from rashowidgets.table.table import check_shape
 from rashowidgets.table.target import Labels, is_missing_label
 
 _LABEL_NAME = re.compile(r"(?i)(.*[ _])?labels?|class|annotation|target")
@@ -34,7 +34,7 @@ def read_frame(X: Any) -> pd.DataFrame:
     if is_list_of_texts(X):
         return (texts := pd.Series(X)).to_frame("text" if texts.name is None else texts.name).copy()
     frame = as_frame(X)
-    _check_shape(frame)
+    check_shape(frame)
     return frame.copy()
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from rashowidgets.additive.solver.constraints import Bound, force_order, rises
 from rashowidgets.models.additive import Knots, Shape
 from rashowidgets.runtime.notices import name_some
-from rashowidgets.runtime.words import number, value_text
+from rashowidgets.runtime.words import list_some, number, value_text
 from rashowidgets.table.variable import UNSEEN, Variable
 
 _SIGNS = {"rise": (1,), "fall": (-1,), "flat": (-1, 1)}
@@ -72,12 +72,11 @@ class Edit:
         name = f"{self.variable.name}" + f" (for {self.label})" * (self.label is not None)
         texts = [cell_text(self.variable, value) for value in self.values]
         if self.effects is None:
-            if len(self.variable.categories) > 2 and not self.variable.is_ordered:
+            if not self.variable.has_order:
                 return f"{name} is flat"
             return f"{name} {_VERBS[str(self.trend)]} from {texts[0]} to {texts[1]}"
         points = [f"{number(e, '.3g')} at {t}" for e, t in zip(self.effects, texts, strict=True)]
-        more = f" and {len(points) - 3} more" * (len(points) > 3)
-        return f"{name} adds {', '.join(points[:3])}{more}"
+        return f"{name} adds {list_some(points, 3)}"
 
 
 def cell_text(variable: Variable, value: float, digits: int = 5) -> str:
@@ -111,8 +110,7 @@ def read_range(variable: Variable, knots: Knots, trend: Any, between: Any) -> np
     """The two encoded ends of a trend; by default those of the data."""
     if not isinstance(trend, str) or trend not in _SIGNS:
         raise ValueError(f"trend must be one of {name_some(_SIGNS)}, not {trend!r}.")
-    has_order = variable.is_ordered or len(variable.categories) <= 2
-    if not has_order and (trend != "flat" or between is not None):
+    if not variable.has_order and (trend != "flat" or between is not None):
         raise ValueError(
             f"The categories of {variable.name!r} have no order, so it can only be made flat as a "
             "whole. Give points for single categories."

@@ -10,9 +10,15 @@ from rashowidgets.additive.search.run import MAX_MODELS, AdditiveRun
 from rashowidgets.additive.settings import AdditiveSettings
 from rashowidgets.models import Origin
 from rashowidgets.models.origin import refit_with
-from rashowidgets.models.search import Search, SearchClassifier, SearchRegressor
+from rashowidgets.models.search import (
+    ENDINGS,
+    Search,
+    SearchClassifier,
+    SearchRegressor,
+    run_until_stopped,
+)
 from rashowidgets.runtime.blas import one_blas_thread
-from rashowidgets.runtime.job import Job, Stopped
+from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import notify
 from rashowidgets.solvers.glm.families import (
     GAUSSIAN,
@@ -27,7 +33,6 @@ from rashowidgets.table import Table
 NOT_EXHAUSTIVE = "The search is not exhaustive: other choices of variables may be as good."
 FULL = f"It found more than {MAX_MODELS} good models, and kept {MAX_MODELS}."
 _ERRORS = {GAUSSIAN: "mean squared error", POISSON: "Poisson deviance"}
-_ENDINGS = {"time_limit": "reached its time_limit", "interrupted": "was interrupted"}
 
 _SETTINGS = """max_size : int, optional
         The most variables in one model. By default, as many as earn their place.
@@ -111,13 +116,10 @@ class AdditiveSearch(Search):
 
 def _finish(run: AdditiveRun, time_limit: float | None) -> list[str]:
     """Say why the search stopped early, if it did."""
-    try:
-        with Job(time_limit):
-            run.finish()
-    except (Stopped, KeyboardInterrupt) as stop:
-        ending = _ENDINGS.get(getattr(stop, "reason", "interrupted"), "was cancelled")
-        return [f"The search {ending}, so these are only the models that it had found by then."]
-    return []
+    if (reason := run_until_stopped(run.finish, time_limit)) is None:
+        return []
+    ending = ENDINGS[reason]
+    return [f"The search {ending}, so these are only the models that it had found by then."]
 
 
 class AdditiveClassifier(SearchClassifier, AdditiveSearch):

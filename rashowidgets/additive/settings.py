@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import inf
-from numbers import Real
 from typing import Any
 
 from rashowidgets.additive.solver.terms import MAX_LEVELS
+from rashowidgets.models.settings import read_epsilon, read_monotone
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import LimitError, name_some, plural
@@ -45,7 +44,7 @@ class AdditiveSettings:
         kept = (table.schema.variables[column] for column in keep)
         if empty := [v.name for v in kept if v.is_categorical and not v.categories]:
             raise ValueError(f"keep names {name_some(empty)}, which has no values. Leave it out.")
-        max_size, max_pairs, epsilon = len(table.schema.names), _DEFAULT_PAIRS, search.epsilon
+        max_size, max_pairs = len(table.schema.names), _DEFAULT_PAIRS
         if search.max_size is not None:
             max_size = min(require_count("max_size", search.max_size), max_size)
         if len(keep) > max_size:
@@ -55,15 +54,13 @@ class AdditiveSettings:
             )
         if search.max_pairs is not None:
             max_pairs = require_count("max_pairs", search.max_pairs, least=0, most=MAX_PAIRS)
-        if epsilon is not None and not (isinstance(epsilon, Real) and 0 <= float(epsilon) < inf):
-            raise ValueError(f"epsilon must be a number, 0 or more, or None, not {epsilon!r}.")
         return cls(
             family,
             max_size,
             max_pairs if max_size > 1 else 0,
             keep,
             _read_monotone(search.monotone, table, family),
-            None if epsilon is None else float(epsilon),
+            read_epsilon(search.epsilon),
             read_seed(search.random_state),
             search.n_jobs,
         )
@@ -93,25 +90,13 @@ def _check_table(table: Table, family: Family) -> None:
 
 
 def _read_monotone(monotone: Any, table: Table, family: Family) -> dict[int, int]:
-    if monotone is None:
-        return {}
-    if not isinstance(monotone, Mapping):
-        raise ValueError(f"monotone must be a dict such as {{'age': 1}}, not {monotone!r}.")
-    signs: dict[int, int] = {}
-    for name, sign in monotone.items():
-        if not isinstance(sign, Real) or sign not in (-1, 0, 1):
-            raise ValueError(f"monotone[{name!r}] must be 1 (rising), -1 or 0, not {sign!r}.")
-        if name in table.left_out:  # it has no effect, which is monotone
-            continue
-        (column,) = table.schema.columns([name])
-        variable = table.schema.variables[column]
-        has_order = variable.is_ordered or len(variable.categories) <= 2
-        if sign and not (has_order and len(variable.categories) <= MAX_LEVELS):
+    signs = read_monotone(monotone, table)
+    for variable in (table.schema.variables[column] for column in signs):
+        if not (variable.has_order and len(variable.categories) <= MAX_LEVELS):
             raise ValueError(
-                f"monotone names {name!r}, whose categories have no order. Make it a number, or "
-                f"an ordered pd.Categorical of at most {MAX_LEVELS} levels."
+                f"monotone names {variable.name!r}, whose categories have no order. Make it a "
+                f"number, or an ordered pd.Categorical of at most {MAX_LEVELS} levels."
             )
-        signs |= {column: int(float(sign))} if sign else {}
     if signs and family.n_outputs > 1:
         raise ValueError(
             "monotone needs two classes or a quantity: with more classes, no one probability is "

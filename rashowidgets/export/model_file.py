@@ -18,7 +18,7 @@ from rashowidgets.export.values import Value, from_value, to_value
 from rashowidgets.models import ListedModelSet, Model, ModelSet, Origin
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import LimitError
-from rashowidgets.runtime.writing import replacing
+from rashowidgets.runtime.writing import save_text
 from rashowidgets.table import Schema, Table, Variable
 from rashowidgets.table.schema import ProductSchema, factors_of
 from rashowidgets.table.text import Notation
@@ -97,10 +97,7 @@ def save(model: Model | ModelSet, path: str | os.PathLike[str]) -> Path:
     ...     rw.load(rw.save(model, f"{folder}/model.json")).variables
     ('bmi', 'ltg')
     """
-    text = to_json(model)
-    with replacing(Path(path)) as draft:
-        draft.write_text(text, encoding="utf-8")
-    return Path(path)
+    return save_text(path, to_json(model))
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.models.model import Model
-from rashowidgets.solvers.glm.families import POISSON, Family
+from rashowidgets.solvers.glm.families import Family
 from rashowidgets.table import Rows, Schema
 
 _located: WeakKeyDictionary[Rows, dict] = WeakKeyDictionary()
@@ -135,10 +135,6 @@ class AdditiveModel(Model):
         """The pairs of variables that have a shape together."""
         names = self.schema.names
         return tuple(tuple(names[c] for c in s.columns) for s in self.shapes if len(s.knots) > 1)
-
-    @property
-    def takes_offset(self) -> bool:
-        return self.family.code == POISSON
 
     def linear_predictor(self, rows: Rows) -> np.ndarray:
         """Rows x outputs, before the link.

@@ -150,8 +150,7 @@ class Model(FittedEstimator, Shipping, ABC):
         ndarray
             Labels, or values for regression.
         """
-        decided = self.decide(self.exposed_rows(X, offset))
-        return decided if self.schema.classes is None else self.schema.classes[decided]
+        return self.schema.decode_target(self.decide(self.exposed_rows(X, offset)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class.

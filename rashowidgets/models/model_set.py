@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from random import Random
-from typing import Any, overload
+from typing import Any, Self, overload
 
 import numpy as np
 import pandas as pd
@@ -314,7 +314,7 @@ class ListedModelSet(ModelSet):
         self._known_uses: sparse.csr_array | None = None
 
     @classmethod
-    def from_models(cls, origin: Origin, models: Iterable[Model]) -> "ListedModelSet":
+    def from_models(cls, origin: Origin, models: Iterable[Model]) -> Self:
         """A set of fitted models, which are put in order of merit; ties keep their order.
 
         :meta private:

@@ -1,6 +1,6 @@
 """What the scikit-learn estimators of all searches share."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from inspect import signature
 from typing import Any
 
@@ -12,11 +12,29 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from rashowidgets.models.model_set import ModelSet
 from rashowidgets.models.validation import refits
 from rashowidgets.models.validation.folds import lists_folds
+from rashowidgets.runtime.job import Job, Reason, Stopped
 from rashowidgets.runtime.notices import name_some
 from rashowidgets.table import Rows, Table
 from rashowidgets.table.table import Task
 
 _OF_ROWS = ("X", "y", "groups", "sample_weight", "offset")
+ENDINGS: dict[Reason, str] = {
+    "time_limit": "reached its time_limit",
+    "interrupted": "was interrupted",
+    "cancelled": "was cancelled",
+}
+
+
+def run_until_stopped(work: Callable[[], object], time_limit: float | None) -> Reason | None:
+    """Run a search that keeps what it has found, and say why it stopped if it did so early."""
+    try:
+        with Job(time_limit):
+            work()
+    except Stopped as stop:
+        return stop.reason
+    except KeyboardInterrupt:
+        return "interrupted"
+    return None
 
 
 class Search(BaseEstimator):

@@ -21,7 +21,7 @@ from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import plural
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.table import Rows
-from rashowidgets.table.weights import are_counts, subset
+from rashowidgets.table.weights import are_counts, evenly_by_weight, subset
 
 Loss = Literal["error", "brier"]
 
@@ -288,7 +288,5 @@ class Evidence:
 
 
 def draw_by_weight(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Positions in random order, each as nearly as often as its weight asks (systematic)."""
-    reached = weights.cumsum()
-    marks = (np.arange(count) + rng.random()) * (reached[-1] / count)
-    return rng.permutation(reached[:-1].searchsorted(marks, "right"))
+    """`evenly_by_weight`, from a random start and in random order."""
+    return rng.permutation(evenly_by_weight(weights, count, rng.random()))

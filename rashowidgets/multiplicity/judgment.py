@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import Model
+from rashowidgets.models.intervals import Z, wilson
 from rashowidgets.multiplicity.evidence import Evidence
 from rashowidgets.multiplicity.groups import Groups
-from rashowidgets.multiplicity.intervals import Z, wilson
 from rashowidgets.multiplicity.listing import Listing
 from rashowidgets.runtime.notices import LimitError, plural
 

@@ -9,7 +9,8 @@ from rashowidgets.multiplicity.fairness import rates
 from rashowidgets.multiplicity.fairness.impact import favorable_class
 from rashowidgets.multiplicity.groups import UNNAMED
 from rashowidgets.multiplicity.measures import AuditMeasures
-from rashowidgets.runtime.notices import amount, name_some, percent, plural
+from rashowidgets.runtime.notices import name_some, percent, plural
+from rashowidgets.runtime.words import amount, capitalized
 
 
 def basis(measure: str, is_exact: bool, scope: str) -> str:
@@ -127,7 +128,7 @@ def usage(report: AuditMeasures) -> str:
 def _claims(claims: dict[str, pd.Series]) -> str:
     named = ((claim, chosen.index[chosen]) for claim, chosen in claims.items())
     text = "; ".join(f"{claim} {name_some(names, 5)}" for claim, names in named if len(names))
-    return text and f"{text[0].upper()}{text[1:]}."
+    return text and f"{capitalized(text)}."
 
 
 def without_probabilities(report: AuditMeasures) -> str:

@@ -14,7 +14,7 @@ from rashowidgets.models.summaries import best_part, held_out_error_name, held_o
 from rashowidgets.plots import style
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Line, Mark, Points, Rule
-from rashowidgets.runtime.words import number
+from rashowidgets.runtime.words import capitalized, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,10 +24,6 @@ MAX_DOTS = 150_000
 MAX_TIED_DOTS = 40  # for each size and error, in a set of more than MAX_DOTS models
 MAX_TESTED = 1000
 _GOLDEN = (5**0.5 - 1) / 2
-
-
-def capitalized(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def error_title(origin: Origin) -> str:

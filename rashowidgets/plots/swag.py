@@ -13,7 +13,7 @@ from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Bars, Line, Mark, Points, Rule
 from rashowidgets.plots.validation import shares_axes, validated_marks
 from rashowidgets.runtime.notices import percent
-from rashowidgets.runtime.words import number
+from rashowidgets.runtime.words import capitalized, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -146,7 +146,7 @@ def front_chart(front: ModelSet, others: ModelSet | None) -> Chart:
     if others is not None:
         rest = others.to_frame()
         marks.insert(0, Points(rest["cost"], rest["error"], 2.5, opacity=0.5, label="Matching"))
-    up = Axis(errors.capitalized(front.origin.error_name))
+    up = Axis(capitalized(front.origin.error_name))
     return Chart(Axis("Cost of the variables"), up, marks)
 
 

@@ -10,6 +10,7 @@ from rashowidgets.models import Origin
 from rashowidgets.plots import errors
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Line, Mark, Ranges
+from rashowidgets.runtime.words import capitalized
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +41,7 @@ def validated_marks(validated: pd.DataFrame) -> list[Mark]:
 
 
 def validated_chart(validated: pd.DataFrame) -> Chart:
-    up = Axis(errors.capitalized(validated.attrs["error_name"]))
+    up = Axis(capitalized(validated.attrs["error_name"]))
     return Chart(Axis("Number of variables", integer=True), up, validated_marks(validated))
 
 

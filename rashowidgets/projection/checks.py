@@ -11,6 +11,7 @@ from rashowidgets.projection.selection.projector import Projector
 from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.solvers.glm.families import LOGISTIC, POISSON, Univariate
 from rashowidgets.table import Table
+from rashowidgets.table.weights import evenly_by_weight
 
 N_RESAMPLES = 2000
 N_REPLICATES = 200
@@ -46,8 +47,8 @@ class Replication(NamedTuple):
     @classmethod
     def of(cls, model: ProjectedModel, table: Table) -> "Replication":
         if table.weights is not None:  # rows come up as often as they weigh
-            ends, count = table.weights.cumsum(), min(round(table.n_effective), MAX_CHECKED_ROWS)
-            table = table.take(ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1]))
+            count = min(round(table.n_effective), MAX_CHECKED_ROWS)
+            table = table.take(evenly_by_weight(table.weights, count))
         elif len(table) > MAX_CHECKED_ROWS:
             table = table.take(some_rows(len(table), MAX_CHECKED_ROWS))
         rows = table.rows()

@@ -5,6 +5,7 @@ Views look their labels up here, so a word of the glossary is explained on hover
 
 import datetime
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,34 @@ def number(value: Any, spec: str = ".3g") -> str:
     return np.format_float_positional(float(text), sign=is_signed)
 
 
+def amount(value: float) -> str:
+    """Three digits, or all the whole ones.
+
+    Examples
+    --------
+    >>> amount(0.12345), amount(12345.6), amount(0.0000261)
+    ('0.123', '12,346', '0.0000261')
+    """
+    return number(value, ",.0f" if 999.5 <= abs(value) < _PLAIN_RANGE[1] else ".3g")
+
+
+def capitalized(text: str) -> str:
+    """Unlike ``str.capitalize``, it leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def list_some(texts: Sequence[object], most: int) -> str:
+    """Like `name_some`, without the quotes.
+
+    Examples
+    --------
+    >>> list_some(["a", "b", "c", "d"], 2)
+    'a, b and 2 more'
+    """
+    shown = ", ".join(map(str, texts[:most]))
+    return f"{shown} and {len(texts) - most:,} more" if len(texts) > most else shown
+
+
 def value_text(value: Any, missing: str = "missing") -> str:
     """Any one cell of a user's table.
 
@@ -123,5 +152,5 @@ def value_text(value: Any, missing: str = "missing") -> str:
         clock = f" {moment:%H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
         return f"{moment.date()}{clock}"
     if isinstance(value, float | np.floating):
-        return number(value, ",.0f" if 999.5 <= abs(float(value)) < _PLAIN_RANGE[1] else ".3g")
+        return amount(float(value))
     return str(value)

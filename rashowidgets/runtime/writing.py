@@ -1,5 +1,6 @@
 """Writing a file so that a failure costs nothing."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,3 +19,9 @@ def replacing(path: Path) -> Iterator[Path]:
         draft = Path(folder) / path.name
         yield draft
         draft.replace(path)
+
+
+def save_text(path: str | os.PathLike[str], text: str) -> Path:
+    with replacing(Path(path)) as draft:
+        draft.write_text(text, encoding="utf-8")
+    return Path(path)

@@ -20,6 +20,12 @@ class Beam:
         self.levels: dict[int, Candidates] = {}
         self._extended = np.empty(0, np.int64)
 
+    def finish(self, max_size: int) -> None:
+        while self.size < max_size:
+            self.grow()
+        for _ in range(SWAP_ROUNDS):
+            self.swap()
+
     def grow(self) -> None:
         """Add a rule to the best sets of the largest size so far."""
         if not self.size:

@@ -1,17 +1,18 @@
 """The scikit-learn estimator."""
 
+import math
 import time
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from numbers import Real
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from rashowidgets.models import Origin
 from rashowidgets.models.origin import refit_with
 from rashowidgets.models.score import RiskScore
-from rashowidgets.models.search import SearchClassifier
+from rashowidgets.models.search import ENDINGS, SearchClassifier, run_until_stopped
+from rashowidgets.models.settings import read_epsilon, read_monotone
 from rashowidgets.runtime.blas import one_blas_thread
 from rashowidgets.runtime.checks import read_seed, require_count
-from rashowidgets.runtime.job import Job, Reason, Stopped
+from rashowidgets.runtime.job import Job, Reason
 from rashowidgets.runtime.notices import LimitError, notify, plural
 from rashowidgets.scores.beam import SWAP_ROUNDS, Beam
 from rashowidgets.scores.pool import Entry, choose_pool
@@ -22,7 +23,6 @@ from rashowidgets.table import Schema, Table
 
 MAX_SIZE, MAX_POINTS, MAX_CUTS, MAX_MODELS = 10, 100, 255, 10_000
 NOT_EXHAUSTIVE = "The search is not exhaustive: other scores may be as good."
-_ENDINGS = {"time_limit": "reached its time_limit"}
 
 
 class RiskScoreClassifier(SearchClassifier):
@@ -134,13 +134,13 @@ class RiskScoreClassifier(SearchClassifier):
             started = time.monotonic()
             job.stage("Searching for scores", self.max_size + SWAP_ROUNDS)
             cuts = {} if self.cuts is None else self.cuts
-            monotone = {} if self.monotone is None else self.monotone
             self.rules_, notes = choose_rules(table, self.n_cuts, cuts, kept)
-            problem = Problem(table, self.rules_, rule_signs(table, self.rules_, monotone), kept)
+            signs = rule_signs(table, self.rules_, read_monotone(self.monotone, table))
+            problem = Problem(table, self.rules_, signs, kept)
             beam = Beam(problem, self.n_jobs)
             if reason := self._search(beam, time.monotonic() - started):
                 notes.append(
-                    f"The search {_ENDINGS.get(reason, f'was {reason}')}, with scores of up to "
+                    f"The search {ENDINGS[reason]}, with scores of up to "
                     f"{plural(beam.size, 'rule')}."
                 )
             pool = choose_pool(problem, beam.levels, self.max_points, self.epsilon, self.max_models)
@@ -155,7 +155,7 @@ class RiskScoreClassifier(SearchClassifier):
             refit=refit_with(self),
         )
         models = [self._model(table.schema, score) for score in pool.scores]
-        self.models_ = cast(ScoreSet, ScoreSet.from_models(origin, models))
+        self.models_ = ScoreSet.from_models(origin, models)
         self.epsilon_ = pool.epsilon
         return self
 
@@ -164,17 +164,8 @@ class RiskScoreClassifier(SearchClassifier):
         # Without these sizes there is no score at all. The first of them also compiles.
         for _ in range(len(beam.problem.kept) or 1):
             beam.grow()
-        try:
-            with Job(None if self.time_limit is None else max(self.time_limit - spent, 0)):
-                while beam.size < self.max_size:
-                    beam.grow()
-                for _ in range(SWAP_ROUNDS):
-                    beam.swap()
-        except Stopped as stop:
-            return stop.reason
-        except KeyboardInterrupt:
-            return "interrupted"
-        return None
+        left = None if self.time_limit is None else max(self.time_limit - spent, 0)
+        return run_until_stopped(lambda: beam.finish(self.max_size), left)
 
     def _model(self, schema: Schema, score: Entry) -> RiskScore:
         rules = [self.rules_[rule] for rule in score.rules]
@@ -186,8 +177,7 @@ class RiskScoreClassifier(SearchClassifier):
         require_count("max_models", self.max_models, most=MAX_MODELS)
         if self.n_cuts is not None:
             require_count("n_cuts", self.n_cuts, most=MAX_CUTS)
-        if not (self.epsilon is None or (isinstance(self.epsilon, Real) and self.epsilon >= 0)):
-            raise ValueError(f"epsilon must be None or a number, 0 or more, not {self.epsilon!r}.")
+        read_epsilon(self.epsilon, most=math.inf)
         read_seed(self.random_state)
         Job(self.time_limit)  # which refuses a bad one
 

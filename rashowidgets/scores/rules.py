@@ -109,22 +109,14 @@ def _strongest(rules: list[Split], strengths: np.ndarray, fixed: set[int], most:
     return Splits(rules[at] for at in np.sort(chosen))
 
 
-def rule_signs(table: Table, rules: Splits, monotone: Mapping[Hashable, int]) -> np.ndarray:
+def rule_signs(table: Table, rules: Splits, monotone: Mapping[int, int]) -> np.ndarray:
     """The sign that each rule's points must have, or 0 where both will do."""
-    if not isinstance(monotone, Mapping):
-        raise ValueError("monotone must map column names to 1 or -1, as in {'age': 1}.")
-    directions = dict(zip(table.schema.columns(monotone), monotone.values(), strict=True))
-    for column, direction in directions.items():
+    for column in monotone:
         variable = table.schema.variables[column]
-        if np.ndim(direction) or direction not in (-1, 0, 1):
-            raise ValueError(
-                f"monotone gives {direction!r} for {variable.name!r}. Use 1 for a risk that only "
-                "rises with it, or -1 for one that only falls."
-            )
-        if direction and variable.is_categorical and not variable.is_ordered:
+        if variable.is_categorical and not variable.is_ordered:
             raise ValueError(
                 f"monotone names {variable.name!r}, whose categories have no order. Make it an "
                 "ordered Categorical, or take it out."
             )
     sides = [0 if math.isnan(r.low) else -1 if r.low == -math.inf else 1 for r in rules]
-    return np.array([directions.get(rule.column, 0) for rule in rules], np.int64) * sides
+    return np.array([monotone.get(rule.column, 0) for rule in rules], np.int64) * sides

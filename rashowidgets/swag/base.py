@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rashowidgets.models import ListedModelSet, Model, ModelSet, Origin
 from rashowidgets.models.origin import refit_with
-from rashowidgets.models.search import Search
+from rashowidgets.models.search import Search, run_until_stopped
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.notices import notify
@@ -90,7 +90,7 @@ class BaseSwag(Search):
                 first = stepwise.first_candidates()
                 with running.needed(plan.evaluator, first, clock.left, "each variable"):
                     stepwise.advance()
-            self.stopped_ = running.run(stepwise, clock.left)
+            self.stopped_ = run_until_stopped(stepwise.finish, clock.left)
         self._plan = plan
         self._publish(stepwise, FinalSetRule(self.delta, self.theta, reference, baseline), given)
         self.fit_seconds_ = clock.seconds

@@ -68,8 +68,7 @@ class Scoring(Measure):
     ) -> np.ndarray:
         if self.measure is None:
             return super().by_part(models, rows, truth, parts, weights)
-        classes = rows.schema.classes
-        y = truth if classes is None else classes[truth.astype(int)]
+        y = rows.schema.decode_target(truth)
         weights = rows.weights if weights is None else weights
         return np.array([self._scored(*_estimator_of(m, rows), y, parts, weights) for m in models])
 

@@ -72,6 +72,10 @@ class Schema:
         """Class codes or values for the rows of ``index``, as floats with NaN where missing."""
         return encode_like(y, index, self.classes)
 
+    def decode_target(self, codes: np.ndarray) -> np.ndarray:
+        """The classes behind codes. A quantity is itself."""
+        return codes if self.classes is None else self.classes[codes.astype(np.intp, copy=False)]
+
     def decode(self, values: np.ndarray, columns: Sequence[int] | None = None) -> pd.DataFrame:
         """A tidy frame (floats, booleans, dates, categories) from encoded values."""
         variables = self.variables if columns is None else [self.variables[c] for c in columns]

@@ -84,7 +84,7 @@ class Table:
         With a target and no ``groups``, copies and the rows of a subject become groups.
         """
         frame = as_frame(X)
-        _check_shape(frame)
+        check_shape(frame)
         keep = as_names(keep)
         if unknown := [name for name in keep if name not in frame.columns]:
             raise ValueError(f"keep names {name_some(unknown)}, which is not a column of X.")
@@ -188,7 +188,7 @@ class Table:
     @property
     def labels(self) -> np.ndarray:
         """The target in the user's terms."""
-        return self.y if self.schema.classes is None else self.schema.classes[self.y]
+        return self.schema.decode_target(self.y)
 
     def rows(self) -> Rows:
         """The training rows, in the form that models predict on."""
@@ -210,7 +210,7 @@ class Table:
         )
 
 
-def _check_shape(frame: pd.DataFrame) -> None:
+def check_shape(frame: pd.DataFrame) -> None:
     if not len(frame):
         raise ValueError("The table has no rows.")
     if not frame.shape[1]:

@@ -46,6 +46,11 @@ class Variable:
     def is_categorical(self) -> bool:
         return self.kind == "categorical"
 
+    @property
+    def has_order(self) -> bool:
+        """Whether an effect can rise along it. Two categories have the order of their codes."""
+        return self.is_ordered or len(self.categories) <= 2
+
     def encode(self, column: pd.Series) -> np.ndarray:
         if self.is_categorical:
             return self._category_codes(column)

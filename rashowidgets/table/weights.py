@@ -93,6 +93,12 @@ def weighted_quantiles(values: np.ndarray, levels: Any, weights: np.ndarray) -> 
     return (values[order[lower]] + values[order[upper]]) / 2
 
 
+def evenly_by_weight(weights: np.ndarray, count: int, start: float = 0.5) -> np.ndarray:
+    """Rising positions, each as nearly as often as its weight asks: a systematic sample."""
+    reached = weights.cumsum()
+    return reached[:-1].searchsorted((np.arange(count) + start) / count * reached[-1])
+
+
 def weighted_std(values: np.ndarray, weights: np.ndarray | None) -> Any:
     """Along the first axis, as that of the repeated values."""
     if weights is None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
+from rashowidgets.models.intervals import t_value, wilson
 from rashowidgets.models.tree import BaseTree, Training
 from rashowidgets.models.tree.shape import all_of
 from rashowidgets.splits.bits import as_flags
@@ -15,8 +15,6 @@ from rashowidgets.table.weights import effective_rows, mean_and_se
 from rashowidgets.trees.graph.and_or import BRANCH, PARENT
 from rashowidgets.trees.graph.patterns import leaf_keys
 from rashowidgets.trees.subset import TreeSubset
-
-_Z = 1.959964  # of a 95% interval
 
 
 def _commonest(trees: TreeSubset, k: int) -> Iterator[tuple[float, np.ndarray, tuple[int, ...]]]:
@@ -86,10 +84,6 @@ def _on_test_rows(tests: list, rows: Rows, truth: np.ndarray, label: int | None)
     mean = low = high = np.nan
     if n := effective_rows(weights):
         mean, se = mean_and_se(truth[inside] if label is None else truth[inside] == label, weights)
-        if label is None:
-            middle, reach = mean, se * stats.t.ppf(0.975, max(n - 1, 1))
-        else:  # Wilson's interval
-            middle = (n * mean + _Z**2 / 2) / (n + _Z**2)
-            reach = _Z * np.sqrt(n * max(mean * (1 - mean), 0) + _Z**2 / 4) / (n + _Z**2)
-        low, high = min(middle - reach, mean), max(middle + reach, mean)
+        reach = se * t_value(n)
+        low, high = (mean - reach, mean + reach) if label is None else wilson(mean, n)
     return {"test_rows": len(weights), "test_outcome": mean, "low": low, "high": high}

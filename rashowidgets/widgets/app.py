@@ -14,6 +14,7 @@ import ipywidgets
 
 from rashowidgets.runtime.job import Stopped
 from rashowidgets.runtime.notices import name_some
+from rashowidgets.runtime.writing import save_text
 from rashowidgets.widgets.layout import Row, close_all, walk
 from rashowidgets.widgets.saving.outputs import current_request, is_attended
 from rashowidgets.widgets.saving.picture import SavedPicture, app_figure
@@ -296,8 +297,7 @@ class App(ipywidgets.Box):
         Path
             The file.
         """
-        Path(path).write_text(self._report(row_labels), encoding="utf-8")
-        return Path(path)
+        return save_text(path, self._report(row_labels))
 
     def close(self) -> None:
         """Stop the work and close every widget inside."""

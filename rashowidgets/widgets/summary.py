@@ -3,8 +3,9 @@
 from rashowidgets.models import ModelSet
 from rashowidgets.models.estimators.stored import StoredModel
 from rashowidgets.models.summaries import jaccard
-from rashowidgets.plots.errors import capitalized, error_format
+from rashowidgets.plots.errors import error_format
 from rashowidgets.runtime.notices import percent, plural
+from rashowidgets.runtime.words import capitalized
 from rashowidgets.widgets import leaks
 from rashowidgets.widgets.selection import Counts
 

@@ -3,7 +3,8 @@ import pytest
 
 from rashowidgets.runtime.arrays import aligned_zeros
 from rashowidgets.runtime.checks import read_seed
-from rashowidgets.runtime.notices import amount, percent
+from rashowidgets.runtime.notices import percent
+from rashowidgets.runtime.words import amount
 
 
 def test_a_share_is_never_rounded_to_none_or_all():

@@ -184,6 +184,13 @@ def test_without_a_useful_rule_the_score_is_the_base_rate(settings):
     assert score.risks.values.tolist() == [[0, pytest.approx(0.25, abs=0.005)]]
 
 
+def test_monotone_may_name_a_column_that_is_constant_in_these_rows(loans):
+    X, y = loans
+    search = rw.RiskScoreClassifier(max_size=1, monotone={"Visits": 1})
+    with pytest.warns(rw.Notice, match="Visits"):
+        assert search.fit(X.assign(Visits=0), y).models_[0].size == 1
+
+
 def test_whole_weights_are_repeated_rows_and_survey_weights_have_no_scale(loans):
     X, y = loans
     weights = np.random.default_rng(0).integers(0, 4, len(X))
@@ -223,8 +230,8 @@ def test_too_many_rules_are_screened_aloud(loans, monkeypatch):
         ({"max_size": 11}, "max_size.*1 to 10"),
         ({"max_points": 0}, "max_points"),
         ({"epsilon": -1}, "epsilon"),
-        ({"monotone": ["Age"]}, "monotone must map"),
-        ({"monotone": {"Age": "up"}}, "'up' for 'Age'"),
+        ({"monotone": ["Age"]}, "monotone must be a dict"),
+        ({"monotone": {"Age": "up"}}, r"monotone\['Age'\].*'up'"),
         ({"monotone": {"Home": 1}}, "no order"),
         ({"monotone": {"Height": 1}}, "no variable 'Height'"),
         ({"keep": ["Age", "Home"], "max_size": 1}, "more rules than max_size"),

@@ -13,10 +13,10 @@ from sklearn.metrics import brier_score_loss, zero_one_loss
 
 import rashowidgets as rw
 from rashowidgets import plots
-from rashowidgets.plots.errors import capitalized
 from rashowidgets.plots.trees.drawing import lay_out
 from rashowidgets.plots.trees.sets import pattern_groups
 from rashowidgets.runtime.notices import LimitError, percent
+from rashowidgets.runtime.words import capitalized
 from rashowidgets.widgets.audit import AuditPanel
 from rashowidgets.widgets.launcher.form import SearchForm
 from rashowidgets.widgets.layout import walk

@@ -16,7 +16,7 @@ from rashowidgets.export.formula import Equation, Points, Question, Slope, Term,
 from rashowidgets.export.restored import as_shape
 from rashowidgets.models import Model
 from rashowidgets.models.additive import Knots
-from rashowidgets.runtime.notices import amount
+from rashowidgets.runtime.words import amount
 from rashowidgets.table import Variable
 from rashowidgets.table.schema import factors_of
 

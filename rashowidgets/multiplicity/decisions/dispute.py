@@ -70,7 +70,7 @@ def dispute(
     pushes.insert(0, "value", [_cell_text(row, column) for column in columns])
     verdicts = pd.DataFrame(
         {
-            "prediction": decided if classes is None else classes[decided],
+            "prediction": schema.decode_target(decided),
             "score": np.where(lacks, np.nan, [_mean_score(m, row, output) for m in models]),
             "error": evidence.errors(models),
             "variables": [model.variables for model in models],

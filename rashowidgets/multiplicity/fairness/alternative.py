@@ -17,7 +17,8 @@ from rashowidgets.multiplicity.fairness.search import FairerSearch, Trial
 from rashowidgets.multiplicity.groups import UNNAMED
 from rashowidgets.multiplicity.lazy import lazy
 from rashowidgets.multiplicity.listing import Listing
-from rashowidgets.runtime.notices import amount, name_some, percent, plural
+from rashowidgets.runtime.notices import name_some, percent, plural
+from rashowidgets.runtime.words import amount
 
 _REJECTIONS = {
     verdicts.OTHER_RATE: "could not match that rate",

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.models import Model
+from rashowidgets.models.intervals import t_value
 from rashowidgets.multiplicity.cutoffs import Probabilities
 from rashowidgets.multiplicity.fairness.paired import GroupMeans
 from rashowidgets.multiplicity.fairness.search import FairerSearch, Trial
-from rashowidgets.multiplicity.intervals import t_value
 from rashowidgets.multiplicity.variables.importance import shuffles, variable_index
 from rashowidgets.multiplicity.variables.swaps import swap_cells
 from rashowidgets.runtime.job import current_job

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from rashowidgets.models.intervals import wilson
 from rashowidgets.multiplicity.evidence import Evidence
 from rashowidgets.multiplicity.groups import Groups
-from rashowidgets.multiplicity.intervals import wilson
 
 
 def favorable_class(evidence: Evidence) -> int | None:

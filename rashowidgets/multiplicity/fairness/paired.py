@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rashowidgets.multiplicity.intervals import t_value
+from rashowidgets.models.intervals import t_value
 
 
 class Change(NamedTuple):

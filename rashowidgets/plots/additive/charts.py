@@ -81,7 +81,9 @@ class ShapeCharts:
             "name": str(ruler.variable.name),
             "curve": None if ruler.is_discrete else along(np.unique(points)),
             "stops": along(stops) | {"texts": list(map(ruler.text, stops))},
-            "ordered": int((stops >= before.knots[0].points[0]).sum()) if ruler.has_order else 0,
+            "ordered": int((stops >= before.knots[0].points[0]).sum())
+            if ruler.variable.has_order
+            else 0,
             "pins": np.flatnonzero(
                 np.isin(ruler.place(stops), ruler.place(np.concatenate([[], *pins])))
             ).tolist(),

@@ -30,7 +30,6 @@ class Ruler:
         self._cells, self._weights = rows.values[:, knots.column], rows.weights
         self._knots, points = knots, knots.points
         self.is_discrete = knots.is_categorical or len(points) < 3
-        self.has_order = variable.is_ordered or len(variable.categories) <= 2
         self.is_by_rank = False
         extra = [UNSEEN] * bool(model.with_rows().mass(knots)[-1] > 0)
         extra += [np.nan] * bool(variable.n_missing)

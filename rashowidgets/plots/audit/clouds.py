@@ -12,7 +12,7 @@ from rashowidgets.multiplicity import AuditReport
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Mark, Points
 from rashowidgets.plots.style import Color, caption
-from rashowidgets.runtime.words import number
+from rashowidgets.runtime.words import list_some, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,10 +22,8 @@ _MAX_TIPS = 300
 
 def describe(model: Model) -> str:
     """A model in a few words: its name, or its variables."""
-    names = [str(name) for name in model.variables]
-    most = 6 if len(names) > 7 else 7
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return str(getattr(model, "name", ", ".join(names[:most]) + more or "No variable"))
+    names = list_some(model.variables, 6 if len(model.variables) > 7 else 7)
+    return str(getattr(model, "name", names or "No variable"))
 
 
 def dots(

@@ -12,7 +12,8 @@ from rashowidgets.multiplicity.fairness.rates import MEASURES
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Mark, Points, Ranges, Rule
 from rashowidgets.plots.style import Color
-from rashowidgets.runtime.notices import amount, percent
+from rashowidgets.runtime.notices import percent
+from rashowidgets.runtime.words import amount
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

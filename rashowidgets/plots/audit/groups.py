@@ -11,9 +11,9 @@ from rashowidgets.multiplicity import AuditReport
 from rashowidgets.multiplicity.fairness.rates import MEASURES, gaps
 from rashowidgets.plots.audit.clouds import dots, in_focus, scoped
 from rashowidgets.plots.chart import Axis, Chart
-from rashowidgets.plots.errors import capitalized
 from rashowidgets.plots.marks import Points
 from rashowidgets.runtime.notices import name_some
+from rashowidgets.runtime.words import capitalized
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

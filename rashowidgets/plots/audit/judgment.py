@@ -12,8 +12,8 @@ from rashowidgets.multiplicity import Judgment
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Band, Line, Mark, Points, Ranges
 from rashowidgets.plots.style import Color, caption
-from rashowidgets.runtime.notices import amount, name_some, percent
-from rashowidgets.runtime.words import value_text
+from rashowidgets.runtime.notices import name_some, percent
+from rashowidgets.runtime.words import amount, value_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,9 +11,9 @@ import numpy as np
 from rashowidgets.multiplicity import SideBySide
 from rashowidgets.plots.audit.clouds import describe
 from rashowidgets.plots.chart import Axis, Chart
-from rashowidgets.plots.errors import capitalized
 from rashowidgets.plots.marks import Bars, Mark, Points
-from rashowidgets.runtime.notices import amount, percent
+from rashowidgets.runtime.notices import percent
+from rashowidgets.runtime.words import amount, capitalized
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

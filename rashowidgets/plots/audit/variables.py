@@ -17,8 +17,8 @@ from rashowidgets.plots.audit.clouds import dots, in_focus, scoped
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Band, Bars, Line, Mark, Points, Ranges, Rule
 from rashowidgets.plots.style import Color
-from rashowidgets.runtime.notices import amount, percent
-from rashowidgets.runtime.words import number
+from rashowidgets.runtime.notices import percent
+from rashowidgets.runtime.words import amount, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

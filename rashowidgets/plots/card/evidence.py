@@ -69,8 +69,12 @@ def _held_out(model: Model, test: Any, cutoff: float | None, models: Any) -> Car
     baseline = None
     if model.origin is not None and model.origin.is_training_table:
         baseline = measure.error(NoVariable(model.origin.table), rows, truth)
-    y = truth if model.schema.classes is None else model.schema.classes[truth.astype(np.intp)]
-    settings = {"cutoff": cutoff, "sample_weight": rows.weights, "offset": rows.offset}
+    y = model.schema.decode_target(truth)
+    settings: dict[str, Any] = {
+        "cutoff": cutoff,
+        "sample_weight": rows.weights,
+        "offset": rows.offset,
+    }
     unseen = audit(_alone(model), rows.frame, y, **settings)
     rivals = _audit_rivals(model, models, rows.frame, y, **settings)
     method = f"Measured on {plural(len(truth), 'held-out row')}."

@@ -16,8 +16,8 @@ from rashowidgets.plots.card.markup import picture, section, side_by_side, table
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Line, Mark, Ranges
 from rashowidgets.runtime.notices import percent, plural
-from rashowidgets.runtime.words import number, value_text
-from rashowidgets.runtime.writing import replacing
+from rashowidgets.runtime.words import capitalized, list_some, number, value_text
+from rashowidgets.runtime.writing import save_text
 from rashowidgets.table import Table
 
 _PAGE = """<!doctype html>
@@ -56,9 +56,7 @@ _MOST_CURVES, _MOST_LEVELS = 6, 6
 def save_card(
     model: Model, path: Path, test: Any, cutoff: float | None, models: ModelSet | None
 ) -> Path:
-    with replacing(path) as draft:
-        draft.write_text(card_html(model, test, cutoff, models), encoding="utf-8")
-    return path
+    return save_text(path, card_html(model, test, cutoff, models))
 
 
 def card_html(
@@ -93,7 +91,7 @@ def _purpose(model: Model, cutoff: float | None) -> str:
 
 def _validation(evidence: CardEvidence, cutoff: float | None) -> Iterator[str]:
     report, name = evidence.unseen, evidence.error_name
-    rows = [[name[0].upper() + name[1:], number(evidence.error)]]
+    rows = [[capitalized(name), number(evidence.error)]]
     rows.append(["Its standard error", number(evidence.error_se, ".2g")])
     if evidence.baseline_error is not None:
         rows.append(["The same without any variable", number(evidence.baseline_error)])
@@ -199,10 +197,7 @@ def _data(model: Model, training: Table | None) -> Iterator[str]:
     for column in model.columns:
         variable, cells = schema.variables[column], training.values[:, column]
         if variable.is_categorical:
-            more = len(variable.categories) - _MOST_LEVELS
-            seen = ", ".join(
-                map(str, variable.categories[:_MOST_LEVELS])
-            ) + f" and {more:,} more" * (more > 0)
+            seen = list_some(variable.categories, _MOST_LEVELS)
         else:
             seen = " to ".join(map(variable.format, (np.nanmin(cells), np.nanmax(cells))))
         rows.append([variable.name, seen, percent(variable.n_missing / len(training))])

@@ -8,7 +8,7 @@ import numpy as np
 from rashowidgets.projection.linalg import row_blocks
 from rashowidgets.projection.references.reference import Projection, Reference
 from rashowidgets.solvers.glm.families import LOGISTIC
-from rashowidgets.table.weights import subset
+from rashowidgets.table.weights import evenly_by_weight, subset
 
 # Scores are 3 x rows, in the data's units. FIT is the squared error, or 1 for the right class.
 ELPD, FIT, PREDICTION = range(3)
@@ -46,7 +46,7 @@ class Holdout:
             return self.score_projection(reference.project(columns, exact=False))
         # Draws are picked by the weight that these rows give them, which the new weights undo.
         shares = np.ones(n_draws) if self.weights is None else self.weights.mean(axis=0)
-        draws = np.searchsorted(shares.cumsum(), (np.arange(most) + 0.5) / most * shares.sum())
+        draws = evenly_by_weight(shares, most)
         weights = None if self.weights is None else self.weights[:, draws] / shares[draws] + 1e-200
         projection = reference.project(columns, draws, exact=False)
         return replace(self, weights=weights).score_projection(projection)

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 import numpy as np
 from numba.core import event
 
+from rashowidgets.models.search import ENDINGS
 from rashowidgets.runtime.job import Job, Reason, Stopped
 from rashowidgets.runtime.notices import notify, plural
 from rashowidgets.swag.evaluation.evaluator import Evaluator
@@ -17,23 +18,6 @@ from rashowidgets.swag.search.stopping import AT_LAST_SIZE
 from rashowidgets.table import Table
 
 _BRIEF_SECONDS = 2
-_ENDINGS = {
-    "time_limit": "reached its time_limit",
-    "interrupted": "was interrupted",
-    "cancelled": "was cancelled",
-}
-
-
-def run(stepwise: Stepwise, time_limit: float | None) -> Reason | None:
-    """Evaluate the remaining sizes; return why that stopped, if it did."""
-    try:
-        with Job(time_limit):
-            stepwise.finish()
-    except Stopped as stop:
-        return stop.reason
-    except KeyboardInterrupt:
-        return "interrupted"
-    return None
 
 
 @contextmanager
@@ -138,7 +122,7 @@ def _describe_last_size(stepwise: Stepwise, reason: Reason | None) -> list[str]:
         ]
     ending = f"after size {reached}" + f" of {settings.max_size}" * settings.is_size_given
     if reason:
-        return [f"The search {_ENDINGS[reason]} {ending}; warm_start=True goes on."]
+        return [f"The search {ENDINGS[reason]} {ending}; warm_start=True goes on."]
     passed = plural(len(stepwise.pool()), "variable")
     return [
         f"The search ended {ending}, because only {passed} passed the screening. Raise alpha, or "

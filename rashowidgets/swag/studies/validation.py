@@ -14,8 +14,9 @@ from rashowidgets.models.validation import outcomes
 from rashowidgets.models.validation.folds import InnerFolds, nest
 from rashowidgets.models.validation.outcomes import Outcomes, OuterFold
 from rashowidgets.runtime.job import Job
-from rashowidgets.runtime.notices import amount, name_some, notify
+from rashowidgets.runtime.notices import name_some, notify
 from rashowidgets.runtime.parallel import parallel_map, worker_count
+from rashowidgets.runtime.words import amount
 from rashowidgets.swag.learners.base import Width
 from rashowidgets.swag.search.plan import Plan
 from rashowidgets.swag.search.stepwise import Stepwise

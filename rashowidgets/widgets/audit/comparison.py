@@ -11,7 +11,8 @@ from rashowidgets.models import Model, ModelSet
 from rashowidgets.multiplicity import SideBySide
 from rashowidgets.plots.audit.clouds import describe
 from rashowidgets.plots.audit.sets import errors_chart, variables_chart
-from rashowidgets.runtime.notices import amount, name_some, percent, plural
+from rashowidgets.runtime.notices import name_some, percent, plural
+from rashowidgets.runtime.words import amount
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.audit.errors import ListedErrorsView
 from rashowidgets.widgets.layout import Panel, Text

@@ -72,8 +72,7 @@ class FairerPage:
         """It is measured on the rows that had no part in the choice, at the model's own cutoff."""
         assert self.found is not None
         evidence, at = self._report.evidence, self.found.confirming_rows
-        truth = evidence.compact(evidence.truth[at])
-        y = truth if evidence.classes is None else evidence.classes[truth]
+        y = evidence.rows.schema.decode_target(evidence.truth[at])
         test = evidence.rows.take(at), y, {"sample_weight": subset(evidence.weights, at)}
         return {"test": test, "cutoff": self.found.export_cutoff, "models": self._report.models}
 

@@ -9,8 +9,8 @@ import pandas as pd
 from rashowidgets.models import Model
 from rashowidgets.multiplicity import AuditReport, Judgment
 from rashowidgets.plots.audit.judgment import MAX_LINES, judgment_chart, largest_groups
-from rashowidgets.runtime.notices import amount, percent, plural
-from rashowidgets.runtime.words import value_text
+from rashowidgets.runtime.notices import percent, plural
+from rashowidgets.runtime.words import amount, value_text
 from rashowidgets.widgets.audit.groups import grouping, grouping_menu
 from rashowidgets.widgets.layout import Panel, set_visible
 from rashowidgets.widgets.views.chart import ChartView

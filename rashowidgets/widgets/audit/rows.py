@@ -15,8 +15,8 @@ from rashowidgets.multiplicity.decisions.rows import verdict_frame
 from rashowidgets.plots.audit.clouds import describe
 from rashowidgets.plots.audit.rows import dispute_chart, rival_names
 from rashowidgets.plots.audit.variables import used_variables
-from rashowidgets.runtime.notices import amount, name_some, percent
-from rashowidgets.runtime.words import GLOSSARY, value_text
+from rashowidgets.runtime.notices import name_some, percent
+from rashowidgets.runtime.words import GLOSSARY, amount, value_text
 from rashowidgets.table.variable import UNSEEN
 from rashowidgets.widgets.layout import Panel, Text, panel_flex, set_visible
 from rashowidgets.widgets.views.chart import ChartView

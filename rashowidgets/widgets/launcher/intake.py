@@ -56,7 +56,8 @@ def _read(data: Any, settings: dict[str, Any], plan: Plan) -> tuple[Attempt, Pla
     for role in _ROLES:
         if not _is_name(column := getattr(plan, role), frame.columns):
             frame, name = _with_column(frame, column, role)
-            plan = replace(plan, **{role: name})
+            given: dict[str, Any] = {role: name}
+            plan = replace(plan, **given)
     return _attempt(Source(frame, "df", settings)), plan
 
 

@@ -1,6 +1,6 @@
 """The pages of a set of trees. Most show the chosen tree beside a view of the whole set."""
 
-from rashowidgets.plots.errors import capitalized
+from rashowidgets.runtime.words import capitalized
 from rashowidgets.widgets.explorer import Panels
 from rashowidgets.widgets.layout import Panel
 from rashowidgets.widgets.panels import ErrorPanel, HeldOutPanel, NetworkPanel, TablePanel

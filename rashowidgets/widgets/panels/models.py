@@ -5,7 +5,8 @@ from collections import Counter
 from itertools import chain
 
 from rashowidgets.models.summaries import best_part
-from rashowidgets.plots.errors import capitalized, error_format, error_title
+from rashowidgets.plots.errors import error_format, error_title
+from rashowidgets.runtime.words import capitalized
 from rashowidgets.widgets.panels.linked import NOTHING_SELECTED, LinkedPanel
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.views.table import TableView

@@ -6,8 +6,9 @@ import pandas as pd
 
 from rashowidgets.models.search import Search
 from rashowidgets.plots import validation as plot
-from rashowidgets.plots.errors import capitalized, error_format
+from rashowidgets.plots.errors import error_format
 from rashowidgets.runtime.notices import percent, plural
+from rashowidgets.runtime.words import capitalized
 from rashowidgets.widgets.layout import Panel, set_visible
 from rashowidgets.widgets.selection import Selection
 from rashowidgets.widgets.views.chart import ChartView

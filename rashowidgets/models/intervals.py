@@ -1,4 +1,4 @@
-"""The 95% intervals of an audit."""
+"""95% intervals for a mean and for a share."""
 
 from typing import Any
 
