@@ -17,6 +17,7 @@ from rashowidgets.solvers.simd.padding import pad
 from rashowidgets.solvers.simd.vectors import WIDTH, load, padded, splat, store, total, where
 
 _MOST_ROWS_FOR_FOLD_LANES = 200
+_ROWS_IN_CACHE = 2_000
 ROUNDING = 1e-29  # A variance below this share of the squared mean is that of a constant.
 
 
@@ -54,7 +55,10 @@ def weights_by_lane(folds: Folds, n_lanes: int, n_rows: int) -> np.ndarray:
     """Groups x rows x lanes. Lanes past the last fold hold every row."""
     weights = aligned_zeros(padded(n_lanes) // WIDTH, n_rows, WIDTH)
     for group, own in enumerate(weights):
-        own[:] = folds.train[np.minimum(group * WIDTH + np.arange(WIDTH), folds.n_folds), :n_rows].T
+        lanes = np.minimum(group * WIDTH + np.arange(WIDTH), folds.n_folds)
+        for start in range(0, n_rows, _ROWS_IN_CACHE):
+            rows = slice(start, min(start + _ROWS_IN_CACHE, n_rows))
+            own[rows] = folds.train[lanes, rows].T
     return weights
 
 

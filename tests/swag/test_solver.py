@@ -90,7 +90,7 @@ def test_folds_that_share_their_sums_equal_the_pipelines(n_classes, seed):
     np.testing.assert_allclose(swag.predict_proba(X), chances, atol=1e-6)
 
 
-@pytest.mark.filterwarnings("ignore::rashowidgets.Notice")
+@pytest.mark.filterwarnings("ignore::rashowidgets.runtime.notices.Notice")
 def test_shared_sums_take_weights_as_repeated_rows():
     X, y = messy_table(600, 2)
     counts, fold = np.random.default_rng(0).integers(1, 4, len(y)), np.arange(len(y)) % 4

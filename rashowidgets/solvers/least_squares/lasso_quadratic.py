@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rashowidgets.runtime.arrays import aligned_zeros
-from rashowidgets.runtime.jit import inner_kernel
+from rashowidgets.runtime.jit import inner_kernel, step_kernel
 from rashowidgets.solvers.simd import cholesky
 from rashowidgets.solvers.simd.vectors import WIDTH, first_lane, load, minimum, splat, store, where
 
@@ -63,9 +63,14 @@ def _admit(problem: Quadratic, n: int, n_terms: int, penalty: Any) -> bool:
     return admitted
 
 
-@inner_kernel
-def step_on_support(problem: Quadratic, n: int, n_terms: int, penalty: Any) -> bool:
-    """Take a Newton step, and say whether it was cut short to keep a penalized sign."""
+@step_kernel
+def step_on_support(
+    problem: Quadratic, n: int, n_terms: int, penalty: Any, is_repeat: bool
+) -> bool:
+    """Take a Newton step, and say whether it was cut short to keep a penalized sign.
+
+    A step that ``is_repeat`` has the support of the last, and uses its factors.
+    """
     point, support, step = problem.point, problem.support, problem.step
     size = np.int64(0)
     for i in range(n):
@@ -73,17 +78,19 @@ def step_on_support(problem: Quadratic, n: int, n_terms: int, penalty: Any) -> b
         price = penalty if i % n_terms else splat(0.0)
         is_free = (value != 0) | (price == 0)
         if first_lane(is_free) < WIDTH:
-            for k in range(size):
+            for k in range(0 if is_repeat else size):
                 entry = where(is_free, load(problem.hessian, (i, support[k], 0)), 0.0)
                 other_is_free = load(problem.reduced, (k, k, 0)) > 0
                 store(problem.reduced, (size, k, 0), where(other_is_free, entry, 0.0))
-            diagonal = load(problem.hessian, (i, i, 0)) * (1 + _DAMPING) + _DAMPING
-            store(problem.reduced, (size, size, 0), where(is_free, diagonal, 0.0))
+            if not is_repeat:
+                diagonal = load(problem.hessian, (i, i, 0)) * (1 + _DAMPING) + _DAMPING
+                store(problem.reduced, (size, size, 0), where(is_free, diagonal, 0.0))
             slope = load(problem.gradient, (i, 0)) + where(value > 0, price, -price)
             store(step, (size, 0), where(is_free, slope, 0.0))
             support[size] = i
             size += 1
-    cholesky.factor(problem.reduced, size)
+    if not is_repeat:
+        cholesky.factor(problem.reduced, size)
     cholesky.solve(problem.reduced, size, step, step)
 
     length = splat(1.0)
@@ -104,6 +111,6 @@ def step_on_support(problem: Quadratic, n: int, n_terms: int, penalty: Any) -> b
 def minimize_quadratic(problem: Quadratic, n: int, n_terms: int, penalty: Any) -> None:
     """Take the first ``n`` parameters of ``problem.point`` to the minimum."""
     for _ in range(_STEPS_PER_PARAMETER * n):
-        cut_short = step_on_support(problem, n, n_terms, penalty)
+        cut_short = step_on_support(problem, n, n_terms, penalty, np.bool_(False))
         if not cut_short and not _admit(problem, n, n_terms, penalty):
             break

@@ -25,13 +25,10 @@ class Sample(NamedTuple):
     folds: Folds
     y: np.ndarray
     weights: np.ndarray
-    test_lanes: np.ndarray  # for each of ``folds.test_rows``
 
     @classmethod
     def of(cls, columns: Columns, folds: Folds, y: np.ndarray) -> "Sample":
-        weights = weights_by_lane(folds, len(folds.train), len(y))
-        lanes = np.arange(folds.n_folds, dtype=np.uint64) % WIDTH
-        return cls(columns, folds, y, weights, lanes.repeat(np.diff(folds.test_start)))
+        return cls(columns, folds, y, weights_by_lane(folds, len(folds.train), len(y)))
 
 
 class Normal(NamedTuple):
@@ -53,6 +50,21 @@ class Normal(NamedTuple):
         cells[0] = 1
         quadratic = Quadratic.zeros(n_terms + 1)
         return cls(quadratic, shift, mean, inverse_scale, terms, cells, np.ones(slots, bool))
+
+
+class Shared(NamedTuple):
+    """What `pose` wrote for all variables at once. It may be empty."""
+
+    products: np.ndarray
+    shift: np.ndarray
+    mean: np.ndarray
+    inverse_scale: np.ndarray
+
+    @classmethod
+    def of(cls, whole: Normal | None) -> "Shared":
+        if whole is None:
+            return cls(np.empty((0, 0, WIDTH)), *np.empty((3, 0, WIDTH)))
+        return cls(whole.quadratic.hessian, whole.shift, whole.mean, whole.inverse_scale)
 
 
 @inner_kernel
@@ -158,7 +170,7 @@ def _standardize(normal: Normal, n_terms: int) -> None:
 
 @inner_kernel
 def pose(sample: Sample, candidate: np.ndarray, group: int, normal: Normal) -> int:
-    """Write half the squared residuals as a quadratic at zero; return the number of terms."""
+    """Write the standardized products of the terms and ``y``; return the number of terms."""
     quadratic = normal.quadratic
     n_terms = _find_shifts(sample, candidate, group, normal)
     for a in range(n_terms + 1):
@@ -169,9 +181,26 @@ def pose(sample: Sample, candidate: np.ndarray, group: int, normal: Normal) -> i
         _read_tile(sample, candidate, group, start, size, normal)
         _add_products(sample, group, start, size, normal)
     _standardize(normal, n_terms)
-    for term in range(n_terms):
-        store(quadratic.point, (term, 0), 0.0)
-        store(quadratic.gradient, (term, 0), -load(quadratic.hessian, (n_terms, term, 0)))
+    return n_terms
+
+
+@inner_kernel
+def copy_part(shared: Shared, term_start: np.ndarray, candidate: np.ndarray, normal: Normal) -> int:
+    """As `pose`, without a pass over the rows."""
+    sources, n_terms = normal.quadratic.support, 1  # which the solver has yet to use
+    sources[0] = 0
+    for variable in candidate:
+        for term in range(term_start[variable], term_start[variable + 1]):
+            sources[n_terms] = term + 1
+            n_terms += 1
+    sources[n_terms] = len(shared.products) - 1
+    for a in range(n_terms + 1):
+        store(normal.shift, (a, 0), load(shared.shift, (sources[a], 0)))
+        store(normal.mean, (a, 0), load(shared.mean, (sources[a], 0)))
+        store(normal.inverse_scale, (a, 0), load(shared.inverse_scale, (sources[a], 0)))
+        for b in range(a + 1):
+            product = load(shared.products, (sources[a], sources[b], 0))
+            store(normal.quadratic.hessian, (a, b, 0), product)
     return n_terms
 
 

@@ -16,9 +16,24 @@ def factor(matrix: np.ndarray, n: int) -> None:
     A column that depends on earlier ones gets 0 for 1 / D, and so 0 in every solution.
     """
     for i in range(n):
+        # Four rows at a time meet the rows above them: their sums need not wait for each other.
+        top = i - i % 4 if i - i % 4 + 4 <= n else 0
+        for j in range(i if i == top else 0):
+            a, b = load(matrix, (i, j, 0)), load(matrix, (i + 1, j, 0))
+            c, d = load(matrix, (i + 2, j, 0)), load(matrix, (i + 3, j, 0))
+            for k in range(j):
+                above = load(matrix, (j, k, 0))
+                a -= load(matrix, (i, k, 0)) * above
+                b -= load(matrix, (i + 1, k, 0)) * above
+                c -= load(matrix, (i + 2, k, 0)) * above
+                d -= load(matrix, (i + 3, k, 0)) * above
+            store(matrix, (i, j, 0), a)
+            store(matrix, (i + 1, j, 0), b)
+            store(matrix, (i + 2, j, 0), c)
+            store(matrix, (i + 3, j, 0), d)
         diagonal = load(matrix, (i, i, 0))
         pivot = diagonal
-        for j in range(i):
+        for j in range(top, i):
             entry = load(matrix, (i, j, 0))
             for k in range(j):
                 entry -= load(matrix, (i, k, 0)) * load(matrix, (j, k, 0))

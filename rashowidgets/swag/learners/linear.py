@@ -13,8 +13,9 @@ from rashowidgets.solvers.least_squares.batch import (
     LeastSquares,
     fit_least_squares,
     held_out_values,
+    pose_every_variable,
 )
-from rashowidgets.solvers.least_squares.normal_equations import Sample
+from rashowidgets.solvers.least_squares.normal_equations import Normal, Sample
 from rashowidgets.solvers.simd.vectors import WIDTH
 from rashowidgets.swag.learners.base import Learner, LinearLearner, Scores, Width
 from rashowidgets.swag.learners.general import Equivalent
@@ -47,8 +48,17 @@ class Linear(LinearLearner):
         standard_y = (self.problem.table.y - self.center) / self.spread
         return Sample.of(self.problem.columns, self.problem.folds, standard_y)
 
+    @cached_property
+    def _whole(self) -> Normal | None:
+        return pose_every_variable(self._sample)
+
+    def _shared(self, candidates: np.ndarray) -> Normal | None:
+        """A search that ends with single variables has no use for their products."""
+        return self._whole if candidates.shape[1] > 1 else None
+
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
-        values = held_out_values(self._sample, candidates, self.penalties, current_job().flag)
+        flag, whole = current_job().flag, self._shared(candidates)
+        values = held_out_values(self._sample, candidates, self.penalties, flag, whole)
         values *= self.spread
         values += self.center
         return values
@@ -74,7 +84,9 @@ class Linear(LinearLearner):
                 f"A model of {n_terms:,} terms is past the limit of {MAX_TERMS_FOR_CRITERIA:,} "
                 "for AIC and BIC. Use fewer variables, or a cross-validated scoring."
             )
-        return fit_least_squares(self._sample, candidates, self.penalties[settings])
+        return fit_least_squares(
+            self._sample, candidates, self.penalties[settings], self._shared(candidates)
+        )
 
     def seconds(self, width: Width) -> float:
         problem, n_settings, (n_terms, n_variables, _) = self.problem, len(self.penalties), width
