@@ -152,6 +152,7 @@ def sort_terms(values: np.ndarray, y: np.ndarray, n_classes: int) -> SortedTerms
     positions = np.arange(rows, dtype=np.uint32)
     rank = np.empty_like(order)
     rank[np.arange(terms)[:, None], order] = positions
+    has_ties = (np.diff(np.take_along_axis(values, order, axis=1)) == 0).any(axis=1)
     terms_per_split = math.isqrt(terms) if n_classes else terms
     # Terms are ordered by a hash of their ranks, so the order of the columns changes no tree.
     by_content = (rank @ (positions * positions * _SCRAMBLER + 1)).argsort(kind="stable")
@@ -159,7 +160,7 @@ def sort_terms(values: np.ndarray, y: np.ndarray, n_classes: int) -> SortedTerms
     levels = _find_levels(values, terms_per_split if n_classes <= 2 else 0)
     everything = Pool(positions, rows)
     return SortedTerms(
-        values, order, rank, target, *everything, by_content, terms_per_split, *levels
+        values, order, rank, has_ties, target, *everything, by_content, terms_per_split, *levels
     )
 
 
@@ -221,7 +222,7 @@ def _allocate(training: SortedTerms, n_classes: int) -> tuple[Scratch, Nodes]:
         random=np.zeros(1, np.uint64),
         weight=np.empty(rows),
         rows=bag,
-        spans=np.empty((2 * rows, 2), np.uint32),
+        spans=np.empty((2 * rows, 3), np.uint32),
         terms=training.terms.astype(np.uint32),
         marks=np.zeros(math.ceil(rows / 64), np.uint64),
         marked_words=np.zeros(math.ceil(rows / 64**2), np.uint64),

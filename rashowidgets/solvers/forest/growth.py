@@ -12,14 +12,17 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from rashowidgets.runtime.jit import entry_kernel, inner_kernel
 from rashowidgets.runtime.splitmix import STEP, stir
+from rashowidgets.solvers.simd.vectors import WIDTH, load, splat, store, where
 
 _ONE = np.uint64(1)
+_LAST_RANK = 2**31 - 1
 
 
 class SortedTerms(NamedTuple):
     values: np.ndarray  # terms x rows
     order: np.ndarray  # terms x ranks: the row at each rank
     rank: np.ndarray  # terms x rows
+    has_ties: np.ndarray  # by term
     target: np.ndarray  # numbers, or class codes as floats
     rows: np.ndarray  # what bags are drawn from; a weighty row is here more often
     bag_size: int
@@ -45,7 +48,7 @@ class Scratch(NamedTuple):
     random: np.ndarray  # the generator's one word of state
     weight: np.ndarray  # how often the bag holds each row
     rows: np.ndarray  # the bag's rows; each node owns a span
-    spans: np.ndarray  # nodes x (start, end)
+    spans: np.ndarray  # nodes x (start, end, 1 + the term by which the rows are ordered, or 0)
     terms: np.ndarray
     marks: np.ndarray  # a bit per rank
     marked_words: np.ndarray  # a bit per word of marks
@@ -102,6 +105,18 @@ def _order_rows(training: SortedTerms, scratch: Scratch, term: int, start: Any, 
             scratch.ordered[position] = training.order[term, trailing_zeros(bits)]
             bits &= bits - _ONE
         return
+    if end - start <= WIDTH:  # A row's place is the number of lower ranks.
+        ranks = scratch.waiting
+        store(ranks, 0, _LAST_RANK)
+        for position in range(end - start):
+            ranks[position] = training.rank[term, scratch.rows[start + position]]
+        places = splat(np.uint32(0))
+        for position in range(end - start):
+            places += where(load(ranks, 0) > ranks[position], splat(np.uint32(1)), 0)
+        store(ranks, 0, places)
+        for position in range(end - start):
+            scratch.ordered[ranks[position]] = scratch.rows[start + position]
+        return
     for position in range(start, end):
         rank = np.uint64(training.rank[term, scratch.rows[position]])
         word = rank >> np.uint64(6)
@@ -131,7 +146,8 @@ def _better_cut(
 ) -> tuple[float, Any]:
     """The gain and place of ``cut`` or of ``best``. No cut goes between equal values."""
     values, ordered = training.values, scratch.ordered
-    gain = gain if values[term, ordered[cut]] > values[term, ordered[cut - _ONE]] else -1.0
+    if training.has_ties[term]:
+        gain = gain if values[term, ordered[cut]] > values[term, ordered[cut - _ONE]] else -1.0
     return gain if gain > best[0] else best[0], cut if gain > best[0] else best[1]
 
 
@@ -245,7 +261,7 @@ def grow_tree(training: SortedTerms, scratch: Scratch, nodes: Nodes, distinct: i
     """Split the bag until every leaf is pure or cannot be split, and return the number of nodes."""
     terms, spans = scratch.terms, scratch.spans
     state = scratch.random[0]
-    spans[0, 0], spans[0, 1] = 0, distinct
+    spans[0, 0], spans[0, 1], spans[0, 2] = 0, distinct, 0
     node, grown = np.uint64(0), _ONE
     while node < grown:
         start, end = np.uint64(spans[node, 0]), np.uint64(spans[node, 1])
@@ -268,7 +284,11 @@ def grow_tree(training: SortedTerms, scratch: Scratch, nodes: Nodes, distinct: i
                 continue
             if not _varies(training, scratch, term, start, end):
                 continue
-            _order_rows(training, scratch, term, start, end)
+            if spans[node, 2] == term + 1:
+                for position in range(end - start):
+                    scratch.ordered[position] = scratch.rows[start + position]
+            else:
+                _order_rows(training, scratch, term, start, end)
             if nodes.value.shape[1] == 1:
                 gain, cut = _best_cut_by_variance(
                     training, scratch, term, end - start, weight, mean
@@ -284,9 +304,12 @@ def grow_tree(training: SortedTerms, scratch: Scratch, nodes: Nodes, distinct: i
                 # In this term's order, the span is already divided between the children.
                 for position in range(end - start):
                     scratch.rows[start + position] = scratch.ordered[position]
+                spans[node, 2] = term + 1
         if best_gain >= 0.0:
             if training.is_level[nodes.term[node]]:
                 best_cut = _put_level_last(training, scratch, nodes.term[node], start, end)
+                spans[node, 2] = 0
+            spans[grown, 2] = spans[grown + _ONE, 2] = spans[node, 2]
             spans[grown, 0], spans[grown, 1] = start, start + best_cut
             spans[grown + _ONE, 0], spans[grown + _ONE, 1] = start + best_cut, end
             nodes.left[node] = grown
