@@ -125,13 +125,15 @@ def _standardize_numbers(blocked: Blocked, trains: np.ndarray) -> bool:
     cells *= inverse
     fills = (fills - center) * inverse
 
-    def in_training(amounts: np.ndarray) -> np.ndarray:
+    def in_training(amounts: np.ndarray, power: int = 1) -> np.ndarray:
         spans = map(slice, blocks.starts, blocks.starts[1:])
-        return (trains @ [amounts[:, span] @ blocks.weights[0, span] for span in spans]).T
+        return (trains @ [amounts[:, span] ** power @ blocks.weights[0, span] for span in spans]).T
 
-    count, missing = in_training(np.ones((1, cells.shape[1]))), in_training(is_missing)
+    count, missing = in_training(np.ones((1, cells.shape[1]))), np.zeros_like(fills)
+    is_incomplete = is_missing.any(axis=1)
+    missing[is_incomplete] = in_training(is_missing[is_incomplete])
     means = (in_training(cells) + missing * (fills - fills[:, -1:])) / count
-    squares = (in_training(cells**2) + missing * (fills**2 - fills[:, -1:] ** 2)) / count
+    squares = (in_training(cells, 2) + missing * (fills**2 - fills[:, -1:] ** 2)) / count
     variances = squares - means**2
     is_small = variances < _SMALL_VARIANCE
     for number, lane in np.argwhere(is_small & is_varying[:, None]):
@@ -139,7 +141,7 @@ def _standardize_numbers(blocked: Blocked, trains: np.ndarray) -> bool:
         own = own[np.repeat(trains[lane], np.diff(blocks.starts))]
         if np.ptp(np.nan_to_num(own, nan=blocks.fills[terms[number], lane])) > 0:
             return False
-    cells[is_missing] = np.nan
+    np.copyto(cells, np.nan, where=is_missing)
     blocks.values[blocks.source[terms]], blocks.fills[terms] = cells, fills
     blocks.variances[terms] = np.where(is_small, 1, variances)
     blocked.center[terms], blocked.inverse_scale[terms] = center[:, 0], inverse[:, 0]

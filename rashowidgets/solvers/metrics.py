@@ -20,6 +20,7 @@ from rashowidgets.solvers.glm.families import Logistic, for_classes
 Scale = Literal["values", "logits", "probabilities", "margins"]
 
 _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
+_LARGEST_LOGIT = 300.0  # The square of its odds is finite.
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class Metric:
         if self.name == "balanced":
             return np.add.reduceat(losses * self._class_weights, self._starts, axis=1)
         if self.weights is None:
-            sums = np.add.reduceat(losses, self._starts, axis=1, dtype=np.float64)
+            kind = np.int32 if losses.dtype == bool else np.float64
+            sums = np.add.reduceat(losses, self._starts, axis=1, dtype=kind)
             means = sums / np.diff(self.folds.test_start)
         else:
             means = np.empty((len(losses), self.folds.n_folds))
@@ -60,6 +62,14 @@ class Metric:
     @cached_property
     def _truth(self) -> np.ndarray:
         return self.y[self.folds.test_rows]
+
+    @cached_property
+    def _signs(self) -> np.ndarray:
+        return 2.0 * self._truth - 1
+
+    @cached_property
+    def _narrow_truth(self) -> np.ndarray:
+        return self._truth.astype(np.min_scalar_type(-self._truth.max() - 1))
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -96,9 +106,15 @@ class Metric:
             chosen = predictions.argmax(axis=1)
         if self.costs is not None:
             return self.costs[self._truth, chosen]
-        return chosen != self._truth
+        return chosen != self._narrow_truth
 
     def _squared_errors(self, predictions: np.ndarray, scale: Scale) -> np.ndarray:
+        if predictions.shape[1] == 1 and scale == "logits":
+            odds = predictions[:, 0] * self._signs  # In place: fresh memory costs more than exp.
+            np.exp(np.minimum(odds, _LARGEST_LOGIT, out=odds), out=odds)
+            odds += 1
+            odds *= odds
+            return np.reciprocal(odds, out=odds)
         if predictions.shape[1] == 1:
             return squared_losses(self._chances_of_truth(predictions, scale)[:, None], 1)
         return squared_losses(_all_chances(predictions, scale), self._truth)
@@ -107,7 +123,7 @@ class Metric:
         if predictions.shape[1] > 1:
             return _all_chances(predictions, scale)[:, self._truth, np.arange(len(self._truth))]
         if scale == "logits":
-            return Logistic().mean(predictions[:, 0] * (2 * self._truth - 1))
+            return Logistic().mean(predictions[:, 0] * self._signs)
         return np.where(self._truth == 1, predictions[:, 0], 1 - predictions[:, 0])
 
     def _areas(self, predictions: np.ndarray, scale: Scale) -> np.ndarray:

@@ -37,8 +37,10 @@ from rashowidgets.solvers.simd.vectors import (
     where,
 )
 
-# Newton decrements: where the folds part, and what may be left after an old Hessian's last step.
-_NEAR, _LEFT = 1.0, 1e-10
+_ROWS_PER_PARAMETER = 200  # With so many in a block, the first steps are taken on that one alone.
+# Newton decrements per parameter: after which all blocks are used, and at which the folds part.
+_ROUGH, _NEAR = 10.0, 0.2
+_LEFT = 1e-10  # the decrement that may be left after an old Hessian's last step
 _SHORT_STEP = 0.2  # A rare level moves far for little gain; the folds should not each repeat that.
 _SLOW_PROGRESS = 0.05
 # What a lane needs of the next pass.
@@ -117,17 +119,18 @@ def _add_sums(
     point: np.ndarray,
     needs: Any,
     is_shared: bool,
+    n_blocks: int,
     design: np.ndarray,
     tile: Newton,
     gradient: np.ndarray,
     hessian: np.ndarray,
 ) -> Any:
-    """One pass over the rows: add what each lane ``needs``, and return the losses.
+    """One pass over the first blocks: add what each lane ``needs``, and return the losses.
 
     While the point ``is_shared``, the last lane's sums serve all.
     """
     loss, lanes, group = splat(0.0), load(_LANES, 0), np.intp(0)
-    for block in range(len(blocks.starts) - 1):
+    for block in range(n_blocks):
         for start in range(blocks.starts[block], blocks.starts[block + 1], TILE):
             stop, held = min(start + TILE, blocks.starts[block + 1]), np.intp(-1)
             rows = Layout(blocks.y[start:stop], blocks.weights[:, start:], True)
@@ -198,9 +201,11 @@ def _fit_blocks(
 ) -> None:
     """The last lane is that of every row."""
     n, n_folds, newton_step = len(step), len(test_start) - 1, tile.step
+    all_blocks = len(blocks.starts) - 1
     for index in range(len(points)):
         terms, point = all_terms[index], points[index]
         needs, is_shared = splat(_HESSIAN), np.bool_(True)
+        n_blocks = 1 if blocks.starts[1] >= _ROWS_PER_PARAMETER * n else all_blocks
         best = previous = splat(np.inf)
         for _ in range(MOST_STEPS):
             if first_lane(needs != _NOTHING) == WIDTH or stop_requested(flag):
@@ -210,7 +215,17 @@ def _fit_blocks(
                 blocks.variances, terms, objective, point, is_fresh, gradient, hessian
             )
             loss += _add_sums(
-                blocks, terms, objective, point, needs, is_shared, design, tile, gradient, hessian
+                blocks,
+                terms,
+                objective,
+                point,
+                needs,
+                is_shared,
+                n_blocks,
+                design,
+                tile,
+                gradient,
+                hessian,
             )
             if first_lane(is_fresh) < WIDTH:
                 for i in range(n):
@@ -233,8 +248,11 @@ def _fit_blocks(
             if not is_shared:
                 is_done |= is_fresh & (decrement <= objective.tolerance)
                 needs = where(is_slow, _HESSIAN, where(is_done & ~overshot, _NOTHING, needs))
+            elif first_lane(overshot) == WIDTH and n_blocks < all_blocks:
+                if lane(decrement, WIDTH - 1) <= _ROUGH * n:
+                    best, n_blocks = splat(np.inf), all_blocks
             elif first_lane(overshot) == WIDTH:
-                is_near = (decrement <= _NEAR) & (longest <= _SHORT_STEP) & (splat(n_folds) > 0)
+                is_near = (decrement <= _NEAR * n) & (longest <= _SHORT_STEP) & (splat(n_folds) > 0)
                 if lane(is_near | (decrement <= objective.tolerance), WIDTH - 1):
                     needs = where(load(_LANES, 0) < n_folds, splat(_GRADIENT), _NOTHING)
                     best, is_shared = splat(np.inf), np.bool_(False)

@@ -120,11 +120,17 @@ def make_plan(table: Table, given: Mapping[str, Any]) -> Plan:
     problem = Problem(table, [], scoring, read_seed(given["random_state"]), out_of_bag, shrunk)
     folding, n_jobs = Folding.usual(problem), given["n_jobs"]
     learner = compiled(problem) if compiled else General.around(problem, estimator)
-    if cv is None and not scoring.is_criterion and len(table) > MOST_ROWS_OF_A_SHORT_TABLE:
-        with muted():
-            as_usual = Evaluator(learner.on(folding.apply(problem, cv)[0]), table, n_jobs)
-        folding = folding.thinned(problem, affordable(as_usual, given["keep"]))
-    problem, compared = folding.apply(problem, cv)
+    with muted() as notices:
+        folded, compared = folding.apply(problem, cv)
+        if cv is None and not scoring.is_criterion and len(table) > MOST_ROWS_OF_A_SHORT_TABLE:
+            as_usual = Evaluator(learner.on(folded), table, n_jobs)
+            usual, folding = folding, folding.thinned(problem, affordable(as_usual, given["keep"]))
+            if folding != usual:
+                notices.clear()
+                folded, compared = folding.apply(problem, cv)
+    for notice in notices:
+        notify(notice)
+    problem = folded
     evaluator = Evaluator(learner.on(problem), table, n_jobs)
     prices = None if given["costs"] is None else read_prices(given["costs"], table.schema)
     is_listed = lists_folds(cv) and not scoring.is_criterion

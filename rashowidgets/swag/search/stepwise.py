@@ -27,6 +27,7 @@ class Stepwise:
     settings: Settings
     prices: Prices | None = None
     levels: list[Level] = field(default_factory=list)
+    _contents: dict[int, tuple[int, str]] = field(default_factory=dict)
 
     def finish(self) -> "Stepwise":
         while self.advance():
@@ -65,13 +66,11 @@ class Stepwise:
     def _by_content(self, columns: np.ndarray) -> np.ndarray:
         table = self.evaluator.problem.table
         counts = table.counts
-
-        def content(column: int) -> tuple[int, str]:
+        for column in set(columns.tolist()) - self._contents.keys():
             cells = table.values[:, column]
             cells = cells if counts is None else cells.repeat(counts)
-            return zlib.crc32(cells.data), str(table.schema.names[column])
-
-        return np.array(sorted(columns.tolist(), key=content), dtype=np.int64)
+            self._contents[column] = zlib.crc32(cells.data), str(table.schema.names[column])
+        return np.array(sorted(columns.tolist(), key=self._contents.__getitem__), dtype=np.int64)
 
     def is_flat(self) -> bool:
         """Whether the search may stop early, and the error has ceased to fall."""
