@@ -5,6 +5,7 @@ python -m benchmarks.model_classes [candidate] [search] [long]
 
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklearn.svm import SVC
 
 import rashowidgets as rw
 from benchmarks.harness import load, measure, print_table, sized
-from benchmarks.swag import PAPER_SETTINGS
+from benchmarks.swag import PAPER_SETTINGS, candidate_row, synthetic
 from rashowidgets.runtime.job import Job
 from rashowidgets.swag.learners.lasso import CLASS_PENALTIES, VALUE_PENALTIES
 
@@ -127,6 +128,14 @@ def long_table(kind: Kind, n_rows: int) -> tuple[Any, ...]:
     return kind.title, f"{n_rows:,}", 1e3 * ours, 1e3 * theirs, theirs / ours
 
 
+def long_linear_search(n_rows: int) -> tuple[Any, ...]:
+    """For linear regression, `long_table` mostly times reading the table. A search does so once."""
+    X, y = synthetic(n_rows, 12, 6)
+    search = rw.SwagRegressor(max_size=4, n_candidates=40, scoring="neg_mean_squared_error")
+    _, n_folds, ours, theirs, ratio = candidate_row("", search, LinearRegression(), X, y)
+    return "Linear regression, in a search", f"{n_rows:,}", ours / n_folds, theirs / n_folds, ratio
+
+
 def tables(parts: list[str]) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
     table = load("swag/leukemia", rows=58)
     if "candidate" in parts:
@@ -137,7 +146,9 @@ def tables(parts: list[str]) -> Iterator[tuple[list[str], Iterator[tuple[Any, ..
         yield header, (whole_search(kind, *leukemia(kind, table)) for kind in KINDS[:5])
     if "long" in parts:
         header = ["Per candidate and fold", "Rows", "CPU ms", "General path", "Times faster"]
-        yield header, (long_table(kind, n) for n in sized([2_000, 50_000], [100]) for kind in KINDS)
+        sizes = sized([2_000, 50_000], [100])
+        rows = (long_table(kind, n) for n in sizes for kind in KINDS)
+        yield header, chain(rows, map(long_linear_search, sizes))
 
 
 if __name__ == "__main__":

@@ -32,9 +32,9 @@ def run_wide_searches() -> None:
 
 
 def run_long_searches() -> None:
-    """So have machines on many rows."""
+    """So have machines and logistic regression on many rows."""
     loans, statuses = (part[:500] for part in rw.datasets.load_credit())
-    for learner in ("linear_svm", "rbf_svm"):
+    for learner in ("logistic", "linear_svm", "rbf_svm"):
         rw.SwagClassifier(learner, max_size=1, cv=3).fit(loans[X.columns], statuses).predict(X)
 
 

@@ -17,7 +17,7 @@ from rashowidgets.table.design import medians
 from rashowidgets.table.folds import Fold
 from rashowidgets.table.weights import subset, weighted_std
 
-_FEWEST_ROWS_FOR_BLOCKS = 500
+_FEWEST_ROWS_FOR_BLOCKS = 400
 
 
 @dataclass(frozen=True, eq=False, repr=False)
