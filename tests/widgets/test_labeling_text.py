@@ -200,3 +200,20 @@ def test_a_folder_shows_its_pictures_through_the_command(tmp_path, monkeypatch):
     app.row = 39
     assert "cannot be read" in app.card.card["preview"].problem
     page.wait().close()
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["--embed"], 'pip install "rashowidgets[text]"'),
+        (["--find", "other"], "--find must be one of the classes"),
+        (["--target-recall", "0.9"], "--target-recall needs --find"),
+    ],
+)
+def test_the_command_refuses_in_the_terminal(flags, said, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(encoder, "find_spec", lambda name: None)
+    monkeypatch.setattr(cli, "_open_app", lambda *_: 0)
+    monkeypatch.chdir(tmp_path)
+    X.to_csv("tickets.csv")
+    assert cli.main(["label", "tickets.csv", "--classes", "billing,bug", *flags]) == 2
+    assert said in capsys.readouterr().err

@@ -317,8 +317,10 @@ class LabelingApp(App):
             self._follow_embedding()
             self._read_notices()
             self._restate()
+        if not was_revealed and self.comm is not None:
+            self.why.update(now)
         parts = self.history, self.progress, self.classes, self.pool, self._network
-        for part in (*[self.why] * (not was_revealed), *parts, self.second_look, self.match):
+        for part in (*parts, self.second_look, self.match):
             if self.comm is not None:
                 part.update(now)
         is_guessing = self.learner.is_guessing

@@ -35,7 +35,8 @@ class Grid:
 
     def __init__(self, learner: ActiveLearner, previews: Previews) -> None:
         self._learner, self._previews = learner, previews
-        self.is_open, self.words, self.label = False, "", None
+        self.is_open, self.words = False, ""
+        self.label: Any = None
         self._hits: list[int] = []
         self._passed: set[int] = set()
         self._saved: list[Sheet] = []
@@ -121,7 +122,8 @@ class Grid:
         self.label = self._learner.name_now(self.label)
         batch = self._learner.alike(n + len(self._passed), self.label, wait=False)
         rows = [row for row in batch.rows.tolist() if row not in self._passed][:n]
-        label = self._learner.name_now(batch.label)  # The committee may predate a renaming.
+        # The committee may predate a renaming.
+        label = None if batch.label is None else self._learner.name_now(batch.label)
         if not rows or label is None:
             return None
         return Sheet(dict.fromkeys(rows, label), f"Are these all “{label}”?")
