@@ -221,8 +221,9 @@ def _label(options: argparse.Namespace) -> int:
     options.file = options.file.absolute()
     # Whatever the page would refuse is refused here. What is said only once is said here too.
     if table is not None:
+        on_words: dict[str, Any] = settings | {"embed": False}
         with chdir(home), muted() as notices:
-            learner = rw.ActiveLearner(table, **settings | {"embed": False})
+            learner = rw.ActiveLearner(table, **on_words)
         if settings["embed"]:  # The page computes the vectors.
             try:
                 learner.features.meaning(settings["embed"])
