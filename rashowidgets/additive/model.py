@@ -1,22 +1,19 @@
 """An additive model that knows its training rows, so that it can be edited."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rashowidgets.additive.changes import Change, Training, cost, shapes_of
 from rashowidgets.additive.edits import Edit, read_points, read_range
 from rashowidgets.additive.solver.constraints import Infeasible
 from rashowidgets.additive.solver.fitting import Fit
 from rashowidgets.additive.solver.terms import INTERCEPT
-from rashowidgets.models.additive import AdditiveModel, Knots, Shape
+from rashowidgets.models.additive import NO_ROWS, AdditiveModel, Knots, Shape
 from rashowidgets.runtime.arrays import inclusive
 from rashowidgets.runtime.blas import one_blas_thread
-from rashowidgets.runtime.notices import name_some
-
-OTHER = "(other)"
 
 
 class EditableModel(AdditiveModel):
@@ -92,45 +89,6 @@ class EditableModel(AdditiveModel):
         """Whether its error is within the search's ``epsilon_`` of the best model's."""
         return bool(self.error <= inclusive(self.training.bound))
 
-    def shape(self, variable: Any, label: Any = None) -> pd.DataFrame:
-        """What a variable, or a pair, adds to the prediction.
-
-        Parameters
-        ----------
-        variable : name, or pair of names
-            One of ``variables`` or of ``pairs``.
-        label : class, optional
-            With more than two classes, the one whose effects to give. By default all, with a
-            column ``class``.
-
-        Returns
-        -------
-        DataFrame
-            By rising ``value``: its ``effect``, the ``low`` and ``high`` that it can have in a good
-            model of these variables, and the ``share`` of the training rows near it. Effects are
-            straight between the values and constant beyond them. Last come rare categories, as
-            "(other)", and missing cells. For a pair: the two values, and ``effect``.
-        """
-        shape = self.find(variable)
-        if len(self.intercept) > 1 and label is None:
-            labels = self.schema.classes.tolist()  # type: ignore[union-attr]
-            frames = [self.shape(variable, each).assign(**{"class": each}) for each in labels]
-            return pd.concat(frames, ignore_index=True)
-        output = self.output_of(label)
-        slots = [self.slots(knots) for knots in shape.knots]
-        values = [self._values(knots, own) for knots, own in zip(shape.knots, slots, strict=True)]
-        effects = shape.effects[output][np.ix_(*slots)].ravel()
-        if len(slots) == 2:
-            names = [self.schema.names[column] for column in shape.columns]
-            frame = pd.MultiIndex.from_product(values, names=names).to_frame(index=False)
-            frame.insert(2, "effect", effects, allow_duplicates=True)
-            return frame
-        low, high = self.effect_range(shape.columns[0], output)[:, slots[0]]
-        share = self.mass(shape.columns[0])[slots[0]]
-        return pd.DataFrame(
-            {"value": values[0], "effect": effects, "low": low, "high": high, "share": share}
-        )
-
     def edit(
         self,
         variable: Hashable,
@@ -179,6 +137,26 @@ class EditableModel(AdditiveModel):
         ends = read_range(own, shape.knots[0], trend, between)
         return self.with_edit(Edit(*about, ends, trend=trend))
 
+    def edited_like(self, other: "EditableModel") -> "EditableModel":
+        """With the edits of a model of other rows, as far as these rows have their categories.
+
+        :meta private:
+        """
+        edited = self
+        for edit in other.edits:
+            variable, cells = edit.variable, list(edit.variable.decode(edit.values))
+            asked: dict[str, Any] = {"trend": edit.trend}
+            if edit.effects is not None:
+                own = self.schema.variables[self.find(variable.name).columns[0]]
+                absent = set(variable.categories) - set(own.categories)
+                points = zip(cells, edit.effects, strict=True)
+                asked = {"points": {cell: effect for cell, effect in points if cell not in absent}}
+            elif variable.has_order:
+                asked["between"] = cells
+            with suppress(ValueError):  # these rows lack its class, or all of its categories
+                edited = edited.edit(variable.name, label=edit.label, **asked)
+        return edited
+
     def with_edit(self, edit: Edit) -> "EditableModel":
         """:meta private:"""
         return self.with_edits([*(part for old in self.edits for part in old.after(edit)), edit])
@@ -218,10 +196,7 @@ class EditableModel(AdditiveModel):
     def with_rows(self) -> Training:
         """:meta private:"""
         if self.origin is None:
-            raise ValueError(
-                "This model was pickled alone, so it left its training rows behind, and an edit "
-                "needs them. Pickle the search, or its models_."
-            )
+            raise ValueError(NO_ROWS)
         return self.training.of(self.original.found_in(self.origin).origin.table)
 
     def strength(self, shape: Shape, output: int) -> float:
@@ -238,52 +213,10 @@ class EditableModel(AdditiveModel):
         """
         return self._masses[(column,)]
 
-    def find(self, variable: Any) -> Shape:
-        """The shape of a variable or a pair.
-
-        :meta private:
-        """
-        is_pair = isinstance(variable, tuple | list) and variable not in self.schema.names
-        columns = sorted(self.schema.columns(variable if is_pair else [variable]))
-        for shape in self.shapes:
-            if sorted(shape.columns) == columns:
-                return shape
-        if is_pair:
-            raise ValueError(
-                f"{variable!r} is no pair of this model, which has {list(self.pairs)}."
-            )
-        raise ValueError(
-            f"This model does not use {variable!r}. Take one that does, from "
-            f"models_.filter(uses=[{variable!r}]), or search with keep=[{variable!r}]."
-        )
-
-    def shape_of(self, column: int) -> Shape:
-        """:meta private:"""
-        return self.shapes[self.columns.index(column)]
-
-    def output_of(self, label: Any) -> int:
-        """:meta private:"""
-        classes = [] if self.schema.classes is None else self.schema.classes.tolist()
-        if len(classes) > 2:
-            if label not in classes:
-                raise ValueError(f"label must be one of {name_some(classes)}, not {label!r}.")
-            return classes.index(label)
-        if label is not None and label not in classes[1:]:
-            raise ValueError("Leave label out: this model has one effect for each value.")
-        return 0
-
-    def slots(self, knots: Knots) -> np.ndarray:
-        """The slots that rows or edits have: the points, other categories, and missing cells.
-
-        :meta private:
-        """
-        variable = self.schema.variables[knots.column]
-        has_others = bool(self.original.mass(knots.column)[-1] > 0)
-        edited = (np.isnan(edit.values).any() for edit in self.edits if edit.column == knots.column)
-        extra = [knots.missing + 1] * has_others + [knots.missing] * bool(
-            variable.n_missing or any(edited)
-        )
-        return np.array([*range(knots.missing), *extra])
+    def _lists_missing(self, knots: Knots) -> bool:
+        own = (edit.values for edit in self.edits if edit.column == knots.column)
+        is_edited = any(np.isnan(values).any() for values in own)
+        return is_edited or bool(self.schema.variables[knots.column].n_missing)
 
     def effect_range(self, column: int, output: int) -> np.ndarray:
         """2 x slots: the lowest and highest effects in good models of these variables.
@@ -304,20 +237,12 @@ class EditableModel(AdditiveModel):
             )
         if (column, output) not in self._ranges:
             if self.origin is None:
-                return np.full((2, shape.knots[0].n_slots), np.nan)
+                return super().effect_range(column, output)
             with one_blas_thread():
                 change = Change(self, self._fit, self.with_rows(), {column: np.empty(0)})
                 reach = change.reach(column, output, max(self.training.bound - self.error, 0))
             self._ranges[column, output] = shape.effects[output] + reach
         return self._ranges[column, output]
-
-    def _values(self, knots: Knots, slots: np.ndarray) -> Any:
-        variable = self.schema.variables[knots.column]
-        values = np.append(knots.points, [np.nan, np.nan])[slots]
-        if not variable.is_categorical:
-            return variable.decode(values)
-        cells = [*(variable.categories[int(code)] for code in knots.points), None, OTHER]
-        return pd.Series([cells[slot] for slot in slots], dtype=object)
 
     def record(self) -> dict[str, Any]:
         return super().record() | {"pairs": len(self.pairs)}

@@ -25,6 +25,7 @@ from rashowidgets.export.restored import LINKS, Restored, mean_of_draws
 from rashowidgets.models import LinearModel, Model
 from rashowidgets.models.additive import AdditiveModel
 from rashowidgets.models.estimators.model import EstimatorModel
+from rashowidgets.models.estimators.stored import StoredModel
 from rashowidgets.models.score import RiskScore
 from rashowidgets.models.tree import BaseTree
 from rashowidgets.projection.model import ProjectedModel
@@ -59,6 +60,11 @@ def formula_of(model: Model) -> Formula:
 @formula_of.register(WrappedModel)
 def _(model: Model) -> Formula:
     raise NotExportable("it is your own estimator, which needs its own code to predict")
+
+
+@formula_of.register
+def _(model: StoredModel) -> Formula:
+    raise NotExportable("only its predictions were given, not how it makes them")
 
 
 @formula_of.register

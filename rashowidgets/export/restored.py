@@ -22,7 +22,7 @@ from rashowidgets.export.formula import (
     decision_list,
 )
 from rashowidgets.models import Model
-from rashowidgets.models.additive import Knots, Shape
+from rashowidgets.models.additive import AdditiveModel, Knots, Shape
 from rashowidgets.models.score import RiskScore
 from rashowidgets.solvers.glm import families
 from rashowidgets.solvers.svm.machine import count_votes
@@ -41,7 +41,12 @@ _CELLS_PER_BLOCK = 2**20
 
 def restore(formula: Formula, schema: Schema, error: float) -> Model:
     if isinstance(formula, Equation):
-        return RestoredEquation(formula, schema, error)
+        restored = RestoredEquation(formula, schema, error)
+        curves = [term for term in formula.terms if isinstance(term, Curve)]
+        if not curves or formula != Equation(formula.intercept, list(curves), formula.link):
+            return restored
+        shapes = [as_shape(curve, schema) for curve in curves]
+        return AdditiveModel(schema, shapes, np.array(formula.intercept), restored.family, error)
     if isinstance(formula, Points):
         rules = [as_split(question, schema) for question in formula.questions]
         return RiskScore(schema, rules, formula.points, formula.intercept, formula.slope, error)

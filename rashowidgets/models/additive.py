@@ -1,17 +1,24 @@
 """A model that adds up the shapes of a few variables and pairs, as plain data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.models.model import Model
+from rashowidgets.runtime.notices import name_some
 from rashowidgets.solvers.glm.families import Family
 from rashowidgets.table import Rows, Schema
 
+OTHER = "(other)"
+NO_ROWS = (
+    "An edit needs the training rows, which a model leaves behind when it is saved, pickled or "
+    "copied alone. To edit later, pickle the search, or its models_."
+)
 _located: WeakKeyDictionary[Rows, dict] = WeakKeyDictionary()
 
 
@@ -135,6 +142,119 @@ class AdditiveModel(Model):
         """The pairs of variables that have a shape together."""
         names = self.schema.names
         return tuple(tuple(names[c] for c in s.columns) for s in self.shapes if len(s.knots) > 1)
+
+    def shape(self, variable: Any, label: Any = None) -> pd.DataFrame:
+        """What a variable, or a pair, adds to the prediction.
+
+        Parameters
+        ----------
+        variable : name, or pair of names
+            One of ``variables`` or of ``pairs``.
+        label : class, optional
+            With more than two classes, the one whose effects to give. By default all, with a
+            column ``class``.
+
+        Returns
+        -------
+        DataFrame
+            By rising ``value``: its ``effect``, the ``low`` and ``high`` that it can have in a good
+            model of these variables, and the ``share`` of the training rows near it. Effects are
+            straight between the values and constant beyond them. Last come rare categories, as
+            "(other)", and missing cells. For a pair: the two values, and ``effect``.
+            Without the training rows, as in a loaded model, ranges and shares are NaN.
+        """
+        shape = self.find(variable)
+        if len(self.intercept) > 1 and label is None:
+            labels = self.schema.classes.tolist()  # type: ignore[union-attr]
+            frames = [self.shape(variable, each).assign(**{"class": each}) for each in labels]
+            return pd.concat(frames, ignore_index=True)
+        output = self.output_of(label)
+        slots = [self._slots(knots) for knots in shape.knots]
+        values = [self._values(knots, own) for knots, own in zip(shape.knots, slots, strict=True)]
+        effects = shape.effects[output][np.ix_(*slots)].ravel()
+        if len(slots) == 2:
+            names = [self.schema.names[column] for column in shape.columns]
+            frame = pd.MultiIndex.from_product(values, names=names).to_frame(index=False)
+            frame.insert(2, "effect", effects, allow_duplicates=True)
+            return frame
+        low, high = self.effect_range(shape.columns[0], output)[:, slots[0]]
+        share = self.mass(shape.columns[0])[slots[0]]
+        return pd.DataFrame(
+            {"value": values[0], "effect": effects, "low": low, "high": high, "share": share}
+        )
+
+    def edit(self, variable: Hashable, points: Any = None) -> "AdditiveModel":
+        """Refuses, since a loaded model has no training rows.
+
+        :meta private:
+        """
+        raise ValueError(NO_ROWS)
+
+    def effect_range(self, column: int, output: int) -> np.ndarray:
+        """2 x slots: the lowest and highest effects in good models, where they are known.
+
+        :meta private:
+        """
+        return np.full((2, self.shape_of(column).knots[0].n_slots), np.nan)
+
+    def mass(self, column: int) -> np.ndarray:
+        """The share of the training rows at each slot of a variable's shape, if it is known.
+
+        :meta private:
+        """
+        return np.full(self.shape_of(column).knots[0].n_slots, np.nan)
+
+    def find(self, variable: Any) -> Shape:
+        """The shape of a variable or a pair.
+
+        :meta private:
+        """
+        is_pair = isinstance(variable, tuple | list) and variable not in self.schema.names
+        columns = sorted(self.schema.columns(variable if is_pair else [variable]))
+        for shape in self.shapes:
+            if sorted(shape.columns) == columns:
+                return shape
+        if is_pair:
+            raise ValueError(
+                f"{variable!r} is no pair of this model, which has {list(self.pairs)}."
+            )
+        raise ValueError(
+            f"This model does not use {variable!r}. Take one that does, from "
+            f"models_.filter(uses=[{variable!r}]), or search with keep=[{variable!r}]."
+        )
+
+    def shape_of(self, column: int) -> Shape:
+        """:meta private:"""
+        return self.shapes[self.columns.index(column)]
+
+    def output_of(self, label: Any) -> int:
+        """:meta private:"""
+        classes = [] if self.schema.classes is None else self.schema.classes.tolist()
+        if len(classes) > 2:
+            if label not in classes:
+                raise ValueError(f"label must be one of {name_some(classes)}, not {label!r}.")
+            return classes.index(label)
+        if label is not None and label not in classes[1:]:
+            raise ValueError("Leave label out: this model has one effect for each value.")
+        return 0
+
+    def _slots(self, knots: Knots) -> np.ndarray:
+        """Those that a table lists: the points, any other categories, and any missing cells."""
+        has_others = len(knots.points) < len(self.schema.variables[knots.column].categories)
+        extra = [knots.missing + 1] * has_others + [knots.missing] * self._lists_missing(knots)
+        return np.array([*range(knots.missing), *extra])
+
+    def _lists_missing(self, knots: Knots) -> bool:
+        has_effect = not np.allclose(self.shape_of(knots.column).effects[:, -2], 0)
+        return bool(self.schema.variables[knots.column].n_missing or has_effect)
+
+    def _values(self, knots: Knots, slots: np.ndarray) -> Any:
+        variable = self.schema.variables[knots.column]
+        values = np.append(knots.points, [np.nan, np.nan])[slots]
+        if not variable.is_categorical:
+            return variable.decode(values)
+        cells = [*(variable.categories[int(code)] for code in knots.points), None, OTHER]
+        return pd.Series([cells[slot] for slot in slots], dtype=object)
 
     def linear_predictor(self, rows: Rows) -> np.ndarray:
         """Rows x outputs, before the link.

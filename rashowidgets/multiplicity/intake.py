@@ -165,6 +165,11 @@ def as_model_set(models: Any, X: Any = None, y: Any = None) -> ModelSet:
             "not be fitted on the rows that judge them. Pass rw.ModelSet.from_estimators(search, "
             "X_train, y_train) for all of them, or [search.best_estimator_] for that one."
         )
+    if isinstance(models, Model):
+        raise TypeError(
+            "This takes a set of models, such as search.models_, not one. To put one first, pass "
+            "it as reference=; to judge it alone, pass [model]."
+        )
     if X is not None and isinstance(models, dict | list | tuple):
         return ModelSet.from_estimators(models, X, y)
     raise TypeError(

@@ -19,7 +19,8 @@ def about(result: Any, *more: str, target: Hashable = None) -> str:
     """
     models = result if isinstance(result, ModelSet) else result.models_
     target = models.schema.target if target is None else target
-    rows = plural(len(models.origin.table), "row")
+    n_rows = len(models.origin.table)
+    rows = plural(n_rows, "row") if n_rows else "Loaded without its training rows"
     parts = "" if target is None else f"Predicting {target}", rows, model_class(result), *more
     return " · ".join(filter(None, parts))
 

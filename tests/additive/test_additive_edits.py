@@ -96,7 +96,7 @@ def test_a_pickled_set_can_be_edited_and_a_pickled_model_holds_no_rows(searches,
     assert loans[0]["income"].to_numpy()[:4].tobytes() not in stored
     alone = pickle.loads(stored)
     pd.testing.assert_series_equal(alone.shape("age")["effect"], edited.shape("age")["effect"])
-    with pytest.raises(ValueError, match="Pickle the search"):
+    with pytest.raises(ValueError, match="pickle the search"):
         alone.edit("age", {20: 0.2})
 
 

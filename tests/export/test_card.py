@@ -2,6 +2,7 @@ import html
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss, recall_score, roc_auc_score
 
@@ -61,3 +62,16 @@ def test_a_loaded_model_gets_a_card_from_held_out_rows(kind, tmp_path):
     page = loaded.save_card(tmp_path / "card.html", test=held_out(kind)).read_text("utf-8")
     assert figure(page, "Its standard error") > 0
     assert all(html.escape(name) in page for name in loaded.variables)
+
+
+def test_the_card_of_an_edited_model_validates_the_edits(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.normal(size=90), "site": [*rng.choice(["a", "b"], 89), "c"]})
+    y = 2 * X["dose"] + rng.normal(size=90) / 2
+    model = rw.AdditiveRegressor(max_pairs=0, keep=["site"]).fit(X, y).models_[0]
+    edited = model.edit("dose", trend="flat").edit("site", {"a": 1, "b": -1, "c": 0})
+    page = edited.save_card(tmp_path / "card.html").read_text("utf-8")
+    assert "dose is flat" in page
+    assert "no longer about as good" in page
+    by_hand = np.mean((edited.predict(X) - y) ** 2)
+    assert figure(page, "Mean squared error") == pytest.approx(by_hand, rel=0.1)

@@ -116,3 +116,14 @@ def test_every_file_of_format_1_opens_and_predicts_as_it_did():
         else:
             assert loaded.predict(X).tolist() == stored["predict"]
             np.testing.assert_allclose(loaded.predict_proba(X)[:, -1], stored["proba"], atol=1e-10)
+
+
+def test_a_loaded_additive_model_has_its_shapes(tmp_path):
+    model = kinds.model("additive pairs")
+    loaded = rw.load(rw.save(model, tmp_path / "model.json"))
+    assert loaded.pairs == model.pairs != ()
+    for name in model.variables:
+        assert loaded.shape(name).iloc[:, :2].equals(model.shape(name).iloc[:, :2])
+    assert loaded.shape(model.pairs[0]).equals(model.shape(model.pairs[0]))
+    with pytest.raises(ValueError, match="An edit needs the training rows"):
+        loaded.edit("age", {20: 0})

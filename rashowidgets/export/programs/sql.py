@@ -73,7 +73,11 @@ def to_sql(
     results = {_identifier(name): f"kept{at}" for at, name in enumerate(kept)} | program.results
     inner = f"WITH {steps} SELECT * FROM model_step{len(selects)}"
     query = f"SELECT {_listed(results)} FROM ({inner}) AS model"
-    (written,) = sqlglot.transpile(query, "duckdb", dialect, pretty=True, max_text_width=240)
+    # sqlglot would warn that the parts of a zoned time differ by zone. Its epoch does not.
+    quiet = sqlglot.ErrorLevel.IGNORE
+    (written,) = sqlglot.transpile(
+        query, "duckdb", dialect, pretty=True, max_text_width=240, unsupported_level=quiet
+    )
     return "\n".join([written, *map(sql.comment, program.remarks)])
 
 

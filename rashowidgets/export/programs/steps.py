@@ -7,6 +7,7 @@ called ``x1``, ``x2`` and so on, and each holds a number or the name of a level.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ class Program:
     def _at_cutoff(self, cutoff: float) -> Stage:
         if "probability" not in self.results:
             raise ValueError("cutoff needs a model with probabilities for two classes. Drop it.")
-        if not 0 < cutoff < 1:
+        if not (isinstance(cutoff, Real) and 0 < cutoff < 1):
             raise ValueError(f"cutoff must lie between 0 and 1, such as 0.1, not {cutoff!r}.")
         (risk,) = self._stage("risk", [self.results["probability"]])
         first, second = map(self._literal, self._classes)

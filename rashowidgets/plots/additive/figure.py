@@ -48,7 +48,10 @@ def shapes(
     """
     model = models[0] if model is None else model
     if not isinstance(model, EditableModel):
-        raise TypeError("Only the models of AdditiveClassifier or AdditiveRegressor have shapes.")
+        raise TypeError(
+            "This figure needs the models_ of an AdditiveClassifier or AdditiveRegressor. For a "
+            "loaded model, model.shape(variable) gives the numbers."
+        )
     described = ShapeCharts(models, label)
     for column in model.columns[:MOST_DRAWN]:
         described.find_band(column)

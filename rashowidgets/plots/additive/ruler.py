@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.additive.edits import cell_text
-from rashowidgets.additive.model import OTHER, EditableModel
-from rashowidgets.models.additive import Knots
+from rashowidgets.additive.model import EditableModel
+from rashowidgets.models.additive import OTHER, Knots
 from rashowidgets.table.variable import UNSEEN
 
 _BINS = 30

@@ -18,6 +18,7 @@ from rashowidgets.multiplicity import AuditReport, audit
 from rashowidgets.multiplicity.overlap import holds_training_rows
 from rashowidgets.runtime.notices import muted, plural
 from rashowidgets.table import Rows, Table
+from rashowidgets.table.schema import as_names
 from rashowidgets.table.weights import mean_and_se
 
 _MOST_RIVALS = 500
@@ -85,10 +86,14 @@ def _cross_validated(
     model: Model, table: Table, search: Any, cutoff: float | None, models: ModelSet
 ) -> CardEvidence:
     rows, tested, scores, decided = table.rows(), [], [], []
+    if edits := getattr(model, "edits", ()):
+        needed = [*as_names(search.keep), *(edit.variable.name for edit in edits)]
+        search = clone(search).set_params(keep=list(dict.fromkeys(needed)))
 
     def counterpart(fitted: Any) -> dict[str, Model]:
         alike = fitted.models_.filter(min_size=model.size, max_size=model.size)
-        return {"counterpart": (alike or fitted.models_)[0]}
+        found = (alike or fitted.models_)[0]
+        return {"counterpart": found.edited_like(model) if edits else found}
 
     def keep(found: dict[str, Model], positions: np.ndarray) -> None:
         part, own = rows.take(positions), found["counterpart"]
@@ -107,10 +112,14 @@ def _cross_validated(
     )
     frame = rows.frame.reset_index(drop=True)
     rivals = _audit_rivals(model, models, frame, table.labels, cutoff=cutoff, **table.fit_params)
+    edited = " given the same edits, and" * bool(edits)
+    caveat = "leave out any choices that were made by hand"
+    if edits:
+        caveat = "are too good if the edits were chosen by looking at these rows"
     method = (
         f"The whole search was redone in {plural(len(tested), 'fold')} of the training rows. Each "
-        "time its best model of this size, or else its best, was tested on the rows left out. The "
-        "figures are those of such a model, and leave out any choices that were made by hand."
+        f"time its best model of this size, or else its best, was{edited} tested on the rows left "
+        f"out. The figures are those of such a model, and {caveat}."
     )
     figures = validated.loc[0, ["error", "error_se", "baseline_error"]].astype(float).tolist()
     error_name = validated.attrs["error_name"].removeprefix("validated ")

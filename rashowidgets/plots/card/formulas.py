@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rashowidgets.additive.model import EditableModel
 from rashowidgets.export.equation import equation, is_linear
 from rashowidgets.export.extract import NotExportable, single_formula
 from rashowidgets.export.formula import Curve, Equation, Points, decision_list
@@ -40,6 +41,8 @@ def describe(model: Model) -> Iterator[str]:
     else:
         yield tag("p", " ".join(_from_total(formula, model)))
         yield from _coefficients(model) if is_linear(model) else _shapes(formula, model)
+        if isinstance(model, EditableModel) and model.edits:
+            yield from _edits(model)
         if difference is not None:
             yield tag("p", describe_difference(difference), "note")
 
@@ -114,6 +117,13 @@ def _shapes(formula: Equation, model: Model) -> Iterator[str]:
         "Between two listed numbers, interpolate in a straight line. Beyond them, use the nearest."
     )
     yield tag("p", note, "note")
+
+
+def _edits(model: EditableModel) -> Iterator[str]:
+    verdict = "still" if model.is_good else "no longer"
+    yield tag("h3", "Edits by hand")
+    yield table([], [[repr(edit)] for edit in model.edits])
+    yield tag("p", f"With them, it is {verdict} about as good as the best on the training rows.")
 
 
 def _score(score: RiskScore) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import rashowidgets
+from rashowidgets.additive.edits import cell_text
 from rashowidgets.models import Model, ModelSet
 from rashowidgets.multiplicity import AuditReport
 from rashowidgets.plots.card import formulas
@@ -199,7 +200,7 @@ def _data(model: Model, training: Table | None) -> Iterator[str]:
         if variable.is_categorical:
             seen = list_some(variable.categories, _MOST_LEVELS)
         else:
-            seen = " to ".join(map(variable.format, (np.nanmin(cells), np.nanmax(cells))))
+            seen = " to ".join(cell_text(variable, end(cells)) for end in (np.nanmin, np.nanmax))
         rows.append([variable.name, seen, percent(variable.n_missing / len(training))])
     yield table(["Variable", "Values in training", "Missing"], rows, 2)
     for note in (*training.notices, *model.origin.notes):

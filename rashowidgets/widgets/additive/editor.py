@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rashowidgets.additive.edits import Edit
-from rashowidgets.additive.model import OTHER, EditableModel
+from rashowidgets.additive.model import EditableModel
 from rashowidgets.models import Model
+from rashowidgets.models.additive import OTHER
 from rashowidgets.models.errors import default_measure
 from rashowidgets.models.summaries import labeled_rows, read_held_out
 from rashowidgets.plots.additive.charts import effect_title, own_domain
