@@ -28,7 +28,7 @@ FORMAT = 1
 MAX_SAVED = 100_000
 
 
-class StoredVariable(Record, frozen=True):
+class SavedVariable(Record, frozen=True):
     name: Value
     kind: Kind = "numeric"
     categories: tuple[Value, ...] = ()
@@ -39,14 +39,14 @@ class StoredVariable(Record, frozen=True):
     factors: tuple[int, int] | None = None
 
 
-class StoredModel(Record, frozen=True):
+class SavedModel(Record, frozen=True):
     """``figures`` are its numbers in `ModelSet.to_frame`, apart from its size."""
 
     formula: Formula
     figures: dict[str, int | float | None]
 
 
-class StoredSet(Record, frozen=True):
+class SavedSet(Record, frozen=True):
     error_name: str
     size_name: str
     ranked_by: str
@@ -59,9 +59,9 @@ class Content(Record, frozen=True):
     header: list[Value]
     target: Value
     classes: list[Value] | None
-    variables: list[StoredVariable]
-    models: list[StoredModel]
-    set: StoredSet | None = None
+    variables: list[SavedVariable]
+    models: list[SavedModel]
+    set: SavedSet | None = None
 
 
 class Envelope(Record, frozen=True):
@@ -144,7 +144,7 @@ def to_json(saved: Model | ModelSet) -> str:
     for model, record in zip(models, records, strict=True):
         current_job().check()
         figures = {name: value if np.isfinite(value) else None for name, value in record.items()}
-        stored.append(StoredModel(formula_of(model), figures))
+        stored.append(SavedModel(formula_of(model), figures))
     content = _content(saved.schema, {c for model in models for c in model.columns}, stored, about)
     envelope = Envelope("rashowidgets model", FORMAT, _digest(content), content)
     return json.dumps(msgspec.structs.asdict(envelope), indent=None if about else 1) + "\n"
@@ -160,9 +160,9 @@ def _check_count(count: int) -> None:
         )
 
 
-def _describe_set(origin: Origin) -> StoredSet:
+def _describe_set(origin: Origin) -> SavedSet:
     costs, baseline = origin.mistake_costs, origin.baseline_error
-    return StoredSet(
+    return SavedSet(
         origin.error_name,
         origin.size_name,
         origin.ranked_by,
@@ -173,7 +173,7 @@ def _describe_set(origin: Origin) -> StoredSet:
 
 
 def _content(
-    schema: Schema, used: set[int], models: list[StoredModel], about: StoredSet | None
+    schema: Schema, used: set[int], models: list[SavedModel], about: SavedSet | None
 ) -> dict[str, Any]:
     """Only the variables in use are kept: the levels of the others might be private."""
     factors = factors_of(schema)
@@ -202,8 +202,8 @@ def _records(parts: Any) -> Iterator[dict[str, Any]]:
             yield from _records(part)
 
 
-def _store_variable(variable: Variable, factors: tuple[int, int] | None) -> StoredVariable:
-    return StoredVariable(
+def _store_variable(variable: Variable, factors: tuple[int, int] | None) -> SavedVariable:
+    return SavedVariable(
         to_value(variable.name),
         variable.kind,
         tuple(map(to_value, variable.categories)),

@@ -5,7 +5,7 @@ import numpy as np
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.scores.extension import extend
-from rashowidgets.scores.problem import Candidates, Problem
+from rashowidgets.scores.problem import FittedRules, ScoreProblem
 from rashowidgets.scores.variety import earlier_equals, varied
 
 BEAM_WIDTH, SWAPPED, SWAP_ROUNDS = 16, 5, 3
@@ -15,9 +15,9 @@ _COUNTS_PER_TASK, _ANSWERS_PER_TASK = 2**20, 2**26
 class Beam:
     """``levels`` holds by size every set that was fitted, so a stopped search has a result too."""
 
-    def __init__(self, problem: Problem, n_jobs: int | None) -> None:
+    def __init__(self, problem: ScoreProblem, n_jobs: int | None) -> None:
         self.problem, self.size, self._n_jobs = problem, 0, n_jobs
-        self.levels: dict[int, Candidates] = {}
+        self.levels: dict[int, FittedRules] = {}
         self._extended = np.empty(0, np.int64)
 
     def finish(self, max_size: int) -> None:
@@ -65,8 +65,8 @@ class Beam:
         self._store(size + 1, [children for _, children in found])
         self._extended = keys
 
-    def _store(self, size: int, parts: list[Candidates]) -> None:
+    def _store(self, size: int, parts: list[FittedRules]) -> None:
         parts = [self.levels[size], *parts] if size in self.levels else parts
-        level = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+        level = FittedRules(*map(np.concatenate, zip(*parts, strict=True)))
         if len(level.rules):
             self.levels[size] = level.take(earlier_equals(self.problem.keys(level.rules)) == 0)

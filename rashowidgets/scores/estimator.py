@@ -15,8 +15,8 @@ from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import Job, Reason
 from rashowidgets.runtime.notices import LimitError, notify, plural
 from rashowidgets.scores.beam import SWAP_ROUNDS, Beam
-from rashowidgets.scores.pool import Entry, choose_pool
-from rashowidgets.scores.problem import Problem
+from rashowidgets.scores.pool import RoundedScore, choose_pool
+from rashowidgets.scores.problem import ScoreProblem
 from rashowidgets.scores.rules import choose_rules, rule_signs
 from rashowidgets.scores.score_set import ScoreSet
 from rashowidgets.table import Schema, Table
@@ -136,7 +136,7 @@ class RiskScoreClassifier(SearchClassifier):
             cuts = {} if self.cuts is None else self.cuts
             self.rules_, notes = choose_rules(table, self.n_cuts, cuts, kept)
             signs = rule_signs(table, self.rules_, read_monotone(self.monotone, table))
-            problem = Problem(table, self.rules_, signs, kept)
+            problem = ScoreProblem(table, self.rules_, signs, kept)
             beam = Beam(problem, self.n_jobs)
             if reason := self._search(beam, time.monotonic() - started):
                 notes.append(
@@ -167,7 +167,7 @@ class RiskScoreClassifier(SearchClassifier):
         left = None if self.time_limit is None else max(self.time_limit - spent, 0)
         return run_until_stopped(lambda: beam.finish(self.max_size), left)
 
-    def _model(self, schema: Schema, score: Entry) -> RiskScore:
+    def _model(self, schema: Schema, score: RoundedScore) -> RiskScore:
         rules = [self.rules_[rule] for rule in score.rules]
         return RiskScore(schema, rules, score.points, score.intercept, score.slope, score.loss)
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from rashowidgets.scores.logistic import cell_design, hessians
-from rashowidgets.scores.problem import Candidates, Problem
+from rashowidgets.scores.problem import FittedRules, ScoreProblem
 from rashowidgets.scores.variety import earlier_equals
 
 N_CHILDREN, _PER_VARIABLE = 10, 2
@@ -13,8 +13,8 @@ _TINY = 1e-12
 
 
 def extend(
-    problem: Problem, known: np.ndarray, task: tuple[np.ndarray, np.ndarray]
-) -> tuple[Candidates, Candidates]:
+    problem: ScoreProblem, known: np.ndarray, task: tuple[np.ndarray, np.ndarray]
+) -> tuple[FittedRules, FittedRules]:
     """Fit some parents, from their rules and coefficients to start from, and their best children.
 
     Children whose keys are ``known`` are left out.
@@ -33,7 +33,9 @@ def extend(
     return parents, problem.fit(np.column_stack([rule_sets[own], added]), counts, start)
 
 
-def _gains(problem: Problem, whole: np.ndarray, yes: np.ndarray, coef: np.ndarray) -> np.ndarray:
+def _gains(
+    problem: ScoreProblem, whole: np.ndarray, yes: np.ndarray, coef: np.ndarray
+) -> np.ndarray:
     """Parents x rules: about how much loss each rule would remove, by Rao's score test.
 
     It is 0 against a rule's sign, and -1 for a rule that says nothing new.
@@ -68,7 +70,7 @@ def _skew_correction(n: np.ndarray, observed: np.ndarray, expected: np.ndarray) 
 
 
 def _pick(
-    problem: Problem, rule_sets: np.ndarray, gains: np.ndarray
+    problem: ScoreProblem, rule_sets: np.ndarray, gains: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Parents, and a rule to add to each: on a kept variable that is absent, or else on many."""
     columns, lines = problem.columns[:-1], np.arange(len(gains))[:, None]

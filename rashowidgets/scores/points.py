@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rashowidgets.scores.logistic import cell_design, fit_logistic, hessians
-from rashowidgets.scores.problem import Candidates, Problem
+from rashowidgets.scores.problem import FittedRules, ScoreProblem
 
 _MULTIPLIERS, _STARTS = 16, 2
 _GAIN = 1e-9
@@ -18,7 +18,7 @@ class Rounded(NamedTuple):
 
 
 def round_points(
-    problem: Problem, candidates: Candidates, max_points: int, thorough: bool = False
+    problem: ScoreProblem, candidates: FittedRules, max_points: int, thorough: bool = False
 ) -> Rounded:
     """Whole points for each candidate, none of them zero.
 
@@ -35,7 +35,7 @@ def round_points(
 class _Rounding:
     """Points are handled without their signs, which never change."""
 
-    def __init__(self, problem: Problem, candidates: Candidates, most: int) -> None:
+    def __init__(self, problem: ScoreProblem, candidates: FittedRules, most: int) -> None:
         self.most, self.doubts = most, problem.doubts
         self.counts, self.coef = counts, coef = candidates.counts, candidates.coef
         self.size = size = coef.shape[1] - 1

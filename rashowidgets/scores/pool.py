@@ -9,7 +9,7 @@ from scipy.special import entr
 from rashowidgets.runtime.arrays import inclusive
 from rashowidgets.scores.logistic import cell_design
 from rashowidgets.scores.points import round_points
-from rashowidgets.scores.problem import NO_RULE, Candidates, Problem
+from rashowidgets.scores.problem import NO_RULE, FittedRules, ScoreProblem
 from rashowidgets.scores.variety import by_loss, varied
 
 _LEADERS, _POLISHED, _FEWEST = 100, 10, 30
@@ -18,7 +18,7 @@ _LEAST_GAIN = 0.0005  # of the loss without any rule
 _SHARE_OF_LOSS, _SHARE_OF_GAIN = 0.05, 0.3
 
 
-class Entry(NamedTuple):
+class RoundedScore(NamedTuple):
     rules: list[int]
     points: list[int]
     intercept: float
@@ -26,19 +26,19 @@ class Entry(NamedTuple):
     loss: float
 
 
-class Pool(NamedTuple):
-    scores: list[Entry]
+class ScorePool(NamedTuple):
+    scores: list[RoundedScore]
     epsilon: float
     baseline: float
 
 
 def choose_pool(
-    problem: Problem,
-    levels: Mapping[int, Candidates],
+    problem: ScoreProblem,
+    levels: Mapping[int, FittedRules],
     max_points: int,
     epsilon: float | None,
     max_models: int,
-) -> Pool:
+) -> ScorePool:
     """Round the most promising sets, and keep a varied choice of those close to the best."""
     baseline = float(entr(problem.class_sizes / problem.class_sizes.sum()).sum())
     sets = _RuleSets(problem, levels, max_points, _LEAST_GAIN * baseline)
@@ -58,14 +58,18 @@ def choose_pool(
     losses = sets.round(varied(problem, sets.rules, close, 5 * max_models // 4))
     losses = sets.round(by_loss(losses)[:_POLISHED], thorough=True)
     good = np.where(losses <= inclusive(losses.min() + epsilon), losses, np.inf)
-    return Pool(sets.entries(varied(problem, sets.rules, good, max_models)), epsilon, baseline)
+    return ScorePool(sets.entries(varied(problem, sets.rules, good, max_models)), epsilon, baseline)
 
 
 class _RuleSets:
     """The candidates of all sizes in one list, with the points of those rounded so far."""
 
     def __init__(
-        self, problem: Problem, levels: Mapping[int, Candidates], max_points: int, least_gain: float
+        self,
+        problem: ScoreProblem,
+        levels: Mapping[int, FittedRules],
+        max_points: int,
+        least_gain: float,
     ) -> None:
         self._problem, self._levels = problem, levels
         self._max_points, self._least_gain = max_points, least_gain
@@ -106,7 +110,7 @@ class _RuleSets:
         counts = self._levels[size].counts[self._places[position]]
         return float(np.sqrt((counts * gaps**2).sum()) / counts.sum())
 
-    def entries(self, positions: np.ndarray) -> list[Entry]:
+    def entries(self, positions: np.ndarray) -> list[RoundedScore]:
         """With their rules in the order of the table."""
         order = np.argsort(self.rules[positions] % len(self._problem.columns), axis=1)
         parts = (
@@ -114,6 +118,6 @@ class _RuleSets:
         )
         lists = (*parts, self.sizes[positions], self._lines[positions], self._losses[positions])
         return [
-            Entry(rules[:size], points[:size], line[0], line[1], loss)
+            RoundedScore(rules[:size], points[:size], line[0], line[1], loss)
             for rules, points, size, line, loss in zip(*(x.tolist() for x in lists), strict=True)
         ]

@@ -18,7 +18,7 @@ _DOUBTED_ROWS = 0.25
 _BLOCK_ROWS = 2**15
 
 
-class Candidates(NamedTuple):
+class FittedRules(NamedTuple):
     """Sets of rules of one size, fitted with real coefficients. Whole points can do no better."""
 
     rules: np.ndarray  # sets x size
@@ -26,11 +26,11 @@ class Candidates(NamedTuple):
     coef: np.ndarray  # sets x the intercept and the rules
     losses: np.ndarray
 
-    def take(self, positions: np.ndarray) -> "Candidates":
-        return Candidates(*(part[positions] for part in self))
+    def take(self, positions: np.ndarray) -> "FittedRules":
+        return FittedRules(*(part[positions] for part in self))
 
 
-class Problem:
+class ScoreProblem:
     """The answers of every row to every rule, and what a score must obey.
 
     Attributes
@@ -75,7 +75,7 @@ class Problem:
         job.check()
         return counts
 
-    def fit(self, rule_sets: np.ndarray, counts: np.ndarray, start: np.ndarray) -> Candidates:
+    def fit(self, rule_sets: np.ndarray, counts: np.ndarray, start: np.ndarray) -> FittedRules:
         design = cell_design(rule_sets.shape[1])[None]
         coef, losses = fit_logistic(design, counts, self.doubts, start)
         if (is_wrong := coef[:, 1:] * self.signs[rule_sets] < 0).any():
@@ -83,4 +83,4 @@ class Problem:
             variances = np.linalg.inv(hessians(counts, coef)).diagonal(axis1=1, axis2=2)
             costs = (coef**2 / variances)[:, 1:] * is_wrong
             losses += costs.max(axis=1) / (2 * self.class_sizes.sum())
-        return Candidates(rule_sets, counts, coef, losses)
+        return FittedRules(rule_sets, counts, coef, losses)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rashowidgets.scores.problem import NO_RULE, Problem
+from rashowidgets.scores.problem import NO_RULE, ScoreProblem
 
 _ALIKE = 2  # of the sets on the same variables, how many pass before any other's turn
 
@@ -20,7 +20,9 @@ def by_loss(losses: np.ndarray) -> np.ndarray:
     return np.argsort(losses.round(10), kind="stable")[: np.isfinite(losses).sum()]
 
 
-def varied(problem: Problem, rule_sets: np.ndarray, losses: np.ndarray, most: int) -> np.ndarray:
+def varied(
+    problem: ScoreProblem, rule_sets: np.ndarray, losses: np.ndarray, most: int
+) -> np.ndarray:
     """Positions, best first: of the best set, the best without each of its variables, and others.
 
     The best alone would mostly be one set of variables, at slightly different thresholds.

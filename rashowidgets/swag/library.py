@@ -17,7 +17,7 @@ from rashowidgets.swag.search.stepwise import Stepwise
 
 
 @dataclass(frozen=True)
-class _Fitter:
+class _LibraryFitter:
     """Fits models by their position among all evaluated ones."""
 
     evaluator: Evaluator
@@ -49,7 +49,7 @@ class Library:
             rates = np.concatenate([level.error_rate for level in self.stepwise.levels])
             more_columns = {"error_rate": rates, **more_columns}
         frame = self.frame.assign(**more_columns)[chosen].sort_values("error", kind="stable")
-        fitter = _Fitter(self.stepwise.evaluator, tuple(self.stepwise.levels))
+        fitter = _LibraryFitter(self.stepwise.evaluator, tuple(self.stepwise.levels))
         return ListedModelSet(self.origin, frame, fitter, self._built)
 
     @cached_property

@@ -1,3 +1,5 @@
+import { passOnSave } from "../lib/keys";
+
 const CHORDS: Record<string, string> = { z: "u", y: "r" };
 const TYPED_IN = "select, textarea, input:not([type=checkbox], [type=range])";
 
@@ -15,13 +17,7 @@ export function captureKeys(
 
   function take(event: KeyboardEvent) {
     const target = event.target as Element;
-    if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "s") {
-      // It belongs to the notebook, which hears no key from inside the app.
-      event.stopPropagation();
-      const copy = new KeyboardEvent("keydown", event);
-      if (app.parentElement?.dispatchEvent(copy) === false) event.preventDefault();
-      return;
-    }
+    if (passOnSave(event, app)) return event.stopPropagation();
     if (event.altKey || event.isComposing || target.matches(TYPED_IN)) return;
     let key = event.key.toLowerCase();
     const chord = event.ctrlKey || event.metaKey;

@@ -1,7 +1,7 @@
 /** Ctrl+S belongs to the notebook, which hears no key from inside a view: repeat it outside. */
-function passOnSave(event: KeyboardEvent): boolean {
+export function passOnSave(event: KeyboardEvent, inside: Element | null): boolean {
   if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "s") return false;
-  const outside = (event.target as Element).closest(".rw-view")?.parentElement;
+  const outside = inside?.parentElement;
   if (outside?.dispatchEvent(new KeyboardEvent("keydown", event)) === false) event.preventDefault();
   return true;
 }
@@ -20,7 +20,8 @@ export function guardKeys(
   (element as HTMLElement).addEventListener("keydown", (event) => {
     if (event.key === "Tab") return;
     event.stopPropagation();
-    if (!passOnSave(event) && handler(event)) event.preventDefault();
+    const view = (event.target as Element).closest(".rw-view");
+    if (!passOnSave(event, view) && handler(event)) event.preventDefault();
   });
 }
 

@@ -26,7 +26,7 @@ def main_directions(matrix: Matrix, count: int) -> np.ndarray:
     return matrix.T @ ((vectors - vectors.mean(axis=0)) / np.sqrt(values))
 
 
-class Graph:
+class NeighborGraph:
     """An anchor graph (Liu, He and Chang 2010): any row is described by its nearest anchors.
 
     Its coordinates are the graph's smoothest functions, so rows that are linked through their

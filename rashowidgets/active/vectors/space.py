@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from rashowidgets.active.vectors.columns import Columns
-from rashowidgets.active.vectors.neighbors import Graph, main_directions, unit_rows
+from rashowidgets.active.vectors.neighbors import NeighborGraph, main_directions, unit_rows
 from rashowidgets.active.vectors.sources import OWN, Matrix, PoolRows, Source
 from rashowidgets.active.vectors.words import Words
 from rashowidgets.runtime.arrays import some_rows
@@ -171,7 +171,7 @@ class Space:
             trust = FIRST_TRUST.get(source.name, FIRST_TRUST["vectors"])
             center = np.asarray(matrix.mean(axis=0), "f4") if sparse.issparse(matrix) else None
             self.blocks.append(Block(source.name, *trust, center))
-        self._graph = Graph(take(vectors, self._anchors), self._shares())
+        self._graph = NeighborGraph(take(vectors, self._anchors), self._shares())
         for at, source in enumerate(self.sources):
             if vectors[at].shape[1] > 2 * TOPICS or sparse.issparse(vectors[at]):
                 axes = main_directions(vectors[at][self._anchors], TOPICS)

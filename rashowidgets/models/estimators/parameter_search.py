@@ -50,7 +50,9 @@ def from_parameter_search(
     fit_params = {name: value for name, value in fit_params.items() if name != "groups"}
     per_row = [name for name, value in fit_params.items() if _is_per_row(value, len(table.used))]
     fit_params |= {n: _safe_indexing(fit_params[n], np.flatnonzero(table.used)) for n in per_row}
-    candidates = _Candidates(search, frame, rows, table.y, table.labels, fit_params, per_row)
+    candidates = _ParameterCandidates(
+        search, frame, rows, table.y, table.labels, fit_params, per_row
+    )
 
     is_whole = is_verified or candidates.reproduce_the_best()
     if not is_whole:
@@ -110,7 +112,7 @@ def _is_per_row(value: Any, n_rows: int) -> bool:
 
 
 @dataclass(eq=False)
-class _Candidates:
+class _ParameterCandidates:
     """Fits candidates, by their position in ``cv_results_``."""
 
     search: Any

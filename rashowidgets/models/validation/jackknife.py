@@ -24,7 +24,7 @@ _BLOCKS, _PROBE_BLOCKS, _PROBE_ROWS = 60, 20, 1_000
 _MOST_ADDED_VARIANCE = 1.5
 
 
-class Blocks(NamedTuple):
+class RowBlocks(NamedTuple):
     """Rows of a table, and the block and weight of each. A group lies in one block."""
 
     rows: np.ndarray
@@ -38,7 +38,7 @@ class Blocks(NamedTuple):
         return [np.arange(len(self.rows)), *without]
 
 
-def make_blocks(table: Table, folds: list[Fold], seed: int) -> tuple[list[Blocks], Blocks]:
+def make_blocks(table: Table, folds: list[Fold], seed: int) -> tuple[list[RowBlocks], RowBlocks]:
     """Each fold's test rows in blocks, and a probe: rows on which to compare the folds' models."""
     rng = np.random.default_rng([seed, 2])
     units = np.arange(len(table)) if table.groups is None else pd.factorize(table.groups)[0]
@@ -49,15 +49,17 @@ def make_blocks(table: Table, folds: list[Fold], seed: int) -> tuple[list[Blocks
         count = max(round(_BLOCKS * len(fresh) / n_tested), 1)
         of_unit[fresh] = of_unit.max() + 1 + np.arange(len(fresh)) % count
     probe = rng.choice(len(table), min(len(table), _PROBE_ROWS), replace=False)
-    tests = [Blocks(test, of_unit[units[test]], subset(table.weights, test)) for _, test in folds]
+    tests = [
+        RowBlocks(test, of_unit[units[test]], subset(table.weights, test)) for _, test in folds
+    ]
     codes = pd.factorize(units[probe])[0] % _PROBE_BLOCKS
-    return tests, Blocks(probe, codes, subset(table.weights, probe))
+    return tests, RowBlocks(probe, codes, subset(table.weights, probe))
 
 
 def standard_error(
-    tests: list[Blocks], on_tests: list[np.ndarray], on_probe: np.ndarray, training_share: float
+    tests: list[RowBlocks], on_tests: list[np.ndarray], on_probe: np.ndarray, training_share: float
 ) -> float:
-    """From each fold's errors on the `Blocks.parts` of its test rows, and of the probe."""
+    """From each fold's errors on the `RowBlocks.parts` of its test rows, and of the probe."""
     errors = np.array([each[0] for each in on_tests])
     influence, is_used = np.zeros((2, max(blocks.codes.max() for blocks in tests) + 1))
     for blocks, each in zip(tests, on_tests, strict=True):

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from rashowidgets.models.errors import ERROR_RATE, Measure
 from rashowidgets.models.model import Model
-from rashowidgets.models.validation.jackknife import Blocks, make_blocks, standard_error
+from rashowidgets.models.validation.jackknife import RowBlocks, make_blocks, standard_error
 from rashowidgets.runtime.job import Job, Stopped
 from rashowidgets.runtime.notices import notify
 from rashowidgets.table import Rows, Table
@@ -24,7 +24,7 @@ _FIGURES = ("error", "error_se", "baseline_error", "error_rate")
 
 
 class Outcome(NamedTuple):
-    """How one model of an outer fold did, on the `Blocks.parts` of its test rows and the probe."""
+    """How one model of an outer fold did, on the `RowBlocks.parts` of its test rows and the probe."""
 
     columns: tuple[int, ...]
     on_test: np.ndarray
@@ -39,8 +39,8 @@ class OuterFold(NamedTuple):
     """Rows to search on, rows to test on, and the probe on which all the folds are compared."""
 
     train: np.ndarray
-    test: Blocks
-    probe: Blocks
+    test: RowBlocks
+    probe: RowBlocks
 
     def measure(self, models: Mapping[Any, Model], table: Table, measure: Measure) -> Outcomes:
         found = list(models.values())

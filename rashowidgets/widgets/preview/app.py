@@ -10,7 +10,7 @@ from rashowidgets.runtime.notices import plural
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.layout import Row, close_all, set_visible, walk
 from rashowidgets.widgets.preview.compiling import Compiling
-from rashowidgets.widgets.preview.panel import Preview
+from rashowidgets.widgets.preview.panel import PreviewPanel
 from rashowidgets.widgets.tabs import Tabs
 from rashowidgets.widgets.views.code import CodeView
 
@@ -24,7 +24,7 @@ class TableApp(App):
 
     Attributes
     ----------
-    preview : Preview
+    preview : PreviewPanel
     tabs : Tabs
     """
 
@@ -36,7 +36,7 @@ class TableApp(App):
         # What is said above that app. A page without a panel would have no tab.
         self._marker = ipywidgets.Box(_dom_classes=["rw-above"])
         self._compiling = Compiling()
-        self.preview = Preview(self, self._follow_preview)
+        self.preview = PreviewPanel(self, self._follow_preview)
         set_visible(self._marker, False)
         pages = {DATA: [self.preview], title: [self._marker]}
         self.tabs = Tabs(pages, beside=beside)

@@ -13,7 +13,7 @@ from rashowidgets.widgets.layout import Panel, Row, close_all, set_visible
 from rashowidgets.widgets.preview.cells import first_cells
 from rashowidgets.widgets.preview.columns import ColumnsView
 from rashowidgets.widgets.preview.options import FileOptions
-from rashowidgets.widgets.preview.source import Answer, Attempt, Source, attempt
+from rashowidgets.widgets.preview.source import Attempt, Source, WayToRead, attempt
 from rashowidgets.widgets.views.controls import Controls
 from rashowidgets.widgets.views.header import Header
 from rashowidgets.widgets.views.table import TableView
@@ -22,7 +22,7 @@ _ANSWER_ROWS, _ANSWER_COLUMNS = 4, 5
 _MOST_WARNINGS = 3  # The rest fold into a line.
 
 
-class Preview(Panel):
+class PreviewPanel(Panel):
     """Reads on the worker of ``app``, and calls ``on_read()`` after each attempt.
 
     Attributes
@@ -138,7 +138,7 @@ class Preview(Panel):
             self.columns.show(found.reading)
         self.show(found)
 
-    def _ask(self, answers: tuple[Answer, ...]) -> tuple[Panel, ...]:
+    def _ask(self, answers: tuple[WayToRead, ...]) -> tuple[Panel, ...]:
         tables = [_first_rows(answer.reading) for answer in answers]
         panels = []
         for answer, table in zip(answers, tables, strict=True):

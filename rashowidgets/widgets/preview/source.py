@@ -58,7 +58,7 @@ class Source:
         return self.having(types={**self.settings.get("types", {}), column: type})
 
 
-class Answer(NamedTuple):
+class WayToRead(NamedTuple):
     """One way to read a file, and the table that it gives, if any."""
 
     text: str
@@ -72,7 +72,7 @@ class Attempt(NamedTuple):
     source: Source
     reading: Reading | None
     question: str = ""
-    answers: tuple[Answer, ...] = ()
+    answers: tuple[WayToRead, ...] = ()
 
 
 def attempt(source: Source, before: Source | None = None) -> Attempt:
@@ -87,7 +87,7 @@ def attempt(source: Source, before: Source | None = None) -> Attempt:
         return Attempt(source, source.read())
     except (Ambiguous, UnreadableColumn) as doubt:
         ways = islice(_ways(source, doubt).items(), _MOST_ANSWERS)
-        answers = tuple(Answer(text, way, _any_reading(way)) for text, way in ways)
+        answers = tuple(WayToRead(text, way, _any_reading(way)) for text, way in ways)
         return Attempt(source, None, getattr(doubt, "question", str(doubt)), answers)
     except (ValueError, OSError) as error:
         return Attempt(source, None, str(error))
