@@ -45,10 +45,11 @@ class KernelFit(NamedTuple):
 def fit_kernel(
     space: Space, positions: np.ndarray, y: np.ndarray, order: np.ndarray
 ) -> tuple[KernelFit, np.ndarray]:
-    """The fit, and the probability that the first `EXACT_ROWS` of ``order`` give each other."""
+    """The fit, and the probability that the first labels of ``order`` give each other."""
     coded = 2.0 * (y[:, None] == np.arange(y.max() + 1)) - 1
     coded -= coded.mean(axis=1, keepdims=True)
-    prior, judges = np.array([block.trust for block in space.blocks]), order[:EXACT_ROWS]
+    prior = np.array([block.trust for block in space.blocks])
+    judges = order[: EXACT_ROWS if space.words else EXACT_ROWS // 2]  # Dense rows iterate quickly.
     fit, left_out = _ridge(space, positions, coded, np.full(len(y), NOISE), prior, judges)
     log_chances = log_softmax(_SHARPNESSES[:, None, None] * left_out, axis=2)
     own = log_chances[:, np.arange(len(judges)), y[judges]]
