@@ -35,7 +35,7 @@ class Features:
     texts : list
         The columns of free text.
     pictures : Pictures or None
-    sources : list of Source
+    sources : list of VectorSource
     mended : list
         The columns of numbers in which stray words count as gaps.
     """
@@ -54,7 +54,7 @@ class Features:
             unused = {*unused, *{"checksum"}.intersection(frame.columns)}
         self.frame = frame.drop(columns=list(unused)) if unused else frame
         self.texts = [name for name in text_columns(self.frame) if name not in pictured]
-        self.sources: list[sources.Source] = [Words(self.texts)] if self.texts else []
+        self.sources: list[sources.VectorSource] = [Words(self.texts)] if self.texts else []
         if own is not None:
             self.sources.append(self._own_source(own, frame.drop(columns=list(hidden))))
         elif self.pictures and pictured[0] in self.frame:
@@ -88,7 +88,7 @@ class Features:
                 frame[name] = frame[name].mask(_is_stray(frame[name]))
         return frame
 
-    def _own_source(self, own: Any, shown: pd.DataFrame) -> sources.Source:
+    def _own_source(self, own: Any, shown: pd.DataFrame) -> sources.VectorSource:
         if callable(own):
             prepare = self.pictures.with_full_paths if self.pictures else pd.DataFrame.copy
             return sources.ComputedVectors(own, shown, prepare)

@@ -16,7 +16,7 @@ from rashowidgets.active.querying.pool import Pool
 from rashowidgets.active.store.keys import KeyedTable
 from rashowidgets.active.store.records import Label
 from rashowidgets.active.vectors.meaning import Embed
-from rashowidgets.active.vectors.sources import GivenVectors, PoolRows, Source
+from rashowidgets.active.vectors.sources import GivenVectors, PoolRows, VectorSource
 from rashowidgets.active.vectors.words import Words
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import Job, current_job
@@ -30,7 +30,7 @@ _REFITS_WORTH_PROCESSES = 2000  # Starting a process takes as long as some hundr
 class _Study(NamedTuple):
     frame: pd.DataFrame
     table: Table  # without the target
-    sources: list[Source]
+    sources: list[VectorSource]
     y: np.ndarray  # positions in ``classes``
     classes: list[Label]
     twins: np.ndarray
@@ -139,7 +139,7 @@ def simulate(
 
 def _read(
     X: Any, y: Any, embed: Embed, own: Any
-) -> tuple[pd.DataFrame, Table, list[Source], np.ndarray, list[Label]]:
+) -> tuple[pd.DataFrame, Table, list[VectorSource], np.ndarray, list[Label]]:
     """The rows that have a label, as a learner would read them, with all vectors computed."""
     frame = intake.read_frame(X)
     # A stand-in column lets a table check the target, even where there are only texts.
@@ -150,7 +150,7 @@ def _read(
     for notice in features.notices:
         notify(notice)
     known = np.flatnonzero(truth.used)
-    frame, sources = features.frame.iloc[known], list[Source]()
+    frame, sources = features.frame.iloc[known], list[VectorSource]()
     rows = PoolRows(table.schema, frame, {}, known)
     for source in [*features.sources, *([features.meaning(embed)] if embed else [])]:
         is_fitted = isinstance(source, Words)  # Its vocabulary must not come from the test rows.

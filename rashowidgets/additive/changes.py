@@ -20,9 +20,9 @@ from rashowidgets.additive.solver.constraints import (
     least_distance,
     monotone_bounds,
 )
-from rashowidgets.additive.solver.fitting import Fit, Pool, Subproblem
-from rashowidgets.additive.solver.sample import Sample
-from rashowidgets.additive.solver.terms import INTERCEPT, Priors, Term, slot_mass, transfer
+from rashowidgets.additive.solver.fitting import Fit, Subproblem, TermPool
+from rashowidgets.additive.solver.sample import AdditiveSample
+from rashowidgets.additive.solver.terms import INTERCEPT, BasisTerm, Priors, slot_mass, transfer
 from rashowidgets.models.additive import AdditiveModel, Knots, Shape
 from rashowidgets.solvers.glm.families import Family
 from rashowidgets.table import Schema, Table
@@ -34,7 +34,7 @@ _SAFETY = 0.95  # of the room that a range uses, so that an edit to its end is s
 
 
 @dataclass(eq=False)
-class Training:
+class AdditiveTraining:
     """What the models of one search share. ``bound`` is the largest error that is good."""
 
     schema: Schema
@@ -47,13 +47,13 @@ class Training:
         """Without the rows, which only a whole set takes along."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def of(self, table: Table) -> "Training":
+    def of(self, table: Table) -> "AdditiveTraining":
         if not hasattr(self, "sample"):
-            self.sample = Sample.of(table, self.family)
+            self.sample = AdditiveSample.of(table, self.family)
         return self
 
     @cached_property
-    def few(self) -> Sample:
+    def few(self) -> AdditiveSample:
         """The rows that decide how the other shapes adjust; they weigh as much as all."""
         if len(self.sample) <= CHANGE_ROWS:
             return self.sample
@@ -81,19 +81,23 @@ def shapes_of(fit: Fit, monotone: Mapping[int, int], start: Sequence[Shape] = ()
     return list(found.values())
 
 
-def predictor_of(model: AdditiveModel, sample: Sample) -> np.ndarray:
+def predictor_of(model: AdditiveModel, sample: AdditiveSample) -> np.ndarray:
     effects = (shape.at(*(sample.values[:, c] for c in shape.columns)) for shape in model.shapes)
     return sum(effects, sample.offset + model.intercept[:, None])
 
 
-class Change:
+class ShapeChange:
     """The problem of changing a model, in which the shapes of some variables are free to bend.
 
     ``values`` has, by column, the encoded values at which such a shape needs a knot.
     """
 
     def __init__(
-        self, model: AdditiveModel, fit: Fit, training: Training, values: Mapping[int, np.ndarray]
+        self,
+        model: AdditiveModel,
+        fit: Fit,
+        training: AdditiveTraining,
+        values: Mapping[int, np.ndarray],
     ) -> None:
         self.model, self.training, self.dispersion = model, training, fit.dispersion
         self.sample = training.few.expecting(predictor_of(model, training.few))
@@ -176,10 +180,10 @@ class Change:
             for bound in bounds
         ]
         return Subproblem(
-            Pool(self.sample, self.priors, start, self.dispersion), self.priors, bounds
+            TermPool(self.sample, self.priors, start, self.dispersion), self.priors, bounds
         )
 
-    def _free_term(self, priors: Priors, values: np.ndarray, unit: float) -> Term:
+    def _free_term(self, priors: Priors, values: np.ndarray, unit: float) -> BasisTerm:
         """A variable's terms as one that can also bend anywhere, with knots at ``values`` too."""
         old = next(iter(priors)).knots[0]
         points = np.union1d(old.points, values[~np.isnan(values)])
@@ -199,7 +203,7 @@ class Change:
             basis = transfer(old, knots) @ term.basis
             covariance += (basis * variances) @ basis.T
         variances, axes = np.linalg.eigh(covariance)
-        return Term(
+        return BasisTerm(
             (knots,), axes * np.sqrt(variances.clip(1e-9 * unit)), 0, np.empty((0, 0)), mass
         )
 
@@ -215,7 +219,7 @@ def _within_bounds(problem: Subproblem, row: np.ndarray, free: np.ndarray) -> np
     return 0 * free
 
 
-def cost(model: AdditiveModel, changed: AdditiveModel, sample: Sample) -> float:
+def cost(model: AdditiveModel, changed: AdditiveModel, sample: AdditiveSample) -> float:
     """The rise of the training error, with no credit for what only follows the rows' noise."""
     before, after = predictor_of(model, sample), predictor_of(changed, sample)
     expected = sample.expecting(before)

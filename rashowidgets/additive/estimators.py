@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Self
 
-from rashowidgets.additive.changes import Training
+from rashowidgets.additive.changes import AdditiveTraining
 from rashowidgets.additive.model import EditableModel
 from rashowidgets.additive.model_set import AdditiveSet
 from rashowidgets.additive.search.run import MAX_MODELS, AdditiveRun
@@ -94,7 +94,9 @@ class AdditiveSearch(Search):
             endings = _finish(run, self.time_limit)
         members, self.epsilon_ = run.good(), run.epsilon
         best = members[0].error
-        training = Training(table.schema, family, settings.monotone, best, best + run.epsilon)
+        training = AdditiveTraining(
+            table.schema, family, settings.monotone, best, best + run.epsilon
+        )
         origin = Origin(
             table,
             error_name=f"penalized {_ERRORS.get(family.code, 'log loss')}",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rashowidgets.additive.changes import Change, Training, cost, shapes_of
+from rashowidgets.additive.changes import AdditiveTraining, ShapeChange, cost, shapes_of
 from rashowidgets.additive.edits import Edit, read_points, read_range
 from rashowidgets.additive.solver.constraints import Infeasible
 from rashowidgets.additive.solver.fitting import Fit
@@ -46,7 +46,7 @@ class EditableModel(AdditiveModel):
 
     def __init__(
         self,
-        training: Training,
+        training: AdditiveTraining,
         fit: Fit,
         shapes: Sequence[Shape],
         intercept: np.ndarray,
@@ -60,7 +60,7 @@ class EditableModel(AdditiveModel):
         self._ranges: dict[tuple[int, int], np.ndarray] = {}
 
     @classmethod
-    def from_fit(cls, training: Training, fit: Fit, error: float) -> "EditableModel":
+    def from_fit(cls, training: AdditiveTraining, fit: Fit, error: float) -> "EditableModel":
         """Its variables go from the largest effect to the smallest, and then its pairs.
 
         :meta private:
@@ -174,7 +174,7 @@ class EditableModel(AdditiveModel):
             values[edit.column] = np.append(values.get(edit.column, []), edit.values)
         try:
             with one_blas_thread():
-                shapes, intercept = Change(original, self._fit, training, values).meet(edits)
+                shapes, intercept = ShapeChange(original, self._fit, training, values).meet(edits)
         except Infeasible:
             last = edits[-1]
             rules = [repr(edit) for edit in edits[:-1] if edit.column == last.column]
@@ -193,7 +193,7 @@ class EditableModel(AdditiveModel):
         }
         return edited.found_in(self.origin)
 
-    def with_rows(self) -> Training:
+    def with_rows(self) -> AdditiveTraining:
         """:meta private:"""
         if self.origin is None:
             raise ValueError(NO_ROWS)
@@ -239,7 +239,7 @@ class EditableModel(AdditiveModel):
             if self.origin is None:
                 return super().effect_range(column, output)
             with one_blas_thread():
-                change = Change(self, self._fit, self.with_rows(), {column: np.empty(0)})
+                change = ShapeChange(self, self._fit, self.with_rows(), {column: np.empty(0)})
                 reach = change.reach(column, output, max(self.training.bound - self.error, 0))
             self._ranges[column, output] = shape.effects[output] + reach
         return self._ranges[column, output]

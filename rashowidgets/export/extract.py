@@ -16,7 +16,7 @@ from rashowidgets.export.formula import (
     Leaf,
     Levels,
     Link,
-    Points,
+    PointScore,
     Question,
     Slope,
     Term,
@@ -135,7 +135,7 @@ def _(model: AdditiveModel) -> Formula:
 @formula_of.register
 def _(model: RiskScore) -> Formula:
     questions = [_question(rule, model.schema) for rule in model.rules]
-    return Points(questions, list(model.rule_points), model.intercept, model.slope)
+    return PointScore(questions, list(model.rule_points), model.intercept, model.slope)
 
 
 @formula_of.register

@@ -88,7 +88,7 @@ class Equation(Record, frozen=True, tag="equation", tag_field="kind"):
     largest_difference: float | None = None
 
 
-class Points(Record, frozen=True, tag="score", tag_field="kind"):
+class PointScore(Record, frozen=True, tag="score", tag_field="kind"):
     """A risk score. The log odds of the second class are ``intercept + slope * total``."""
 
     questions: list[Question]
@@ -111,7 +111,7 @@ class Branch(Record, frozen=True, tag="branch", tag_field="kind"):
     no: "Branch | Leaf"
 
 
-Formula = Equation | Points | Branch | Leaf
+Formula = Equation | PointScore | Branch | Leaf
 
 
 def decision_list(

@@ -15,7 +15,7 @@ from rashowidgets.export.formula import (
     Leaf,
     Levels,
     Link,
-    Points,
+    PointScore,
     Question,
     Slope,
     Term,
@@ -47,7 +47,7 @@ def restore(formula: Formula, schema: Schema, error: float) -> Model:
             return restored
         shapes = [as_shape(curve, schema) for curve in curves]
         return AdditiveModel(schema, shapes, np.array(formula.intercept), restored.family, error)
-    if isinstance(formula, Points):
+    if isinstance(formula, PointScore):
         rules = [as_split(question, schema) for question in formula.questions]
         return RiskScore(schema, rules, formula.points, formula.intercept, formula.slope, error)
     return RestoredTree(formula, schema, error)

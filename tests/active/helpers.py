@@ -1,4 +1,11 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 from rashowidgets import ActiveLearner
+
+PATH = Path("labels.sqlite")
+CLASSES = ["up", "down"]
 
 
 def in_memory(X, classes=None, **settings):
@@ -17,3 +24,8 @@ def answer(learner, y, n, batch=1):
 
 def labeled(learner):
     return learner.labels.dropna().to_dict()
+
+
+def run_sql(statement, path=PATH):
+    with closing(sqlite3.connect(path)) as db, db:
+        return db.execute(statement).fetchall()

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from rashowidgets.additive.search.candidates import Candidates
-from rashowidgets.additive.search.stepwise import Rules, Stepwise, Sweep
+from rashowidgets.additive.search.candidates import CandidateTerms
+from rashowidgets.additive.search.stepwise import Rules, Sweep, TermSelection
 from rashowidgets.additive.solver.constraints import Infeasible, least_distance, monotone_bounds
 from rashowidgets.additive.solver.design import TermDesign
-from rashowidgets.additive.solver.fitting import Pool, null_fit
-from rashowidgets.additive.solver.sample import Sample
+from rashowidgets.additive.solver.fitting import TermPool, null_fit
+from rashowidgets.additive.solver.sample import AdditiveSample
 from rashowidgets.additive.solver.terms import coarse_term, pair_term
 from rashowidgets.solvers.glm.families import Gaussian, Poisson, for_classes
 from rashowidgets.table import Table
@@ -43,11 +43,11 @@ def problem(loans, targets, kind, n_rows=300):
     weights = rng.uniform(0.5, 2, n_rows)
     X, y = loans[0][:n_rows], targets[kind][:n_rows]
     table = Table.from_data(X, y, task, sample_weight=weights, **extra)
-    sample = Sample.of(table, FAMILIES[kind])
+    sample = AdditiveSample.of(table, FAMILIES[kind])
     sides = [
         coarse_term(table.schema.variables[c], c, table.values[:, c], weights, 3) for c in (0, 2)
     ]
-    return sample, Candidates(table.schema, sample, n_rows).mains, pair_term(*sides)
+    return sample, CandidateTerms(table.schema, sample, n_rows).mains, pair_term(*sides)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_a_fit_is_the_optimum_of_a_plain_penalized_solver(loans, targets, kind, 
     sample, mains, pair = problem(loans, targets, kind)
     rng, terms = np.random.default_rng(1), [*mains[:3], *[pair] * (not monotone)]
     priors = {term: rng.uniform(0.02, 0.3, term.size) for term in terms}
-    pool = Pool(sample, [*mains, pair], null_fit(sample), 1.0)
+    pool = TermPool(sample, [*mains, pair], null_fit(sample), 1.0)
     fit = pool.fit(priors, monotone_bounds(priors, monotone), tolerance=1e-9)
 
     design = np.column_stack(
@@ -117,8 +117,8 @@ def evidence(sample, priors):
 
 def test_gains_and_the_choice_agree_with_the_evidence_of_every_subset(loans, targets):
     sample, mains, _ = problem(loans, targets, "gaussian", n_rows=100)
-    sweep = Sweep(Pool(sample, mains, null_fit(sample), 3.0), {}, 100.0)
-    chosen = dict(Stepwise(sweep, Rules(6, 0, frozenset(), 2.0, 0.0), mains).run())
+    sweep = Sweep(TermPool(sample, mains, null_fit(sample), 3.0), {}, 100.0)
+    chosen = dict(TermSelection(sweep, Rules(6, 0, frozenset(), 2.0, 0.0), mains).run())
     tuned = {term: chosen.get(term, sweep.judge(term)[2]) for term in mains}
 
     def merit(terms):

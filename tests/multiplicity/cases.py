@@ -94,3 +94,8 @@ def blahut_arimoto(scores, steps=3000):
         weights = weights * np.exp(distances)
         weights /= weights.sum()
     return np.exp(information), np.exp(distances.max())
+
+
+def noisy_rows(rng, n_rows, slope):
+    X = pd.DataFrame(rng.normal(size=(n_rows, 8))).add_prefix("x")
+    return X, slope * X["x0"] + rng.logistic(size=n_rows) > 1

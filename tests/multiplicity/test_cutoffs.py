@@ -13,18 +13,11 @@ import rashowidgets as rw
 from rashowidgets.multiplicity.cutoffs import Probabilities
 from rashowidgets.multiplicity.decisions import conflict
 from rashowidgets.multiplicity.variables.importance import shuffles
+from tests.multiplicity.boston import TEST, TRAIN
 from tests.multiplicity.cases import cases, loss, random_case
 
 few = settings(max_examples=8)
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-
-X, Y = rw.datasets.load_boston()
-TRAIN, TEST = (X[::2], Y[::2]), (X[1::2], Y[1::2])
-
-
-@pytest.fixture(scope="module")
-def trees():
-    return rw.RashomonTreeClassifier(0.01, 0.012, max_depth=3).fit(*TRAIN).models_
 
 
 def decided(model, X, positive, cutoff):

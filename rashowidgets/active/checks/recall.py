@@ -69,8 +69,13 @@ class Recall:
         if not self.n_found:
             return f"none found, with {plural(self.n_left, 'row')} left"
         about = "" if math.isnan(self.estimate) else f"about {self.estimate:.0%} of all, and "
-        low = percent(math.floor(100 * self.low + 1e-9) / 100, 0)
+        low = describe_low(self.low)
         return f"{self.n_found:,} found: {about}at least {low} with {CONFIDENCE:.0%} confidence"
+
+
+def describe_low(low: float) -> str:
+    """A lower bound in whole percent, which is never rounded up."""
+    return percent(math.floor(100 * low + 1e-9) / 100, 0)
 
 
 def recall_in(store: LabelStore, sought: Label) -> Recall:

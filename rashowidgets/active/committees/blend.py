@@ -12,7 +12,7 @@ from rashowidgets.active.committees.members import Members, MemberSet, Trees
 from rashowidgets.active.committees.scorecards import Scorecards, fit_points
 from rashowidgets.active.committees.small_trees import draw_small_trees
 from rashowidgets.active.committees.word_rules import TextCommitteeSet
-from rashowidgets.active.vectors.columns import Columns
+from rashowidgets.active.vectors.columns import PlainColumns
 from rashowidgets.models import ModelSet
 from rashowidgets.models.tree.packed import LEAF
 from rashowidgets.runtime.blas import one_blas_thread
@@ -48,7 +48,7 @@ class TreeCommittee(Committee):
         space, table = training.space, training.table
         assert space is not None
         has_splits = bool(prepared and prepared.splits)
-        if not has_splits and isinstance(space.sources[0], Columns):
+        if not has_splits and isinstance(space.sources[0], PlainColumns):
             raise TooFewLabels("No column varies enough to split on.")
         order = np.argsort(shuffled_ranks(training.positions))
         # After even a small product, BLAS's other threads spin for far longer than a refit takes.
@@ -129,5 +129,5 @@ def trust(models: ModelSet) -> dict[str, float]:
             for block, share in zip(group.fit.space.blocks, group.fit.trust.tolist(), strict=True):
                 shares[block.kind] += share * len(group) / models.count
         else:
-            shares[Columns.name] += len(group) / models.count
+            shares[PlainColumns.name] += len(group) / models.count
     return dict(shares)

@@ -17,9 +17,9 @@ from rashowidgets.active.committees.members import MemberSet
 from rashowidgets.active.querying.cover import Cover
 from rashowidgets.active.querying.spread import Spread, gower_places
 from rashowidgets.active.store.records import Label
-from rashowidgets.active.vectors.columns import Columns
+from rashowidgets.active.vectors.columns import PlainColumns
 from rashowidgets.active.vectors.derived import with_derived
-from rashowidgets.active.vectors.sources import PoolRows, Source
+from rashowidgets.active.vectors.sources import PoolRows, VectorSource
 from rashowidgets.active.vectors.space import TOPICS, Space
 from rashowidgets.models import ModelSet
 from rashowidgets.runtime.blas import one_blas_thread
@@ -145,7 +145,7 @@ class Pool:
         tiebreaks: np.ndarray,
         committee: Committee,
         seed: int,
-        sources: Sequence[Source] = (),
+        sources: Sequence[VectorSource] = (),
         is_search: bool = False,
     ) -> None:
         self.frame, self.table, self.tiebreaks = frame, table, tiebreaks
@@ -235,7 +235,9 @@ class Pool:
         if sought not in refit.classes or self.table is None:
             return refit
         reads_words = self.committee.reads_vectors and self.space.words is not None
-        if refit.models and not (reads_words and trust(refit.models).get(Columns.name, 0) < 0.5):
+        if refit.models and not (
+            reads_words and trust(refit.models).get(PlainColumns.name, 0) < 0.5
+        ):
             return replace(refit, promise=refit.chances[:, refit.classes.index(sought)])
         positions = np.array(sorted(taught))
         is_find = np.array([taught[row] == sought for row in positions.tolist()])

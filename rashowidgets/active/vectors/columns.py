@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rashowidgets.active.vectors.sources import PoolRows, Source
+from rashowidgets.active.vectors.sources import PoolRows, VectorSource
 from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.table import Rows
 
@@ -11,7 +11,7 @@ _MOST_VARIABLES, _MOST_CATEGORIES = 256, 16
 _LEVELS = np.linspace(0, 1, 33)
 
 
-class Columns(Source):
+class PlainColumns(VectorSource):
     """A number is its rank from 0 to 1, with a gap in the middle; a category is a flag."""
 
     name = "columns"
@@ -19,7 +19,7 @@ class Columns(Source):
     def __init__(self, knots: dict[int, tuple[np.ndarray, ...]] | None = None) -> None:
         self._knots = knots or {}
 
-    def fit(self, sample: PoolRows) -> tuple["Columns", np.ndarray]:
+    def fit(self, sample: PoolRows) -> tuple["PlainColumns", np.ndarray]:
         variables, knots = sample.schema.variables, dict[int, tuple[np.ndarray, ...]]()
         for column in np.sort(some_rows(len(variables), _MOST_VARIABLES)).tolist():
             cells = pd.Series(sample.column(column)).dropna()
@@ -28,7 +28,7 @@ class Columns(Source):
             else:
                 ranks = pd.Series(_LEVELS).groupby(np.quantile(cells, _LEVELS)).mean()
                 knots[column] = ranks.index.to_numpy(), ranks.to_numpy()
-        return (fitted := Columns(knots)), fitted.read(sample)
+        return (fitted := PlainColumns(knots)), fitted.read(sample)
 
     def read(self, rows: Rows) -> np.ndarray:
         parts = [np.zeros(len(rows))]

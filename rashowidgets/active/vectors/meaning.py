@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from rashowidgets.active.vectors.encoder import DEFAULT_MODEL, SentenceEncoder, require_extra
-from rashowidgets.active.vectors.sources import Source
+from rashowidgets.active.vectors.sources import VectorSource
 from rashowidgets.active.vectors.words import joined_texts
 from rashowidgets.runtime.job import Job, Stopped
 from rashowidgets.runtime.progress import COMPILING, Progress
@@ -17,7 +17,7 @@ from rashowidgets.table import Rows
 Embed = bool | str | os.PathLike
 
 
-class Meaning(Source):
+class Meaning(VectorSource):
     """A sentence model's vectors. The model is fetched when the first text is read."""
 
     name = "meaning"

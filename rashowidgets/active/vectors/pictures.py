@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
-from rashowidgets.active.vectors.sources import Source
+from rashowidgets.active.vectors.sources import VectorSource
 from rashowidgets.runtime.job import Job
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.table import Rows
@@ -47,7 +47,7 @@ def _checksum(path: Path) -> str:
 
 
 @dataclass(frozen=True)
-class Pictures(Source):
+class Pictures(VectorSource):
     """Edges, layout and colors of the files that a column names. Paths begin at ``folder``."""
 
     folder: Path

@@ -35,13 +35,13 @@ class PoolRows(Rows):
         return PoolRows(self.schema, part.frame, part._encoded, self.positions[positions])
 
 
-class Source(ABC):
+class VectorSource(ABC):
     """``name`` is the kind of feature as the user sees it; ``columns`` are those that it reads."""
 
     name: str
     columns: Sequence[Hashable] = ()
 
-    def fit(self, sample: PoolRows) -> tuple["Source", Matrix]:
+    def fit(self, sample: PoolRows) -> tuple["VectorSource", Matrix]:
         """A source that has adapted to these unlabeled rows, and their vectors."""
         return self, self.read(sample)
 
@@ -50,7 +50,7 @@ class Source(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class GivenVectors(Source):
+class GivenVectors(VectorSource):
     """A vector for each row of ``frame``, and so none for any other row."""
 
     name: str
@@ -84,7 +84,7 @@ class GivenVectors(Source):
 
 
 @dataclass(frozen=True, eq=False)
-class ComputedVectors(Source):
+class ComputedVectors(VectorSource):
     """The user's function of raw rows. ``frame`` has the columns that models leave out, too."""
 
     function: Callable[[pd.DataFrame], Any]

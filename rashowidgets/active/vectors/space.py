@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from rashowidgets.active.vectors.columns import Columns
+from rashowidgets.active.vectors.columns import PlainColumns
 from rashowidgets.active.vectors.neighbors import NeighborGraph, main_directions, unit_rows
-from rashowidgets.active.vectors.sources import OWN, Matrix, PoolRows, Source
+from rashowidgets.active.vectors.sources import OWN, Matrix, PoolRows, VectorSource
 from rashowidgets.active.vectors.words import Words
 from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.runtime.blas import one_blas_thread
@@ -54,15 +54,18 @@ class Space:
     """
 
     def __init__(
-        self, sources: Sequence[Source], sample: PoolRows, rows_at: Callable[[np.ndarray], PoolRows]
+        self,
+        sources: Sequence[VectorSource],
+        sample: PoolRows,
+        rows_at: Callable[[np.ndarray], PoolRows],
     ) -> None:
         self._sampled, self._rows_at = sample.positions, rows_at
         self._known: WeakKeyDictionary[Rows, Vectors] = WeakKeyDictionary()
         self._lock, self._remembered = threading.Lock(), dict[int, int]()
-        sources = [*sources, *[Columns()] * bool(sample.schema.variables)]
+        sources = [*sources, *[PlainColumns()] * bool(sample.schema.variables)]
         self.sources, raw = zip(*(source.fit(sample) for source in sources), strict=True)
         only_names = self.words is not None and self.words.are_names and len(sources) == 2
-        self.is_plain = isinstance(self.sources[0], Columns) or (
+        self.is_plain = isinstance(self.sources[0], PlainColumns) or (
             only_names and len(sample.schema.variables) >= 3
         )
         with one_blas_thread():
@@ -199,7 +202,9 @@ class Space:
 
     def _shares(self) -> list[float]:
         """Beside texts, a few unrelated columns would otherwise decide who the neighbors are."""
-        return [1.0 if isinstance(s, Columns) == self.is_plain else _ASIDE for s in self.sources]
+        return [
+            1.0 if isinstance(s, PlainColumns) == self.is_plain else _ASIDE for s in self.sources
+        ]
 
     def _encode(self, rows: Rows) -> Vectors:
         pairs = zip(self._scales, self.sources, strict=True)

@@ -16,7 +16,7 @@ import regex
 from scipy import sparse
 
 from rashowidgets.active.vectors.neighbors import unit_rows
-from rashowidgets.active.vectors.sources import PoolRows, Source
+from rashowidgets.active.vectors.sources import PoolRows, VectorSource
 from rashowidgets.runtime.arrays import some_rows
 from rashowidgets.table import Rows, text
 from rashowidgets.table.columns import DECLARED
@@ -111,7 +111,7 @@ class Tokens(NamedTuple):
         return cls(distinct.tolist(), codes[places + np.arange(len(places))], owners, len(texts))
 
 
-class Words(Source):
+class Words(VectorSource):
     """TF-IDF. Words and their pairs make half of each vector, and parts of words the other."""
 
     name = "words"

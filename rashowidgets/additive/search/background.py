@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from rashowidgets.additive.search.rounds import Searcher, merit
-from rashowidgets.additive.solver.fitting import Fit, Pool
-from rashowidgets.additive.solver.terms import Term
+from rashowidgets.additive.solver.fitting import Fit, TermPool
+from rashowidgets.additive.solver.terms import BasisTerm
 
 _MOST_COEFFICIENTS = 1_000
 _FEW = 12
@@ -48,13 +48,13 @@ def with_background(searcher: Searcher, sparse: Fit) -> Fit:
     return dense if gain - screening > least_gain and lead > least_lead else sparse
 
 
-def _shrink(searcher: Searcher, fit: Fit, lines: list[Term]) -> tuple[Fit, float]:
+def _shrink(searcher: Searcher, fit: Fit, lines: list[BasisTerm]) -> tuple[Fit, float]:
     """Fit with the shared variance, and the dispersion, that have the most evidence.
 
     Returns the gain of the lines too.
     """
     sample = searcher.sample
-    pool = Pool(sample, lines, fit, searcher.dispersion(fit))
+    pool = TermPool(sample, lines, fit, searcher.dispersion(fit))
     chosen = {term: own for term, own in fit.priors.items() if not term.is_background}
     sweep = searcher.sweep(pool, chosen)
     at = np.concatenate([np.arange(pool.design.size)[pool.design.spans[term]] for term in lines])

@@ -5,9 +5,9 @@ from copy import copy
 
 import numpy as np
 
-from rashowidgets.additive.solver.sample import Sample
+from rashowidgets.additive.solver.sample import AdditiveSample
 from rashowidgets.additive.solver.terms import (
-    Term,
+    BasisTerm,
     coarse_term,
     main_term,
     pair_term,
@@ -23,10 +23,10 @@ _SCREENED_CURVES = 3
 _LOCKSTEP, _LOCKSTEP_COUNT, _LOCKSTEP_MOST = 0.998, 4, 3_000  # correlation; variables or rows
 
 
-class Candidates:
+class CandidateTerms:
     """Knots depend on the variables alone, so folds share them."""
 
-    def __init__(self, schema: Schema, sample: Sample, n_rows: float) -> None:
+    def __init__(self, schema: Schema, sample: AdditiveSample, n_rows: float) -> None:
         self._variables, self._values, self._weights = (
             schema.variables,
             sample.values,
@@ -41,10 +41,10 @@ class Candidates:
             self.mains.append(main_term(variable, column, cells, sample.weights, n_knots))
         for column in _in_lockstep(self.mains, sample):
             self.mains[column] = with_margins(self.mains[column])
-        self._sides: dict[int, Term] = {}
-        self._pairs: dict[tuple[int, int], Term] = {}
+        self._sides: dict[int, BasisTerm] = {}
+        self._pairs: dict[tuple[int, int], BasisTerm] = {}
 
-    def rank_mains(self, sample: Sample, predictor: np.ndarray) -> list[Term]:
+    def rank_mains(self, sample: AdditiveSample, predictor: np.ndarray) -> list[BasisTerm]:
         """Every variable's term, the most promising first."""
         residuals, curvatures = _working(sample, predictor)
         promise = []
@@ -59,12 +59,12 @@ class Candidates:
 
     def rank_pairs(
         self,
-        sample: Sample,
+        sample: AdditiveSample,
         predictor: np.ndarray,
         columns: Sequence[int],
         n_chosen: int,
         count: int,
-    ) -> list[Term]:
+    ) -> list[BasisTerm]:
         """The most promising pairs among some variables, of which the first are in the model."""
         if len(columns) < 2:
             return []
@@ -95,10 +95,10 @@ class Candidates:
         best = [*inside, *outside[: min(count - len(inside), count // 2)]]
         return [self._pair(columns[firsts[i]], columns[seconds[i]]) for i in best]
 
-    def mains_of(self, terms: Iterable[Term]) -> list[Term]:
+    def mains_of(self, terms: Iterable[BasisTerm]) -> list[BasisTerm]:
         return [self.mains[column] for term in terms for column in term.columns]
 
-    def with_steps(self, jumps: Mapping[int, list[tuple[float, float]]]) -> "Candidates":
+    def with_steps(self, jumps: Mapping[int, list[tuple[float, float]]]) -> "CandidateTerms":
         """These candidates, with more steps in some variables, alone and in pairs."""
         other = copy(self)
         other.mains, other._sides = list(self.mains), dict(self._sides)
@@ -109,10 +109,10 @@ class Candidates:
         other._pairs = {key: pair for key, pair in self._pairs.items() if not jumps.keys() & key}
         return other
 
-    def successor(self, term: Term, earlier: "Candidates") -> tuple[Term, np.ndarray]:
+    def successor(self, term: BasisTerm, earlier: "CandidateTerms") -> tuple[BasisTerm, np.ndarray]:
         """Its term for one of ``earlier``, and the positions there of the old coefficients."""
 
-        def positions(old: Term, new: Term) -> np.ndarray:
+        def positions(old: BasisTerm, new: BasisTerm) -> np.ndarray:
             return np.delete(np.arange(new.size), slice(old.n_own, new.n_own))
 
         if not term.is_pair:
@@ -121,21 +121,21 @@ class Candidates:
         width = self._side(term.columns[1]).size
         return self._pair(*term.columns), np.add.outer(first * width, second).ravel()
 
-    def _side(self, column: int) -> Term:
+    def _side(self, column: int) -> BasisTerm:
         if column not in self._sides:
             variable, cells = self._variables[column], self._values[:, column]
             side = coarse_term(variable, column, cells, self._weights, self._n_pair_knots)
             self._sides.setdefault(column, side)
         return self._sides[column]
 
-    def _pair(self, *columns: int) -> Term:
+    def _pair(self, *columns: int) -> BasisTerm:
         key = min(columns), max(columns)
         if key not in self._pairs:
             self._pairs.setdefault(key, pair_term(*map(self._side, key)))
         return self._pairs[key]
 
 
-def _in_lockstep(mains: list[Term], sample: Sample) -> list[int]:
+def _in_lockstep(mains: list[BasisTerm], sample: AdditiveSample) -> list[int]:
     """The numbers that have several near copies, as the wavelengths of a spectrum have.
 
     Their lines are steep and cancel each other, so if one stopped at the end of its data before
@@ -150,7 +150,7 @@ def _in_lockstep(mains: list[Term], sample: Sample) -> list[int]:
     return [t.columns[0] for t, n in zip(lines, counts, strict=True) if n >= _LOCKSTEP_COUNT]
 
 
-def _working(sample: Sample, predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _working(sample: AdditiveSample, predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     means = sample.family.mean(predictor)
     curvatures = sample.curvatures(means)
     residuals = (sample.y - means) * sample.weights
@@ -159,7 +159,7 @@ def _working(sample: Sample, predictor: np.ndarray) -> tuple[np.ndarray, np.ndar
     return residuals, curvatures + 1e-300
 
 
-def _features(sample: Sample, term: Term, basis: np.ndarray) -> np.ndarray:
+def _features(sample: AdditiveSample, term: BasisTerm, basis: np.ndarray) -> np.ndarray:
     """Rows x the columns of ``basis``."""
     slots, shares = sample.entries(term.knots)
     return np.einsum("erc,er->rc", basis.take(slots, axis=0), shares)

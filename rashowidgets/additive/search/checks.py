@@ -10,7 +10,7 @@ import numpy as np
 
 from rashowidgets.additive.search.rounds import Searcher
 from rashowidgets.additive.search.stepwise import Sweep
-from rashowidgets.additive.solver.fitting import Fit, Pool
+from rashowidgets.additive.solver.fitting import Fit, TermPool
 from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.table.folds import Fold
 
@@ -22,7 +22,7 @@ _SPARE_PAIRS = 4
 _CAUTIONS = (256.0, 64.0, 16.0, 4.0, 2.0, 1.0)
 
 
-def pair_pool(searcher: Searcher, fit: Fit, max_pairs: int) -> Pool:
+def pair_pool(searcher: Searcher, fit: Fit, max_pairs: int) -> TermPool:
     """The terms of a fit, and the pairs that promise most. A monotone variable is in none."""
     chosen = sorted(
         fit.priors, key=lambda t: -np.square(fit.coefficients[t] @ t.basis.T).sum(0) @ t.mass

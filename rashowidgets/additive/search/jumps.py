@@ -6,8 +6,8 @@ import numpy as np
 
 from rashowidgets.additive.search.rounds import Searcher
 from rashowidgets.additive.solver.fitting import Fit
-from rashowidgets.additive.solver.sample import Sample
-from rashowidgets.additive.solver.terms import INTERCEPT, Term
+from rashowidgets.additive.solver.sample import AdditiveSample
+from rashowidgets.additive.solver.terms import INTERCEPT, BasisTerm
 from rashowidgets.models.additive import Knots
 
 _MOST_AT_ONCE = 2  # for one variable
@@ -45,7 +45,7 @@ def with_jumps(searcher: Searcher, fit: Fit) -> tuple[Searcher, Fit] | None:
     )
 
 
-def _other_side(sample: Sample, pair: Term, fit: Fit, side: int) -> np.ndarray:
+def _other_side(sample: AdditiveSample, pair: BasisTerm, fit: Fit, side: int) -> np.ndarray:
     """For each row, the main pattern of a pair along its other variable."""
     effects = (fit.coefficients[pair] @ pair.basis.T) * np.sqrt(pair.mass)
     effects = effects.reshape(len(effects), *(knots.n_slots for knots in pair.knots))
@@ -57,7 +57,7 @@ def _other_side(sample: Sample, pair: Term, fit: Fit, side: int) -> np.ndarray:
 
 
 def _find_jumps(
-    sample: Sample, knots: Knots, residuals: np.ndarray, curvatures: np.ndarray
+    sample: AdditiveSample, knots: Knots, residuals: np.ndarray, curvatures: np.ndarray
 ) -> dict[tuple[float, float], float]:
     """The squared scores of clear jumps, by the values on their two sides; one for each interval.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rashowidgets.additive.search.rounds import cost
 from rashowidgets.additive.search.stepwise import Rules, Sweep
-from rashowidgets.additive.solver.terms import Priors, Term
+from rashowidgets.additive.solver.terms import BasisTerm, Priors
 
 _MOST_SWAPPED = 25
 _SWAPS_PER_VARIABLE = 3
@@ -22,7 +22,7 @@ class Move(NamedTuple):
 
     rise: float
     dropped: frozenset[int]
-    added: tuple[tuple[Term, np.ndarray], ...] = ()
+    added: tuple[tuple[BasisTerm, np.ndarray], ...] = ()
 
     @property
     def columns(self) -> frozenset[int]:
@@ -95,22 +95,22 @@ def _single_moves(sweep: Sweep, rules: Rules, room: float) -> tuple[list[Move], 
     return [m for m in drops if m.rise <= room], [m for m in others if m.rise <= room]
 
 
-def _terms_by_column(sweep: Sweep) -> dict[int, list[Term]]:
-    found: dict[int, list[Term]] = {}
+def _terms_by_column(sweep: Sweep) -> dict[int, list[BasisTerm]]:
+    found: dict[int, list[BasisTerm]] = {}
     for term in sweep.priors:
         for column in term.columns:
             found.setdefault(column, []).append(term)
     return found
 
 
-def _rise(sweep: Sweep, term: Term, rules: Rules) -> float:
+def _rise(sweep: Sweep, term: BasisTerm, rules: Rules) -> float:
     """Dropping the background's weakest lines earns nothing: they look weak only by chance."""
     if term.is_background:
         return sweep.misfit_without(term)
     return sweep.judge(term)[0] - cost(term, rules)
 
 
-def _drop(sweep: Sweep, terms: list[Term], rules: Rules) -> float:
+def _drop(sweep: Sweep, terms: list[BasisTerm], rules: Rules) -> float:
     """Take terms out of a sweep, and return the rise of the merit."""
     rise = 0.0
     for term in terms:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rashowidgets.additive.search.candidates import Candidates
-from rashowidgets.additive.search.stepwise import Rules, Stepwise, Sweep
+from rashowidgets.additive.search.candidates import CandidateTerms
+from rashowidgets.additive.search.stepwise import Rules, Sweep, TermSelection
 from rashowidgets.additive.settings import AdditiveSettings
 from rashowidgets.additive.solver.constraints import monotone_bounds
-from rashowidgets.additive.solver.fitting import Fit, Pool, Subproblem, null_fit
-from rashowidgets.additive.solver.sample import Sample
-from rashowidgets.additive.solver.terms import Priors, Term
+from rashowidgets.additive.solver.fitting import Fit, Subproblem, TermPool, null_fit
+from rashowidgets.additive.solver.sample import AdditiveSample
+from rashowidgets.additive.solver.terms import BasisTerm, Priors
 
 _VARIABLE_COST, _PAIR_COST = 1.0, 2.0  # the least, in twice the log evidence
 _NEGLIGIBLE = 0.001
@@ -27,13 +27,13 @@ class Searcher:
     ``caution`` multiplies the dispersion: above 1, a row counts for less than an independent one.
     """
 
-    sample: Sample
-    candidates: Candidates
+    sample: AdditiveSample
+    candidates: CandidateTerms
     settings: AdditiveSettings
     null: Fit
     caution: float = 1.0
 
-    def on(self, sample: Sample) -> "Searcher":
+    def on(self, sample: AdditiveSample) -> "Searcher":
         return replace(self, sample=sample, null=null_fit(sample))
 
     def dispersion(self, fit: Fit) -> float:
@@ -64,14 +64,14 @@ class Searcher:
         """What a change of the deviance is small or large beside: the part explained, or left."""
         return max(min(self.null.deviance - deviance, deviance), 0.0)
 
-    def sweep(self, pool: Pool, priors: Priors) -> Sweep:
+    def sweep(self, pool: TermPool, priors: Priors) -> Sweep:
         largest = 1e4 * self.null.deviance / self.sample.total if self.sample.is_gaussian else 30.0
         return Sweep(pool, priors, largest)
 
-    def fit(self, pool: Pool, priors: Priors, tolerance: float = _ROUGH_TOLERANCE) -> Fit:
+    def fit(self, pool: TermPool, priors: Priors, tolerance: float = _ROUGH_TOLERANCE) -> Fit:
         return pool.fit(priors, monotone_bounds(priors, self.settings.monotone), tolerance)
 
-    def screen(self, fit: Fit) -> list[Term]:
+    def screen(self, fit: Fit) -> list[BasisTerm]:
         """The variables that a round can afford to judge exactly."""
         mains = self.candidates.mains
         most = _POOL_COEFFICIENTS / max(1, len(self.sample.y) / 4) ** 0.5
@@ -82,17 +82,17 @@ class Searcher:
         room = most - min(sum(term.size for term in fit.priors), most / 2)
         return ranked[: 1 + np.cumsum([term.size for term in ranked]).searchsorted(room)]
 
-    def pool(self, fit: Fit, terms: Iterable[Term]) -> Pool:
+    def pool(self, fit: Fit, terms: Iterable[BasisTerm]) -> TermPool:
         kept = [self.candidates.mains[column] for column in sorted(self.settings.keep)]
         terms = [*kept, *terms]
         terms += self.candidates.mains_of(term for term in terms if term.is_pair)
-        return Pool(self.sample, terms, fit, self.dispersion(fit))
+        return TermPool(self.sample, terms, fit, self.dispersion(fit))
 
     def step(self, sweep: Sweep, rules: Rules) -> Fit:
         """Choose among the terms of a sweep's pool, and fit the choice."""
         terms = [term for term in sweep.pool.design.terms[1:] if not term.is_background]
         while True:
-            fit = self.fit(sweep.pool, Stepwise(sweep, rules, terms).run())
+            fit = self.fit(sweep.pool, TermSelection(sweep, rules, terms).run())
             # The approximation does not know the bounds, which can flatten what it chose.
             if not (useless := self._flattened(sweep.pool, fit, rules)):
                 break
@@ -101,7 +101,7 @@ class Searcher:
                 terms.remove(term)
         return replace(fit, degrees=sweep.degrees() + self._log_odds(fit) * len(_chosen(fit)))
 
-    def _flattened(self, pool: Pool, fit: Fit, rules: Rules) -> list[Term]:
+    def _flattened(self, pool: TermPool, fit: Fit, rules: Rules) -> list[BasisTerm]:
         useless = []
         for term in fit.priors:
             (column, *_) = term.columns
@@ -115,7 +115,7 @@ class Searcher:
                     useless.append(term)
         return useless
 
-    def improve(self, fit: Fit, pool: Pool, max_pairs: int = 0) -> tuple[Fit, float]:
+    def improve(self, fit: Fit, pool: TermPool, max_pairs: int = 0) -> tuple[Fit, float]:
         """The better of ``fit`` and what one round makes of it, and how much that gained."""
         rules = self.rules(fit, pool.dispersion, max_pairs)
         before = Subproblem(pool, fit.priors).solve(0, most_steps=0)
@@ -140,9 +140,9 @@ def merit(fit: Fit, rules: Rules) -> float:
     return fit.objective + sum(cost(term, rules) for term in fit.priors)
 
 
-def cost(term: Term, rules: Rules) -> float:
+def cost(term: BasisTerm, rules: Rules) -> float:
     return 0.0 if term.is_background else rules.pair_cost if term.is_pair else rules.variable_cost
 
 
-def _chosen(fit: Fit) -> list[Term]:
+def _chosen(fit: Fit) -> list[BasisTerm]:
     return [term for term in fit.priors if not (term.is_pair or term.is_background)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rashowidgets.additive.search.background import with_background
-from rashowidgets.additive.search.candidates import Candidates
+from rashowidgets.additive.search.candidates import CandidateTerms
 from rashowidgets.additive.search.checks import (
     choose_caution,
     count_pairs,
@@ -19,8 +19,8 @@ from rashowidgets.additive.search.neighbors import Neighbors
 from rashowidgets.additive.search.rounds import Searcher, merit
 from rashowidgets.additive.search.stepwise import Rules
 from rashowidgets.additive.settings import AdditiveSettings
-from rashowidgets.additive.solver.fitting import Fit, Pool, null_fit
-from rashowidgets.additive.solver.sample import Sample
+from rashowidgets.additive.solver.fitting import Fit, TermPool, null_fit
+from rashowidgets.additive.solver.sample import AdditiveSample
 from rashowidgets.additive.solver.terms import INTERCEPT, Priors
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import muted
@@ -62,10 +62,10 @@ class AdditiveRun:
     def __init__(self, table: Table, settings: AdditiveSettings) -> None:
         current_job().stage("Choosing variables")
         self.table, self.settings, self.n_pairs, self.is_full = table, settings, 0, False
-        self.sample = Sample.of(table, settings.family)
+        self.sample = AdditiveSample.of(table, settings.family)
         self.rows = _search_rows(table, settings.seed)
         part = self.sample if self.rows is None else self.sample.take(self.rows)
-        candidates = Candidates(table.schema, part, self.sample.total)
+        candidates = CandidateTerms(table.schema, part, self.sample.total)
         self.searcher = Searcher(part, candidates, settings, null_fit(part))
         self.whole = self.searcher if self.rows is None else self.searcher.on(self.sample)
         self._keep(next(self.searcher.choose_variables(self.searcher.null)))
@@ -176,7 +176,7 @@ class AdditiveRun:
             )
             self.good()
 
-    def _fit_member(self, pool: Pool, rules: Rules, priors: Priors) -> Member:
+    def _fit_member(self, pool: TermPool, rules: Rules, priors: Priors) -> Member:
         fit = self.whole.fit(pool, priors, 1e-3)
         # A part of the background is charged as the whole, which shaped its prior.
         return self._member(replace(fit, background_volume=self._best.background_volume), rules)

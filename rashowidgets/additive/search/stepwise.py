@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas
 
-from rashowidgets.additive.solver.fitting import Pool
+from rashowidgets.additive.solver.fitting import TermPool
 from rashowidgets.additive.solver.kernels import judge_term
-from rashowidgets.additive.solver.terms import Priors, Term
+from rashowidgets.additive.solver.terms import BasisTerm, Priors
 from rashowidgets.runtime.job import current_job
 
 _MOST_PASSES = 8
@@ -35,7 +35,7 @@ class Rules:
 class Sweep:
     """The normal equations of a pool, with the terms of ``priors`` swept in."""
 
-    def __init__(self, pool: Pool, priors: Priors, largest_variance: float) -> None:
+    def __init__(self, pool: TermPool, priors: Priors, largest_variance: float) -> None:
         self.pool, self.priors, self.spans = pool, dict(priors), pool.design.spans
         unit, size = 1 / pool.information, pool.design.size
         most = max(min(largest_variance, 1e8 * unit), 2 * unit)
@@ -54,7 +54,7 @@ class Sweep:
         other.matrix, other.priors = self.matrix.copy(), dict(self.priors)
         return other
 
-    def judge(self, term: Term) -> tuple[float, float, np.ndarray]:
+    def judge(self, term: BasisTerm) -> tuple[float, float, np.ndarray]:
         """Given the other terms: its gain as it is, its best gain, and the variances for that."""
         best = np.empty(term.size)
         current = self.priors[term] if term in self.priors else np.zeros(term.size)
@@ -70,7 +70,7 @@ class Sweep:
         )
         return now, highest, best
 
-    def misfit_without(self, term: Term) -> float:
+    def misfit_without(self, term: BasisTerm) -> float:
         """How much the deviance and the penalty would rise if a term were dropped."""
         span = self.spans[term]
         coefficients = self.matrix[:, span, -1:]
@@ -86,7 +86,7 @@ class Sweep:
             for term, own in self.priors.items()
         )
 
-    def put(self, term: Term, variances: np.ndarray | None) -> None:
+    def put(self, term: BasisTerm, variances: np.ndarray | None) -> None:
         """Give a term other variances, or drop it."""
         if term in self.priors:
             self._sweep(self.spans[term].start, self.priors[term], -1)
@@ -113,10 +113,10 @@ class Sweep:
                 matrix[at, at] -= precision
 
 
-class Stepwise:
+class TermSelection:
     """Makes the best single change to a sweep, until none helps."""
 
-    def __init__(self, sweep: Sweep, rules: Rules, candidates: list[Term]) -> None:
+    def __init__(self, sweep: Sweep, rules: Rules, candidates: list[BasisTerm]) -> None:
         self.sweep, self.rules, self.candidates = sweep, rules, candidates
         self._mains = {term.columns[0]: term for term in candidates if not term.is_pair}
         self._count()
@@ -141,7 +141,7 @@ class Stepwise:
                     self._add_mains(term.columns if term.is_pair and variances is not None else ())
         return self.sweep.priors
 
-    def _propose(self, term: Term) -> tuple[float, np.ndarray | None]:
+    def _propose(self, term: BasisTerm) -> tuple[float, np.ndarray | None]:
         """The benefit of the best change to a term, and its variances after that."""
         rules, is_in = self.rules, term in self.sweep.priors
         n_new = sum(column not in self._used for column in term.columns)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from rashowidgets.additive.solver.terms import Term
+from rashowidgets.additive.solver.terms import BasisTerm
 
 
 class Bound(NamedTuple):
@@ -27,7 +27,7 @@ def rises(n_slots: int, positions: Iterable[int]) -> np.ndarray:
     return np.diff(np.eye(n_slots)[list(positions)], axis=0)
 
 
-def monotone_bounds(terms: Iterable[Term], monotone: Mapping[int, int]) -> list[Bound]:
+def monotone_bounds(terms: Iterable[BasisTerm], monotone: Mapping[int, int]) -> list[Bound]:
     """``monotone`` has 1 or -1 by column."""
     shapes = {term.columns[0]: term.knots[0] for term in terms if len(term.knots) == 1}
     return [

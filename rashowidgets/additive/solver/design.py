@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from rashowidgets.additive.solver import kernels
-from rashowidgets.additive.solver.sample import Sample
-from rashowidgets.additive.solver.terms import INTERCEPT, Priors, Term
+from rashowidgets.additive.solver.sample import AdditiveSample
+from rashowidgets.additive.solver.terms import INTERCEPT, BasisTerm, Priors
 from rashowidgets.runtime.job import current_job
 from rashowidgets.runtime.notices import LimitError
 
@@ -21,16 +21,16 @@ _MOST_PRODUCTS = 100_000_000
 class TermDesign:
     """Rows x coefficients, for the intercept and then each term."""
 
-    def __init__(self, sample: Sample, terms: Iterable[Term]) -> None:
+    def __init__(self, sample: AdditiveSample, terms: Iterable[BasisTerm]) -> None:
         self.sample, self.terms = sample, list(dict.fromkeys([INTERCEPT, *terms]))
         if sum(len(term.basis) for term in self.terms) > 2**16:
             raise LimitError("These variables have too many levels and knots. Keep fewer of them.")
         most = sum(2 ** len(term.knots) for term in self.terms)
         self._slots = np.empty((most, len(sample)), np.uint16)
         self._shares = np.empty((most, len(sample)), np.float32)
-        self.spans: dict[Term, slice] = {}
-        self._slot_spans: dict[Term, slice] = {}
-        self._entries: dict[Term, np.ndarray] = {}
+        self.spans: dict[BasisTerm, slice] = {}
+        self._slot_spans: dict[BasisTerm, slice] = {}
+        self._entries: dict[BasisTerm, np.ndarray] = {}
         job, n_entries, self.n_slots, self.size = current_job(), 0, 0, 0
         for term in self.terms:
             job.check()
@@ -44,7 +44,7 @@ class TermDesign:
             self.size, self.n_slots = self.spans[term].stop, self._slot_spans[term].stop
         self._slots, self._shares = self._slots[:n_entries], self._shares[:n_entries]
 
-    def entries(self, terms: Iterable[Term]) -> np.ndarray:
+    def entries(self, terms: Iterable[BasisTerm]) -> np.ndarray:
         """What `multiply` and `gather` must visit for these terms and the intercept."""
         return np.concatenate([self._entries[term] for term in (INTERCEPT, *terms)])
 

@@ -13,8 +13,8 @@ from scipy.linalg import lapack
 
 from rashowidgets.additive.solver.constraints import Bound, least_distance
 from rashowidgets.additive.solver.design import TermDesign
-from rashowidgets.additive.solver.sample import Sample
-from rashowidgets.additive.solver.terms import INTERCEPT, Priors, Term
+from rashowidgets.additive.solver.sample import AdditiveSample
+from rashowidgets.additive.solver.terms import INTERCEPT, BasisTerm, Priors
 from rashowidgets.runtime.job import current_job
 
 _MOST_STEPS = 60
@@ -35,7 +35,7 @@ class Fit:
     """
 
     priors: Priors
-    coefficients: dict[Term, np.ndarray]
+    coefficients: dict[BasisTerm, np.ndarray]
     predictor: np.ndarray
     deviance: float
     dispersion: float = 1.0
@@ -58,7 +58,7 @@ class Fit:
         priors = {term: own * factor for term, own in self.priors.items()}
         return replace(self, priors=priors, dispersion=dispersion, penalty=self.penalty / factor)
 
-    def predict(self, sample: Sample) -> np.ndarray:
+    def predict(self, sample: AdditiveSample) -> np.ndarray:
         design = TermDesign(sample, self.priors)
         return sample.offset + design.multiply(self.spread(design), design.entries(self.priors))
 
@@ -70,18 +70,18 @@ class Fit:
         return spread
 
 
-def null_fit(sample: Sample) -> Fit:
+def null_fit(sample: AdditiveSample) -> Fit:
     """The model without variables. Its dispersion is 1, until a search estimates it."""
     intercepts = sample.intercepts()[:, None]
     predictor = sample.offset + intercepts
     return Fit({}, {INTERCEPT: intercepts}, predictor, sample.deviance(predictor))
 
 
-class Pool:
+class TermPool:
     """Some terms, among them those of ``start``, with the Hessian and the score at ``start``."""
 
     def __init__(
-        self, sample: Sample, terms: Iterable[Term], start: Fit, dispersion: float
+        self, sample: AdditiveSample, terms: Iterable[BasisTerm], start: Fit, dispersion: float
     ) -> None:
         self.sample, self.dispersion = sample, dispersion
         self.design = design = TermDesign(sample, [*start.priors, *terms])
@@ -107,7 +107,7 @@ class Pool:
 class Subproblem:
     """The coefficients that have a variance, as arrays of outputs x those."""
 
-    def __init__(self, pool: Pool, priors: Priors, bounds: Sequence[Bound] = ()) -> None:
+    def __init__(self, pool: TermPool, priors: Priors, bounds: Sequence[Bound] = ()) -> None:
         self.pool, self.priors, design = pool, priors, pool.design
         variances = design.variances(priors)
         background = design.variances({t: own for t, own in priors.items() if t.is_background})

@@ -14,7 +14,7 @@ _CACHED_CELLS = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class AdditiveSample:
     """Predictors, means and ``y`` are outputs x rows. A weight counts repeats of a row."""
 
     values: np.ndarray
@@ -25,7 +25,7 @@ class Sample:
     _entries: dict[Any, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, table: Table, family: Family) -> "Sample":
+    def of(cls, table: Table, family: Family) -> "AdditiveSample":
         n_outputs = family.n_outputs
         y = table.y[None] if n_outputs == 1 else table.y == np.arange(n_outputs)[:, None]
         offset = np.zeros(len(table)) if table.offset is None else table.offset
@@ -37,12 +37,12 @@ class Sample:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_entries": {}}
 
-    def take(self, rows: np.ndarray) -> "Sample":
+    def take(self, rows: np.ndarray) -> "AdditiveSample":
         values = np.asfortranarray(self.values[rows])
         y, offset = (array.take(rows, axis=1) for array in (self.y, self.offset))
-        return Sample(values, y, self.weights[rows], offset, self.family)
+        return AdditiveSample(values, y, self.weights[rows], offset, self.family)
 
-    def expecting(self, predictor: np.ndarray) -> "Sample":
+    def expecting(self, predictor: np.ndarray) -> "AdditiveSample":
         """The same rows, with a model's predictor as the offset and its means as the target."""
         return replace(
             self, y=self.family.mean(predictor), offset=predictor, _entries=dict(self._entries)

@@ -17,11 +17,11 @@ from rashowidgets.table.variable import Variable
 MAX_LEVELS = 200  # of a category that have an effect of their own; the rarest share one
 _PAIR_LEVELS = 7
 
-Priors = dict["Term", np.ndarray]  # the terms of a model, with their coefficients' variances
+Priors = dict["BasisTerm", np.ndarray]  # the terms of a model, with their coefficients' variances
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class BasisTerm:
     """
     Attributes
     ----------
@@ -58,20 +58,20 @@ class Term:
         return self.basis.shape[1]
 
     @cached_property
-    def background(self) -> "Term":
+    def background(self) -> "BasisTerm":
         """The line or the levels alone, for a fit in which all variables share one variance."""
         basis = self.basis[:, : self.n_own] if self.n_own else self.basis
         profile = np.ones((1, self.n_own)) if self.n_own else self.profiles
-        return Term(self.knots, basis, 0, profile, self.mass, is_background=True)
+        return BasisTerm(self.knots, basis, 0, profile, self.mass, is_background=True)
 
 
-class _Intercept(Term):
+class _Intercept(BasisTerm):
     def __reduce__(self) -> str:
         """Terms are told apart by identity, so every process must use its own."""
         return "INTERCEPT"
 
 
-INTERCEPT: Term = _Intercept((), np.ones((1, 1)), 0, np.ones((1, 1)), np.ones(1))
+INTERCEPT: BasisTerm = _Intercept((), np.ones((1, 1)), 0, np.ones((1, 1)), np.ones(1))
 
 
 def main_term(
@@ -81,7 +81,7 @@ def main_term(
     weights: np.ndarray,
     n_knots: int,
     n_levels: int = MAX_LEVELS,
-) -> Term:
+) -> BasisTerm:
     """The term of one variable."""
     is_present = ~np.isnan(cells)
     distinct, codes = np.unique(cells[is_present], return_inverse=True)
@@ -100,7 +100,7 @@ def main_term(
 
     if variable.is_categorical and not has_order and np.count_nonzero(mass) > 2:
         basis = _centered(np.eye(knots.n_slots)[:, mass > 0], mass, knots)
-        return Term(
+        return BasisTerm(
             (knots,), basis, 0, _unit_profiles(np.ones((1, basis.shape[1])), basis, mass), mass
         )
     basis = np.zeros((knots.n_slots, len(points) + 1))
@@ -113,14 +113,14 @@ def main_term(
     own = [position for position in (0, 1) if spreads[position] > 1e-12] or [0]
     basis[:, own] /= np.where(spreads[own] > 1e-12, spreads[own], 1)
     if len(points) < 3:
-        return Term((knots,), basis[:, own], len(own), np.empty((0, 0)), mass)
+        return BasisTerm((knots,), basis[:, own], len(own), np.empty((0, 0)), mass)
     profiles = np.arange(1.0, len(points)) ** np.array([[-4], [-2]])
     profiles[0, 0] = profiles[0, 1]  # the line already does most of the first cosine's work
     profiles = _unit_profiles(profiles, basis[:, 2:], mass)
-    return Term((knots,), np.hstack([basis[:, own], basis[:, 2:]]), len(own), profiles, mass)
+    return BasisTerm((knots,), np.hstack([basis[:, own], basis[:, 2:]]), len(own), profiles, mass)
 
 
-def with_margins(term: Term) -> Term:
+def with_margins(term: BasisTerm) -> BasisTerm:
     """A number's term whose line goes on for half its range beyond each end of the data."""
     (knots,), last = term.knots, term.knots[0].missing - 1
     points = np.pad(knots.points, 1, "edge")
@@ -132,8 +132,8 @@ def with_margins(term: Term) -> Term:
 
 
 def with_steps(
-    term: Term, jumps: list[tuple[float, float]], cells: np.ndarray, weights: np.ndarray
-) -> Term:
+    term: BasisTerm, jumps: list[tuple[float, float]], cells: np.ndarray, weights: np.ndarray
+) -> BasisTerm:
     """A number's term that can also step from each first value to the second."""
     knots = replace(term.knots[0], points=np.union1d(term.knots[0].points, jumps))
     mass, steps = slot_mass(knots, cells, weights), np.zeros((knots.n_slots, len(jumps)))
@@ -154,12 +154,12 @@ def transfer(old: Knots, new: Knots) -> np.ndarray:
 
 def coarse_term(
     variable: Variable, column: int, cells: np.ndarray, weights: np.ndarray, n_knots: int
-) -> Term:
+) -> BasisTerm:
     """A variable as one side of a pair."""
     return main_term(variable, column, cells, weights, n_knots, _PAIR_LEVELS)
 
 
-def pair_term(first: Term, second: Term) -> Term:
+def pair_term(first: BasisTerm, second: BasisTerm) -> BasisTerm:
     """The products of two coarse terms. The product of two lines can stand alone."""
     basis, mass = np.kron(first.basis, second.basis), np.kron(first.mass, second.mass)
     sharpness = (0.5, 100.0)[: 1 + bool(first.n_steps or second.n_steps)]
@@ -168,12 +168,12 @@ def pair_term(first: Term, second: Term) -> Term:
     )
     n_own = int(bool(first.n_own and second.n_own))
     if n_own == basis.shape[1]:
-        return Term(first.knots + second.knots, basis, 1, np.empty((0, 0)), mass)
+        return BasisTerm(first.knots + second.knots, basis, 1, np.empty((0, 0)), mass)
     profiles = _unit_profiles(profile[:, n_own:], basis[:, n_own:], mass)
-    return Term(first.knots + second.knots, basis, n_own, profiles, mass)
+    return BasisTerm(first.knots + second.knots, basis, n_own, profiles, mass)
 
 
-def side_profile(term: Term, of_steps: float = 0.5) -> np.ndarray:
+def side_profile(term: BasisTerm, of_steps: float = 0.5) -> np.ndarray:
     """The relative variances of a term's coefficients in a pair."""
     own = np.repeat([0.5, of_steps], [term.n_own - term.n_steps, term.n_steps])
     return np.concatenate([own, *term.profiles[-1:]])

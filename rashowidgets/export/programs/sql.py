@@ -63,7 +63,7 @@ def to_sql(
         raw[f"{name}_cell"] = cell = _column(variable.name)
         raw[f"{name}_text"] = f"TRIM(CAST({cell} AS TEXT), {_visibly(_PADDING)})"
         words[f"{name}_word"] = f"RTRIM(LOWER({name}_text), '.')"
-        values[name] = _Reader(name, variable, sql, dialect).read()
+        values[name] = _CellReader(name, variable, sql, dialect).read()
     source = ".".join(_identifier(part) for part in (schema, table) if part is not None)
     selects = [f"SELECT {_listed(raw) or '1 AS one'} FROM {source} AS raw"]
     for stage in filter(None, [words, values, *program.stages]):
@@ -81,7 +81,7 @@ def to_sql(
     return "\n".join([written, *map(sql.comment, program.remarks)])
 
 
-class _Reader:
+class _CellReader:
     """`Variable.encode` for one raw column, whose cells, trimmed texts and words have names."""
 
     def __init__(self, name: str, variable: Variable, sql: Sql, dialect: str) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from rashowidgets.export.extract import single_formula
-from rashowidgets.export.formula import Equation, Points, Question, Slope, Term, decision_list
+from rashowidgets.export.formula import Equation, PointScore, Question, Slope, Term, decision_list
 from rashowidgets.export.restored import as_shape
 from rashowidgets.models import Model
 from rashowidgets.models.additive import Knots
@@ -65,7 +65,7 @@ class Program:
         self._read(model.columns)
         if isinstance(formula, Equation):
             self.results = self._equation(formula)
-        elif isinstance(formula, Points):
+        elif isinstance(formula, PointScore):
             self.results = self._score(formula)
         else:
             self.results = self._tree(decision_list(formula))
@@ -127,7 +127,7 @@ class Program:
             results["probability"] = by_leaf(leaf.values[1] for _, leaf in leaves)
         return results
 
-    def _score(self, score: Points) -> Stage:
+    def _score(self, score: PointScore) -> Stage:
         points = [
             self._language.first([(self._holds(question), self._literal(points))], "0")
             for question, points in zip(score.questions, score.points, strict=True)

@@ -24,7 +24,7 @@ _FIGURES = ("error", "error_se", "baseline_error", "error_rate")
 
 
 class Outcome(NamedTuple):
-    """How one model of an outer fold did, on the `RowBlocks.parts` of its test rows and the probe."""
+    """How one model of an outer fold did, on the blocks of its test rows and the probe."""
 
     columns: tuple[int, ...]
     on_test: np.ndarray

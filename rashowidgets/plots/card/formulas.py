@@ -7,7 +7,7 @@ import numpy as np
 from rashowidgets.additive.model import EditableModel
 from rashowidgets.export.equation import equation, is_linear
 from rashowidgets.export.extract import NotExportable, single_formula
-from rashowidgets.export.formula import Curve, Equation, Points, decision_list
+from rashowidgets.export.formula import Curve, Equation, PointScore, decision_list
 from rashowidgets.export.programs.steps import describe_difference
 from rashowidgets.export.restored import RestoredEquation, as_shape
 from rashowidgets.models import Model
@@ -32,7 +32,7 @@ def describe(model: Model) -> Iterator[str]:
     except NotExportable as refusal:
         yield tag("p", f"The model cannot be written down: {refusal.reason}.")
         return
-    if isinstance(formula, Points):
+    if isinstance(formula, PointScore):
         assert isinstance(model, RiskScore)
         yield from _score(model)
     elif not isinstance(formula, Equation):

@@ -1,6 +1,5 @@
 """The labeling app: the card, with the views that follow it from the worker thread."""
 
-import math
 import threading
 import time
 import weakref
@@ -12,13 +11,13 @@ import pandas as pd
 
 from rashowidgets.active import Accuracy, ActiveLearner, Refit
 from rashowidgets.active.checks.accuracy import describe_interval
-from rashowidgets.active.checks.recall import Recall
+from rashowidgets.active.checks.recall import Recall, describe_low
 from rashowidgets.active.session import HOW_TO_MATCH
 from rashowidgets.active.store.folder import shown
 from rashowidgets.active.vectors.encoder import EmbeddingError
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.runtime.job import Stopped
-from rashowidgets.runtime.notices import muted, percent, plural
+from rashowidgets.runtime.notices import muted, plural
 from rashowidgets.widgets.app import App
 from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.labeling.history import HistoryPanel, MatchPanel, SecondLookPanel
@@ -335,8 +334,7 @@ class LabelingApp(App):
         if recall := self._recall:
             headline = f"{headline}; {recall.n_found:,} found"
             if recall.n_found and recall.low >= 0.01 and self.row is not None:
-                low = percent(math.floor(100 * recall.low + 1e-9) / 100, 0)
-                headline += f", recall at least {low}"
+                headline += f", recall at least {describe_low(recall.low)}"
         elif self.card.is_guessing and self.row is not None:
             headline = f"{share} labeled; the committee is no better than guessing so far"
         elif accuracy.n_checks and self.row is not None:

@@ -20,7 +20,7 @@ from rashowidgets.active.reports import REASONS
 from rashowidgets.active.store.records import BATCH
 from rashowidgets.plots import style
 from rashowidgets.widgets.labeling.buttons import ClassButtons, typed_class
-from rashowidgets.widgets.labeling.grid import Grid, Sheet
+from rashowidgets.widgets.labeling.grid import GridDealer, Sheet
 from rashowidgets.widgets.labeling.previews import Preview, Previews
 from rashowidgets.widgets.views.view import View, explain, state
 
@@ -95,7 +95,7 @@ class CardView(View):
         self._buttons = ClassButtons(learner)
         self._to_settle: list[int] | None = None
         self._to_review: dict[int, str] = {}
-        self._grid = Grid(learner, previews)
+        self._grid = GridDealer(learner, previews)
         self.shape = previews.shape
         self._tell_tab()
         self._tickets: dict[int, Showing | None] = {}

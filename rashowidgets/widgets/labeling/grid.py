@@ -30,7 +30,7 @@ class Sheet:
     number: int = field(default_factory=_numbers.__next__)
 
 
-class Grid:
+class GridDealer:
     """Deals sheets while it is open. The learner keeps spot checks out of them."""
 
     def __init__(self, learner: ActiveLearner, previews: Previews) -> None:

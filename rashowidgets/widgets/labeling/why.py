@@ -8,6 +8,7 @@ from rashowidgets.active import ActiveLearner, Explanation, Refit
 from rashowidgets.models import Model
 from rashowidgets.plots.labeling import vote_chart
 from rashowidgets.runtime.notices import name_some, percent
+from rashowidgets.runtime.words import capitalized
 from rashowidgets.trees import Tree
 from rashowidgets.widgets.chart import ChartView
 from rashowidgets.widgets.labeling.card import CardView
@@ -102,7 +103,7 @@ def _telling_words(why: Explanation) -> str:
 def _in_words(label: Any, model: Model, row: Any) -> str:
     if isinstance(model, Tree):
         rule = model.rules()[model.leaf_of(row)[0]]
-        return f"• {rule[:1].upper()}{rule[1:]}."
+        return f"• {capitalized(rule)}."
     return f"• A model on {name_some(model.variables) or 'no variable'} says “{label}”."
 
 

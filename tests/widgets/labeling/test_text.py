@@ -18,14 +18,14 @@ from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.labeling.previews import LearnerPreviews
 from rashowidgets.widgets.layout import is_hidden
 from tests.active.test_text import draw_stripes, tickets
-from tests.widgets.test_labeling_app import act, answer, labels, open_app  # noqa: F401
+from tests.widgets.labeling.helpers import act, answer, labels
 
 X, y = tickets(160)
 CLASSES, START = ["billing", "bug"], y.where(y.index < 40)
 
 
 @pytest.fixture
-def open_text(open_app):  # noqa: F811
+def open_text(open_app):
     def open_text(data=X, y=START, **more):
         return open_app(data, CLASSES, y=y, path=":memory:", **more)
 
