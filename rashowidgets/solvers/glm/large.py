@@ -1,5 +1,6 @@
 """Generalized linear models with too many classes, levels or variables for Newton's method."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ class LargeModel(NamedTuple):
 
     Both penalties are on the standardized terms, beside the summed loss. For least squares
     the lasso is beside the mean loss, as scikit-learn's is. The levels of the variables in
-    ``shrunk`` bear instead a ridge of ``shrinkage`` on their own effects.
+    ``shrunk`` bear instead a ridge on their own effects, and each of ``shrinkages`` gives a model.
     """
 
     columns: Columns
@@ -34,22 +35,22 @@ class LargeModel(NamedTuple):
     ridge: float
     lassos: np.ndarray
     shrunk: tuple[int, ...] = ()
-    shrinkage: float = 0.0
+    shrinkages: tuple[float, ...] = (0.0,)
 
     def held_out(self, candidate: np.ndarray, flag: np.ndarray) -> np.ndarray:
-        """Penalties x outputs x held-out rows, of linear predictors."""
-        folds, fitter = self.folds, _Fitter(self, candidate, flag)
-        linear = np.zeros((len(self.lassos), self.family.n_outputs, len(folds.test_rows)))
-        tolerance = self._fold_tolerance(candidate)
+        """Settings x outputs x held-out rows, of linear predictors."""
+        folds, fitters = self.folds, [_Fitter(self, candidate, s, flag) for s in self.shrinkages]
+        shape = len(fitters) * len(self.lassos), self.family.n_outputs, len(folds.test_rows)
+        linear, tolerance = np.zeros(shape), self._fold_tolerance(candidate)
         for fold in range(folds.n_folds):
             if flag[0]:
                 break
             part = slice(*folds.test_start[fold : fold + 2])
-            training = fitter.training(fold)
-            numbers, levels = fitter.read(fold, folds.test_rows[part])
+            training = fitters[0].training(fold)
+            numbers, levels = fitters[0].read(fold, folds.test_rows[part])
             numbers = (numbers - training.center[:, None]) * training.inverse_scale[:, None]
-            path = fitter.path(training, self.lassos, tolerance)
-            for own, slopes in zip(linear[:, :, part], path, strict=True):
+            paths = (fitter.path(training, self.lassos, tolerance) for fitter in fitters)
+            for own, slopes in zip(linear[:, :, part], chain(*paths), strict=True):
                 own += slopes[: len(numbers)].T @ numbers + slopes[levels].sum(axis=0).T
         return linear
 
@@ -62,9 +63,10 @@ class LargeModel(NamedTuple):
 
     def fit(self, candidate: np.ndarray, setting: int, flag: np.ndarray) -> np.ndarray:
         """Outputs x (intercept, slopes in the data's units), on every row."""
-        fitter = _Fitter(self, candidate, flag)
+        shrinkage, lasso = divmod(setting, len(self.lassos))
+        fitter = _Fitter(self, candidate, self.shrinkages[shrinkage], flag)
         training = fitter.training(self.folds.n_folds)
-        slopes = fitter.path(training, self.lassos[: setting + 1], _FIT_TOLERANCE)[-1]
+        slopes = fitter.path(training, self.lassos[: lasso + 1], _FIT_TOLERANCE)[-1]
         n_numbers = len(training.center)
         slopes[:n_numbers] *= training.inverse_scale[:, None]
         slopes[0] -= training.center @ slopes[:n_numbers]
@@ -83,12 +85,15 @@ class _Training(NamedTuple):
     penalty: Penalty
     center: np.ndarray
     inverse_scale: np.ndarray
+    is_seen: np.ndarray  # by term, for the levels
 
 
 class _Fitter:
     """Fits one candidate. Its terms are the intercept, then the numbers, then the levels."""
 
-    def __init__(self, model: LargeModel, candidate: np.ndarray, flag: np.ndarray) -> None:
+    def __init__(
+        self, model: LargeModel, candidate: np.ndarray, shrinkage: float, flag: np.ndarray
+    ) -> None:
         columns, self.model, self.flag = model.columns, model, flag
         is_number = columns.is_numeric(candidate)
         widths = columns.count_terms(candidate[:, None])
@@ -96,6 +101,8 @@ class _Fitter:
         self.category_start = np.cumsum([1 + is_number.sum(), *widths[~is_number]])
         numbers_first = np.argsort(~is_number.repeat(widths), kind="stable")
         self.order = np.append(0, 1 + numbers_first.argsort())  # where each of its terms went
+        is_shrunk = np.isin(candidate, model.shrunk).repeat(widths)[numbers_first]
+        self.is_shrunk, self.shrinkage = np.append(False, is_shrunk), shrinkage
         self.values = columns.values[self.variables]
         self.stride = padded(model.family.n_outputs) if model.family.code == MULTINOMIAL else 1
         self.work = Descent.zeros(padded(len(self.order) * self.stride))
@@ -106,6 +113,10 @@ class _Fitter:
     def path(self, training: _Training, lassos: np.ndarray, tolerance: float) -> np.ndarray:
         """Penalties x terms x outputs. The first solution is also the next fold's start."""
         (data, penalty, *_), point, points = training, self.work.point, []
+        if self.is_shrunk.any():
+            penalty = penalty._replace(spread=pad(penalty.spread))
+            effects = training.is_seen[self.is_shrunk] * np.sqrt(self.shrinkage / penalty.ridge)
+            self.by_term(penalty.spread)[self.is_shrunk] = effects[:, None]
         point[self.stride :] *= penalty.is_used[self.stride :]
         for lasso in lassos * (data.weights.sum() if data.family == GAUSSIAN else 1):
             # Under a small penalty, a large step can promise little.
@@ -157,8 +168,5 @@ class _Fitter:
         self.by_term(is_used)[:] = spreads[:, None] > 0
         self.by_term(spread)[1:] = spreads[1:, None]
         ridge = model.ridge or _NO_RIDGE * bool(model.shrunk)
-        for slot in np.flatnonzero(np.isin(self.variables[len(cells) - 1 :], model.shrunk)):
-            own = slice(*self.category_start[slot : slot + 2])
-            self.by_term(spread)[own] = (shares[own, None] > 0) * np.sqrt(model.shrinkage / ridge)
         penalty = Penalty(ridge, 0.0, spread, is_used, self.category_start)
-        return _Training(data, penalty, center, inverse_scale)
+        return _Training(data, penalty, center, inverse_scale, shares > 0)

@@ -40,9 +40,11 @@ from rashowidgets.solvers.simd.vectors import (
 _ROWS_PER_PARAMETER = 200  # With so many in a block, the first steps are taken on that one alone.
 # Newton decrements per parameter: after which all blocks are used, and at which the folds part.
 _ROUGH, _NEAR = 10.0, 0.2
-_LEFT = 1e-10  # the decrement that may be left after an old Hessian's last step
+_LEFT = 1e-9  # the decrement that may be left after an old Hessian's last step
 _SHORT_STEP = 0.2  # A rare level moves far for little gain; the folds should not each repeat that.
-_SLOW_PROGRESS = 0.05
+_SLOW_PROGRESS = 0.2  # A decrement above this share of the last calls for a new Hessian,
+_KEEPS_HESSIAN = 0.1  # which then serves again, from this decrement down.
+_MOST_MIXING = 3.0
 # What a lane needs of the next pass.
 _NOTHING, _GRADIENT, _HESSIAN = 0.0, 1.0, 2.0
 _LANES = np.arange(WIDTH, dtype=np.float64)
@@ -73,18 +75,15 @@ def fit_blocks(
     design = aligned_zeros(n_terms, TILE)
     design[0] = 1
     tile, lanes = empty_newton(n_terms, n_outputs, TILE), empty_newton(n_terms, n_outputs, 0)
-    sums = lanes.gradient, lanes.step, lanes.hessian, aligned_zeros(*lanes.hessian.shape)
+    sums = (
+        lanes.gradient,
+        lanes.step,
+        lanes.coefficients,
+        lanes.hessian,
+        aligned_zeros(*lanes.hessian.shape),
+    )
     _fit_blocks(
-        blocked.blocks,
-        terms,
-        objective,
-        test_start,
-        design,
-        tile,
-        *sums,
-        flag,
-        points,
-        held_out,
+        blocked.blocks, terms, objective, test_start, design, tile, *sums, flag, points, held_out
     )
     if in_folds:
         return held_out[:, :, :-WIDTH]
@@ -193,13 +192,17 @@ def _fit_blocks(
     tile: Newton,
     gradient: np.ndarray,
     step: np.ndarray,
+    last: np.ndarray,
     hessian: np.ndarray,
     factors: np.ndarray,
     flag: np.ndarray,
     points: np.ndarray,
     held_out: np.ndarray,
 ) -> None:
-    """The last lane is that of every row."""
+    """The last lane is that of every row.
+
+    ``step`` is each lane's latest move, and ``last`` is what that was before mixing.
+    """
     n, n_folds, newton_step = len(step), len(test_start) - 1, tile.step
     all_blocks = len(blocks.starts) - 1
     for index in range(len(points)):
@@ -233,20 +236,25 @@ def _fit_blocks(
                         store(factors, (i, j, 0), load(hessian, (i, j, 0)))
                 cholesky.factor(factors, n)
             cholesky.solve(factors, n, gradient, newton_step)
-            decrement = longest = splat(0.0)
+            decrement = overlap = longest = splat(0.0)
             for i in range(n):
                 longest = maximum(longest, abs(load(newton_step, (i, 0))))
+                overlap += load(last, (i, 0)) * load(gradient, (i, 0))
                 decrement += load(newton_step, (i, 0)) * load(gradient, (i, 0))
             if is_shared:
                 loss = splat(lane(loss, WIDTH - 1))
             overshot = is_fresh & has_risen(loss, best)
             is_slow = is_old & ~(decrement <= _SLOW_PROGRESS * previous + _LEFT * _LEFT)
             goes_back = overshot | (is_old & ~(decrement <= previous))
-            best = where(is_fresh & ~overshot, loss, best)
+            best = where(is_fresh, where(overshot, best, loss), np.inf)
+            # An old Hessian's error along the last step shows in this one (Anderson's mixing).
+            mixing = (decrement - overlap) / (decrement - 2.0 * overlap + previous)
+            mixing = where(is_old & (abs(mixing) < _MOST_MIXING), mixing, 0.0)
             # The decrement falls about as much again; the first fall, by a fresh Hessian, flatters.
             is_done = is_old & (4.0 * decrement * decrement <= _LEFT * previous)
             if not is_shared:
                 is_done |= is_fresh & (decrement <= objective.tolerance)
+                needs = where(is_fresh & ~overshot & (decrement < _KEEPS_HESSIAN), _GRADIENT, needs)
                 needs = where(is_slow, _HESSIAN, where(is_done & ~overshot, _NOTHING, needs))
             elif first_lane(overshot) == WIDTH and n_blocks < all_blocks:
                 if lane(decrement, WIDTH - 1) <= _ROUGH * n:
@@ -260,6 +268,9 @@ def _fit_blocks(
                 forward = (
                     splat(newton_step[i, WIDTH - 1]) if is_shared else load(newton_step, (i, 0))
                 )
+                change = forward - load(last, (i, 0)) + load(step, (i, 0))
+                store(last, (i, 0), forward)
+                forward -= where(mixing == 0.0, 0.0, mixing * change)
                 half = 0.5 * load(step, (i, 0))
                 move = where(goes_back, -half, where(is_fresh | is_old, forward, 0.0))
                 store(point, (i, 0), load(point, (i, 0)) - move)

@@ -21,11 +21,15 @@ class Large(LinearLearner):
     encodes_one_hot = False
 
     def __init__(
-        self, small: LinearLearner, ridge: float = 0.0, lassos: Any = (0.0,), shrinkage: float = 0.0
+        self,
+        small: LinearLearner,
+        ridge: float = 0.0,
+        lassos: Any = (0.0,),
+        shrinkages: tuple[float, ...] = (0.0,),
     ) -> None:
         super().__init__(small.problem)
         self.small, self.scale, self.family = small, small.scale, small.family
-        self.ridge, self.lassos, self.shrinkage = ridge, np.array(lassos), shrinkage
+        self.ridge, self.lassos, self.shrinkages = ridge, np.array(lassos), shrinkages
         self.center, self.spread = (
             self.problem.scale if self.family.code == GAUSSIAN else (0.0, 1.0)
         )
@@ -33,8 +37,8 @@ class Large(LinearLearner):
     def _solver(self) -> LargeModel:
         problem, y = self.problem, self.problem.response
         y = y if problem.n_classes else (y - self.center) / self.spread
-        shrunk = problem.shrunk if self.shrinkage else ()
-        penalties = self.ridge, self.lassos, shrunk, self.shrinkage
+        shrunk = problem.shrunk if any(self.shrinkages) else ()
+        penalties = self.ridge, self.lassos, shrunk, self.shrinkages
         return LargeModel(problem.columns, problem.folds, y, self.family, *penalties)
 
     def held_out(self, candidates: np.ndarray) -> np.ndarray:
@@ -63,7 +67,8 @@ class Large(LinearLearner):
             step = n_rows * (3 + 0.5 * width.variables) + 15 * width.terms
             n_steps = 80 if is_lasso else 16
         reading = 7e4 + 3e4 * len(self.lassos) + 5 * n_rows * width.variables
-        return 1e-9 * max(1, len(self.problem.splits)) * (reading + n_steps * step)
+        each = 1e-9 * max(1, len(self.problem.splits)) * (reading + n_steps * step)
+        return each * len(self.shrinkages)
 
     def equivalents(self, candidate: np.ndarray) -> list[Any]:
         return self.small.equivalents(candidate)
