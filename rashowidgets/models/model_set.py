@@ -207,7 +207,10 @@ class ModelSet(SetPredictions, SetCounts):
         ModelSet
         """
         required, banned = set(as_names(uses)), set(as_names(avoids))
-        self.schema.columns(required | (banned - set(self.schema.header)))
+        if unknown := required.difference(self.schema.names) | banned.difference(
+            self.schema.header
+        ):
+            self.schema.columns(unknown.difference(self.variable_counts()))
         frame = self.to_frame()
         chosen = between(frame["size"], min_size, max_size)
         chosen &= between(frame["error"], min_error, max_error)

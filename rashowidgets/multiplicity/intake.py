@@ -136,7 +136,9 @@ def audit(
         favorable=checks.class_position(schema.classes, favorable, "favorable"),
     )
     report = AuditReport(models, evidence, reference)
-    for column in schema.columns(report.listing.models.variable_counts()):
+    used = report.listing.models.variable_counts()
+    rows.require(used)
+    for column in schema.columns(set(used).intersection(schema.names)):
         rows.column(column)  # refuses a missing or unreadable column now, not at the first measure
     for note in evidence.notes:
         notify(note)

@@ -83,6 +83,11 @@ class Listing:
         """Whether only predictions are known, so that no variable or other row can be tried."""
         return isinstance(self.members[0], StoredModel)
 
+    @property
+    def has_variables(self) -> bool:
+        """Whether there is any to try. A text, which a model reads whole, is none."""
+        return bool(self.models.schema.variables) and not self.is_stored
+
     def require_live_models(self) -> None:
         if self.is_stored:
             raise TypeError(

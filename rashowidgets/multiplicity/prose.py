@@ -99,6 +99,14 @@ def variables(report: AuditMeasures) -> str:
     """Which variables the models rely on, by more than the noise in these rows."""
     if report.evidence.is_training or report.listing.is_stored:
         return usage(report)
+    read = report.listing.models.variable_counts()
+    whole = [name for name in read if name not in report.reliance.index]
+    unmeasured = f"Importance leaves out {name_some(whole)}, which the models read whole."
+    parts = _reliance(report) * report.listing.has_variables, unmeasured * bool(whole)
+    return " ".join(filter(None, parts))
+
+
+def _reliance(report: AuditMeasures) -> str:
     frame = report.reliance
     every = "every model" if report.listing.is_whole else "every measured model"
     verdicts, in_all = frame["relied_on"], frame["in_all"]

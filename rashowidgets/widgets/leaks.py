@@ -30,7 +30,7 @@ def suspects(table: Table) -> list[Hashable]:
     """
     rows = _sample(table)
     y = table.y[rows]
-    if len(rows) < _FEWEST_ROWS or y.min() == y.max():
+    if len(rows) < _FEWEST_ROWS or y.min() == y.max() or not table.schema.variables:
         return []
     if table.schema.classes is None:
         y = pd.Series(y).rank().to_numpy()
@@ -59,7 +59,7 @@ def warning(names: Sequence[Hashable]) -> list[str]:
 
 def affordable_rows(n_columns: int) -> int:
     """How many rows a quick look can read."""
-    return max(_CELLS // n_columns, _ROWS_OF_A_WIDE_TABLE)
+    return max(_CELLS // max(n_columns, 1), _ROWS_OF_A_WIDE_TABLE)
 
 
 def _sample(table: Table) -> np.ndarray:

@@ -232,3 +232,18 @@ def test_a_folder_of_pictures_is_learned_and_keeps_its_labels(tmp_path):
         assert not labeled(rw.ActiveLearner("b", ["across", "down"]))
         (tmp_path / "b" / f"{replaced:02}.png").replace(tmp_path / "moved" / f"{replaced:02}.png")
         assert set(labeled(rw.ActiveLearner("moved", ["across", "down"]))) - {39} == set(kept)
+
+
+def test_a_committee_that_reads_a_text_is_a_set_like_any_other():
+    X, y = tickets(120)
+    models = in_memory(X, y=given(y, 20), check_share=0).models
+    assert models.variable_counts() == {"text": models.count}
+    assert models.filter(uses=["text"]).count == models.count
+    few, test = models.sample(6), (X[80:], y[80:])
+    report = rw.audit(few, *test)
+    decided = np.array([model.predict(test[0]) for model in few])
+    assert report.ambiguity == (decided != decided[0]).any(axis=0).mean()
+    assert "Importance leaves out 'text'" in repr(report)
+    for app in (rw.explore(few, test=test), rw.explore(report)):
+        assert not app.wait().header.failure
+        app.close()

@@ -37,9 +37,14 @@ class SetCounts(RankedModels):
         tolerances = counts.index.to_numpy(dtype=float) - counts.index.min()
         return pd.DataFrame({"tolerance": tolerances, "count": counts.cumsum().to_numpy()})
 
+    def _column_names(self) -> tuple[Hashable, ...]:
+        """The variables, then the other columns: a model may read one whole, such as a text."""
+        names, header = self.schema.names, self.schema.header
+        return names if names == header else tuple(dict.fromkeys([*names, *header]))
+
     def _uses(self) -> sparse.csr_array:
-        """Models x variables: 1 where the model has the variable."""
-        names, sets = self.schema.names, self.to_frame()["variables"].tolist()
+        """Models x `_column_names`: 1 where the model has the variable."""
+        names, sets = self._column_names(), self.to_frame()["variables"].tolist()
         order = {name: column for column, name in enumerate(names)}
         columns = np.fromiter(map(order.__getitem__, chain.from_iterable(sets)), dtype=np.int64)
         starts = np.fromiter(accumulate(map(len, sets), initial=0), dtype=np.int64)
@@ -56,7 +61,8 @@ class SetCounts(RankedModels):
         columns = self._uses().indices
         used, counts = pd.unique(columns), np.bincount(columns)  # on a tie, the better model's
         used = used[np.argsort(-counts[used], kind="stable")]
-        return {self.schema.names[column]: int(counts[column]) for column in used.tolist()}
+        names = self._column_names()
+        return {names[column]: int(counts[column]) for column in used.tolist()}
 
     def pair_counts(self) -> dict[tuple[Hashable, Hashable], int]:
         """How many models use each pair of variables.
@@ -66,7 +72,7 @@ class SetCounts(RankedModels):
         dict
             By pair of names, each pair in the table's order.
         """
-        names, uses = self.schema.names, self._uses()
+        names, uses = self._column_names(), self._uses()
         both = sparse.triu(uses.T @ uses, k=1)
         pairs = zip(both.row.tolist(), both.col.tolist(), both.data.tolist(), strict=True)
         return {(names[first], names[second]): count for first, second, count in pairs}

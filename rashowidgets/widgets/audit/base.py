@@ -115,7 +115,7 @@ class AuditApp(AuditChoices):
             can_judge = report.margin is not None or report.listing.n_with_probabilities > 0
             self.judgment.offer(report, self._with_errors and can_judge)
         self._clear_brushes()
-        if report.listing.is_stored:
+        if not report.listing.has_variables:
             for panel in (self.reliance, self.dependence, self.cloud):
                 set_visible(panel, False)
         else:
@@ -213,7 +213,7 @@ class AuditApp(AuditChoices):
         )
         self._offer_brush(brushed is not None)
         self.rows.show(shown, self._row)
-        if not shown.listing.is_stored:
+        if shown.listing.has_variables:
             self.reliance.show(shown, self._with_errors)
         self._draw_models()
         self.ambiguity.show(curves.ambiguity_chart(whole, self.tolerance))
@@ -259,7 +259,7 @@ class AuditApp(AuditChoices):
     def _draw_models(self) -> None:
         self.outside.say(outside_text(self._level, self._shown, self.tolerance, self.link.model))
         self._show_by_size()
-        if not self._shown.listing.is_stored:
+        if self._shown.listing.has_variables:
             self.dependence.show(self._shown, self._variable, self.link.model)
             if self._with_errors:
                 self.cloud.show(self._shown, self.link.model)
@@ -329,7 +329,7 @@ def measure(report: AuditReport, variable: Hashable = None) -> tuple[AuditReport
     for topic in (prose.ambiguity, prose.discrepancy, prose.errors, prose.variables, prose.gaps):
         topic(report)
     _ = report.conflict.shares, report.curves
-    if report.listing.is_stored:
+    if not report.listing.has_variables:
         return report, None
     names = report.models.schema.names
     if variable not in names:

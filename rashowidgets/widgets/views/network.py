@@ -81,7 +81,7 @@ class NetworkView(View):
         )
 
     def _on_node(self, name: str, role: str) -> None:
-        known = self._counts.models.schema.names if self._counts else ()
+        known = self._counts.models._column_names() if self._counts else ()
         for variable in known:
             if str(variable) == name:
                 return self.emit("toggle", variable=variable, role=role)
