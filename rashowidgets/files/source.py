@@ -53,7 +53,7 @@ def part_of(
     return Original(part.astype(object).where(part.notna(), None), names, separator, decimal)
 
 
-class Source(str):
+class SourceName(str):
     """The name of a frame's file, with the means to read it again.
 
     It travels in ``frame.attrs``, which pandas copies at every step and writes to Parquet as JSON.
@@ -77,7 +77,7 @@ def attach(
     read: Callable[[], tuple[Reading, Original]],
 ) -> None:
     """``read`` reads the file once more."""
-    source = frame.attrs[_KEY] = Source(name)
+    source = frame.attrs[_KEY] = SourceName(name)
     source.path, source.read = path, read
 
 
@@ -86,7 +86,7 @@ class AsInFile:
 
     def __init__(self, frame: pd.DataFrame) -> None:
         source = frame.attrs.pop(_KEY, None)
-        self._frame, self._source = frame, source if isinstance(source, Source) else None
+        self._frame, self._source = frame, source if isinstance(source, SourceName) else None
         self.path = self._source.path if self._source is not None else None
 
     def attached(self) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from rashowidgets.swag.library import Library
 from rashowidgets.swag.products import with_products
 from rashowidgets.swag.rules import FinalSetRule, read_reference
 from rashowidgets.swag.search import running
-from rashowidgets.swag.search.plan import Plan, make_plan
+from rashowidgets.swag.search.plan import SwagPlan, make_plan
 from rashowidgets.swag.search.settings import check_alpha, check_parameters
 from rashowidgets.swag.search.stepwise import Stepwise
 from rashowidgets.swag.studies import sensitivity as studies
@@ -41,7 +41,7 @@ class BaseSwag(Search):
     random_state: Any
     n_jobs: int | None
     time_limit: float | None
-    _plan: Plan
+    _plan: SwagPlan
 
     def _store(self, parameters: dict[str, Any]) -> None:
         for name in self._get_param_names():
@@ -96,7 +96,7 @@ class BaseSwag(Search):
         self.fit_seconds_ = clock.seconds
         return self
 
-    def _reference_error(self, plan: Plan, clock: running.Clock) -> Any:
+    def _reference_error(self, plan: SwagPlan, clock: running.Clock) -> Any:
         reference = read_reference(self.reference, self.theta, plan.table.schema)
         if not isinstance(reference, np.ndarray):
             return reference
@@ -230,7 +230,7 @@ class BaseSwag(Search):
         seconds = self.fit_seconds_ if X is None else None
         return permutation_test(plan, n_permutations, self.n_jobs, time_limit, seconds)
 
-    def _plan_again(self, X: Any, y: Any, groups: Any, sample_weight: Any, offset: Any) -> Plan:
+    def _plan_again(self, X: Any, y: Any, groups: Any, sample_weight: Any, offset: Any) -> SwagPlan:
         table = self._table_to_redo(X, y, groups, sample_weight, offset)
         if X is None:
             return self._plan

@@ -81,9 +81,14 @@ def _on_test_rows(tests: list, rows: Rows, truth: np.ndarray, label: int | None)
     for split, yes in tests:
         inside &= split.answers(rows.column(split.column)) == yes
     weights = np.ones(inside.sum()) if rows.weights is None else rows.weights[inside]
-    mean = low = high = np.nan
+    mean, interval = np.nan, np.full(2, np.nan)
     if n := effective_rows(weights):
         mean, se = mean_and_se(truth[inside] if label is None else truth[inside] == label, weights)
         reach = se * t_value(n)
-        low, high = (mean - reach, mean + reach) if label is None else wilson(mean, n)
-    return {"test_rows": len(weights), "test_outcome": mean, "low": low, "high": high}
+        interval[:] = (mean - reach, mean + reach) if label is None else wilson(mean, n)
+    return {
+        "test_rows": len(weights),
+        "test_outcome": mean,
+        "low": interval[0],
+        "high": interval[1],
+    }

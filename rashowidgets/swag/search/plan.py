@@ -27,7 +27,7 @@ from rashowidgets.table.folds import Fold
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Plan:
+class SwagPlan:
     """``cv`` is None, "oob", a number or a splitter, unless the folds were given as row positions.
 
     ``compared`` has the rows of ``table`` that make the problem's; as a rule, all of them.
@@ -74,12 +74,12 @@ class Plan:
     def start(self) -> Stepwise:
         return Stepwise(self.evaluator, self.settings, self.prices)
 
-    def up_to(self, size: int) -> "Plan":
+    def up_to(self, size: int) -> "SwagPlan":
         """The search through exactly these sizes."""
         settings = self.settings._replace(max_size=size, early_stopping=False)
         return replace(self, settings=settings)
 
-    def on(self, table: Table, listed_folds: list[Fold]) -> "Plan":
+    def on(self, table: Table, listed_folds: list[Fold]) -> "SwagPlan":
         """The same search on other rows or labels, with folds made in the same way."""
         cv = listed_folds if self.has_listed_folds else self.cv
         with muted():
@@ -88,7 +88,7 @@ class Plan:
         return replace(self, evaluator=evaluator, compared=compared)
 
 
-def make_plan(table: Table, given: Mapping[str, Any]) -> Plan:
+def make_plan(table: Table, given: Mapping[str, Any]) -> SwagPlan:
     """Resolve an estimator's parameters on a table."""
     estimator, cv, is_classes = given["estimator"], given["cv"], table.schema.classes is not None
     compiled = learner_named(estimator, is_classes) if isinstance(estimator, str) else None
@@ -138,7 +138,7 @@ def make_plan(table: Table, given: Mapping[str, Any]) -> Plan:
     model = estimator if compiled else (type(estimator), estimator.get_params())
     signature = repr((model, shrunk, wanted, problem.seed, prices and prices.costs.tolist()))
     cv = None if lists_folds(cv) else cv
-    return Plan(evaluator, settings, prices, cv, is_listed, folding, compared, signature)
+    return SwagPlan(evaluator, settings, prices, cv, is_listed, folding, compared, signature)
 
 
 def _is_out_of_bag(cv: Any) -> bool:

@@ -11,7 +11,7 @@ from rashowidgets.models.search import ENDINGS
 from rashowidgets.runtime.job import Job, Reason, Stopped
 from rashowidgets.runtime.notices import notify, plural
 from rashowidgets.swag.evaluation.evaluator import Evaluator
-from rashowidgets.swag.search.plan import Plan
+from rashowidgets.swag.search.plan import SwagPlan
 from rashowidgets.swag.search.settings import LARGEST_SIZE
 from rashowidgets.swag.search.stepwise import Stepwise
 from rashowidgets.swag.search.stopping import AT_LAST_SIZE
@@ -59,7 +59,7 @@ class Clock:
         return None if self._time_limit is None else max(0.0, self._time_limit - self.seconds)
 
 
-def resume(plan: Plan, earlier_plan: Plan, earlier: Stepwise) -> Stepwise:
+def resume(plan: SwagPlan, earlier_plan: SwagPlan, earlier: Stepwise) -> Stepwise:
     """Go on from the sizes of ``earlier`` if it is the same search, whatever its ``max_size``."""
     ours, theirs = plan.problem, earlier.evaluator.problem
     folds = zip(ours.folds, theirs.folds, strict=True)

@@ -14,7 +14,7 @@ from rashowidgets.runtime.job import Job
 from rashowidgets.swag.library import Library
 from rashowidgets.swag.rules import FinalSetRule
 from rashowidgets.swag.scoring import Scoring
-from rashowidgets.swag.search.plan import Plan
+from rashowidgets.swag.search.plan import SwagPlan
 from rashowidgets.swag.studies.comparison import agreement
 
 
@@ -33,7 +33,7 @@ def test_errors(
 
 
 def settings_to_try(
-    plan: Plan, alphas: Iterable[Any] | None, counts: Iterable[int] | None
+    plan: SwagPlan, alphas: Iterable[Any] | None, counts: Iterable[int] | None
 ) -> list[dict[str, Any]]:
     alpha, count = plan.settings.alpha, plan.settings.n_candidates
     if alphas is None:
@@ -45,7 +45,7 @@ def settings_to_try(
 
 
 def sensitivity(
-    plan: Plan,
+    plan: SwagPlan,
     rule: FinalSetRule,
     fitted: ModelSet,
     settings: Sequence[dict[str, Any]],

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rashowidgets.runtime.notices import notify
-from rashowidgets.swag.search.plan import Plan
+from rashowidgets.swag.search.plan import SwagPlan
 from rashowidgets.swag.search.running import Clock
 from rashowidgets.swag.studies import sequential
 from rashowidgets.swag.studies.validation import repeat_search
@@ -62,7 +62,7 @@ class PermutationTest:
 
 
 def permutation_test(
-    plan: Plan,
+    plan: SwagPlan,
     n_permutations: int | None,
     n_jobs: int | None,
     time_limit: float | None,
@@ -112,15 +112,17 @@ def describe_cost(seconds_each: float, n_permutations: int | None = None) -> str
     """How long the test will take, if a search takes so long."""
     opening = "The test redoes the whole search with the target shuffled"
     if n_permutations:
-        return f"{opening}, {n_permutations:,} times: {about(seconds_each * n_permutations)}."
+        duration = describe_duration(seconds_each * n_permutations)
+        return f"{opening}, {n_permutations:,} times: {duration}."
     usual, most = sequential.FEWEST_FOR_YES, sequential.MOST_PERMUTATIONS
+    short, long = (describe_duration(seconds_each * count) for count in (usual, most))
     return (
-        f"{opening}. A clear answer takes up to {usual} searches ({about(seconds_each * usual)}), "
-        f"and a close one {most} ({about(seconds_each * most)})."
+        f"{opening}. A clear answer takes up to {usual} searches ({short}), "
+        f"and a close one {most} ({long})."
     )
 
 
-def about(seconds: float) -> str:
+def describe_duration(seconds: float) -> str:
     """``about 40 s``, ``about 3 min``, ``about 2 h``."""
     size, unit = (1, "s") if seconds < 90 else (60, "min") if seconds < 5_400 else (3_600, "h")
     return f"about {max(1, round(seconds / size)):,} {unit}"
@@ -158,7 +160,7 @@ def _first_of_another(groups: Any, rng: np.random.Generator) -> np.ndarray:
     return rng.permutation(first)[member]
 
 
-def _permuted(plan: Plan, rng: np.random.Generator) -> Plan:
+def _permuted(plan: SwagPlan, rng: np.random.Generator) -> SwagPlan:
     table = replace(plan.table, used=np.ones(len(plan.table), dtype=bool))
     folds = plan.splits if plan.has_listed_folds else []
     if table.grouping == "copies":
@@ -182,7 +184,7 @@ def _is_constant_within(groups: Any, values: np.ndarray) -> bool:
     return bool((one_of_each[groups] == values).all())
 
 
-def _require_whole_groups(plan: Plan) -> None:
+def _require_whole_groups(plan: SwagPlan) -> None:
     parts = (np.bincount(part, minlength=len(plan.table)) for fold in plan.splits for part in fold)
     if not all(_is_constant_within(plan.table.groups, counts) for counts in parts):
         raise ValueError(
@@ -201,7 +203,7 @@ def _follow(folds: list[Fold], donors: np.ndarray) -> list[Fold]:
     return [(moved(train), moved(test)) for train, test in folds]
 
 
-def _search(plan: Plan, permutation: int) -> _Found:
+def _search(plan: SwagPlan, permutation: int) -> _Found:
     """Permutation 0 leaves y alone."""
     if permutation:
         plan = _permuted(plan, np.random.default_rng([plan.problem.seed, 0, permutation]))

@@ -18,14 +18,14 @@ from rashowidgets.runtime.notices import name_some, notify
 from rashowidgets.runtime.parallel import parallel_map, worker_count
 from rashowidgets.runtime.words import amount
 from rashowidgets.swag.learners.base import Width
-from rashowidgets.swag.search.plan import Plan
+from rashowidgets.swag.search.plan import SwagPlan
 from rashowidgets.swag.search.stepwise import Stepwise
 
 
 def repeat_search(
     label: str,
-    run: Callable[[Plan, Any], Any],
-    plan: Plan,
+    run: Callable[[SwagPlan, Any], Any],
+    plan: SwagPlan,
     items: Sequence,
     n_jobs: int | None,
     time_limit: float | None,
@@ -43,7 +43,7 @@ def repeat_search(
 
 
 def validate(
-    plan: Plan,
+    plan: SwagPlan,
     cv: Any,
     n_jobs: int | None,
     time_limit: float | None,
@@ -62,11 +62,11 @@ def validate(
     return frame
 
 
-def _inner_folds(plan: Plan) -> InnerFolds:
+def _inner_folds(plan: SwagPlan) -> InnerFolds:
     return InnerFolds(plan.cv, plan.splits, plan.has_listed_folds)
 
 
-def _in_fold(plan: Plan, fold: OuterFold) -> Outcomes:
+def _in_fold(plan: SwagPlan, fold: OuterFold) -> Outcomes:
     """Search on the training rows, and measure each size's best model."""
     table, scoring = plan.table, plan.held_out_scoring
     listed = _inner_folds(plan).among(fold.train, len(table)) if plan.has_listed_folds else []

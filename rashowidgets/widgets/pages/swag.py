@@ -6,7 +6,7 @@ from rashowidgets.models import MAX_LISTED, Model, ModelSet
 from rashowidgets.plots import swag as plot
 from rashowidgets.swag.base import BaseSwag
 from rashowidgets.swag.studies.sequential import FEWEST_FOR_YES
-from rashowidgets.swag.studies.significance import about, describe_cost
+from rashowidgets.swag.studies.significance import describe_cost, describe_duration
 from rashowidgets.widgets.explorer import Panels
 from rashowidgets.widgets.panels import DetailPanel, ErrorPanel, NetworkPanel, TablePanel
 from rashowidgets.widgets.swag import SwagExplorer
@@ -36,7 +36,7 @@ def costs_page(explorer: SwagExplorer) -> Panels:
 def chance_page(explorer: SwagExplorer) -> Panels:
     each = explorer.search.fit_seconds_
     seconds = each * FEWEST_FOR_YES
-    label = "Test against chance" + f" ({about(seconds)})" * (seconds >= FELT_SECONDS)
+    label = "Test against chance" + f" ({describe_duration(seconds)})" * (seconds >= FELT_SECONDS)
     hint = describe_cost(each)
     explorer.toolbar.button("significance", label, explorer.test_significance, hint=hint)
     return [ChancePanel()]
