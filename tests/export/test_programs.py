@@ -120,6 +120,7 @@ def test_any_text_stays_text(name, texts):
         (["yes", "no"] * 4, [True, False]),
         ([True, False] * 4, ["Yes", "n", "", "TRUE"]),
         (np.arange(8) * 1.5, ["1.5", "", "NA", " 2 ", "1e1", "-3"]),
+        (100 + np.arange(8) / 10, np.float32([100.1, 100.33, np.nan])),
         (["1,5", "1.200,25", "3,75", "8,5"] * 2, ["2,5", "1.000,5", None]),
         (["1,5", "1.200,25", "3,75", "8,5"] * 2, [2.5, 1000.5, np.nan]),
         (["08:30", "17:45", "12:00", "23:10"] * 2, ["06:15", "18:00:30", None]),
@@ -130,6 +131,11 @@ def test_cells_of_another_type_are_read_as_predict_reads_them(trained, given):
     model, X = any_logistic_model(pd.DataFrame({"x": trained})), pd.DataFrame({"x": given})
     for run in RUNNERS:
         assert_agrees(run(model, X), model, X)
+
+
+def test_a_month_is_its_first_day():
+    X = pd.DataFrame({"x": pd.period_range("2024-01", periods=8, freq="M")})
+    assert_agrees(in_python(model := any_logistic_model(X), X), model, X)
 
 
 @pytest.mark.parametrize("trained", [np.arange(8) * 1.5, pd.date_range("2024-01-01", periods=8)])

@@ -82,6 +82,8 @@ def days(row: dict, name: object, day_first: bool) -> float:
     if local := re.fullmatch(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})(.*)", cell):
         day, month = (local[1], local[2]) if day_first else (local[2], local[1])
         cell = f"{local[3]}-{month}-{day}{local[4]}"
+    elif re.fullmatch(r"\d{4}-\d\d", cell):  # a month
+        cell += "-01"
     try:
         padded = re.sub(r"(?<=[-/ ])(\d)(?!\d)", r"0\1", cell).replace("/", "-")
         moment = datetime.datetime.fromisoformat(padded)

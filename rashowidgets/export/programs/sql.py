@@ -17,6 +17,7 @@ from rashowidgets.table.variable import spelling, truth_codes
 
 DIALECTS = ("sqlite", "duckdb", "postgres")
 
+_TEXT_TYPES = {"sqlite": ["text"], "duckdb": ["VARCHAR"], "postgres": ["text", "character varying"]}
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _PADDING = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}"
 _NO_PART_OF_A_NUMBER = "$€£¥% '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE})"
@@ -89,11 +90,9 @@ class _CellReader:
         self.variable, self.sql, self.is_sqlite = variable, sql, dialect == "sqlite"
         is_word = sql.among(f"LOWER({self.text})", sorted(text.MISSING_WORDS))
         self.is_missing = f"{self.cell} IS NULL OR {is_word}"
-        self.is_typed_text = {
-            "sqlite": f"TYPEOF({self.cell}) = 'text'",
-            "duckdb": f"TYPEOF({self.cell}) = 'VARCHAR'",
-            "postgres": f"CAST(PG_TYPEOF({self.cell}) AS TEXT) IN ('text', 'character varying')",
-        }[dialect]
+        kind = "CAST(PG_TYPEOF({}) AS TEXT)" if dialect == "postgres" else "TYPEOF({})"
+        self.kind = kind.format(self.cell)
+        self.is_typed_text = sql.among(self.kind, _TEXT_TYPES[dialect])
 
     def read(self) -> str:
         variable, first = self.variable, self.sql.first
@@ -136,10 +135,11 @@ class _CellReader:
             digits = reduce(lambda inner, pair: f"REPLACE({inner}, {pair})", pairs, digits)
         typed = f"CAST({digits} AS DOUBLE)"
         if not self.is_sqlite:  # their texts of numbers are exact, and any type casts to text
-            stored = f"CAST({self.text} AS DOUBLE)"
-            return (
-                typed if notation is None else self.sql.first([(self.is_typed_text, typed)], stored)
-            )
+            # The text of a 32-bit number is exact only when it is read with 32 bits again.
+            is_single = self.sql.among(self.kind, ["FLOAT", "real"])
+            cases = [(is_single, f"CAST(CAST({self.text} AS REAL) AS DOUBLE)")]
+            cases += [(self.is_typed_text, typed)] * (notation is not None)
+            return self.sql.first(cases, f"CAST({self.text} AS DOUBLE)")
         is_unreadable = f"{digits} GLOB '*[^0-9.eE+-]*' OR {digits} GLOB '*[0-9][+-]*'"
         typed = self.sql.first([(is_unreadable, self._refusal("numbers"))], typed)
         return self.sql.first([(self.is_typed_text, typed)], f"CAST({self.cell} AS DOUBLE)")
