@@ -19,7 +19,10 @@ from rashowidgets.table.variable import distinct_texts, refuse_infinite
 
 MAX_CLASSES = 100
 _FEW_NUMBERS, _FEW_WORDS = 20, 3
-_USE_A_REGRESSOR = "To predict a quantity, use SwagRegressor or ProjectionRegressor."
+_USE_A_REGRESSOR = (
+    "To predict a quantity, use SwagRegressor, RashomonTreeRegressor, ProjectionRegressor or "
+    "AdditiveRegressor."
+)
 
 
 class Labels:
@@ -135,7 +138,8 @@ def read_quantity(y: pd.Series, notices: list[str] | None = None) -> np.ndarray:
     if variable.is_categorical:
         raise ValueError(
             f"y holds labels such as {name_some(variable.categories, 3)}, not numbers. To predict "
-            "classes, use SwagClassifier, RashomonTreeClassifier or ProjectionClassifier."
+            "classes, use SwagClassifier, RashomonTreeClassifier, ProjectionClassifier or "
+            "AdditiveClassifier."
         )
     refuse_infinite("y", values)
     return values
