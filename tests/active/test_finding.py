@@ -121,3 +121,17 @@ def test_a_table_past_the_limit_is_refused_without_a_copy(monkeypatch):
     monkeypatch.setattr(pd.DataFrame, "copy", None)
     with pytest.raises(LimitError, match="cells"):
         in_memory(X)
+
+
+def test_a_large_search_reads_each_text_only_at_the_start(monkeypatch):
+    monkeypatch.setattr("rashowidgets.active.querying.pool.MAX_SCORED_ROWS", 500)
+    monkeypatch.setattr("rashowidgets.active.committees.members._BLOCK_ROWS", 500)
+    (X, y), read = tickets(1200), []
+    X["amount"] = np.sin(X.index)
+    learner = in_memory(
+        X, y=given(y, 30), find="bug", features=lambda r: read.append(len(r)) or r["amount"]
+    )
+    answer(learner, y, 1)
+    read.clear()
+    assert y[answer(learner, y, 3)].tolist() == ["bug"] * 3
+    assert sum(read) < 10

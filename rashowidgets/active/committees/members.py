@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rashowidgets.active.vectors.sources import PoolRows
 from rashowidgets.models import ListedModelSet, Model, ModelSet, Origin
 from rashowidgets.models.tree import Objective, Shape, Training, Tree
 from rashowidgets.models.tree.packed import LEAF, PackedTrees
@@ -80,6 +81,8 @@ class MemberSet(ModelSet):
         rows, classes = self.schema.rows(X), self.schema.classes
         assert classes is not None
         step = min(_CELLS_PER_BLOCK // max(self.count, len(self.schema.variables)), _BLOCK_ROWS)
+        if isinstance(rows, PoolRows) and not self.schema.variables:  # Its vectors are at hand.
+            step = max(len(rows), 1)
         tally = np.zeros((2, len(classes), len(rows)))
         for start in range(0, len(rows), step):
             span = slice(start, start + step)

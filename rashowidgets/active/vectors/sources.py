@@ -29,8 +29,17 @@ class PoolRows(Rows):
     ) -> None:
         super().__init__(schema, frame, encoded)
         self.positions = positions
+        self._spans: dict[tuple[int, int, int], PoolRows] = {}
 
     def take(self, positions: Any) -> "PoolRows":
+        """A span is always the same object, so what is remembered of it lasts between votes."""
+        if not isinstance(positions, slice):
+            return self._take(positions)
+        if (span := positions.indices(len(self))) not in self._spans:
+            self._spans[span] = self._take(positions)
+        return self._spans[span]
+
+    def _take(self, positions: Any) -> "PoolRows":
         part = super().take(positions)
         return PoolRows(self.schema, part.frame, part._encoded, self.positions[positions])
 
