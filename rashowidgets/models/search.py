@@ -1,6 +1,7 @@
 """What the scikit-learn estimators of all searches share."""
 
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from inspect import signature
 from typing import Any
 
@@ -42,6 +43,7 @@ class Search(BaseEstimator):
 
     models_: ModelSet
     _subjects: np.ndarray | None = None  # set in an outer fold, whose rows come without their ID
+    _left_out: dict[Hashable, str] | None = None  # and without the columns that are no variables
     _sends_folds = False  # whether the outer folds go to a cluster, if there is one
 
     @property
@@ -67,6 +69,8 @@ class Search(BaseEstimator):
         table = Table.from_data(
             X, y, self._task, groups, keep, sample_weight=sample_weight, offset=offset
         )
+        if self._left_out:
+            table = replace(table, left_out=self._left_out | table.left_out)
         header = table.schema.header
         self.n_features_in_ = len(header)
         self.__dict__.pop("feature_names_in_", None)

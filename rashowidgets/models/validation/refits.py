@@ -99,6 +99,7 @@ def fit_on(search: Any, table: Table) -> Any:
         fit_params["groups"] = table.groups
     elif table.grouping == "subjects":  # Copies are found again, but the ID is no variable.
         search._subjects = table.groups
+    search._left_out = table.left_out  # which its settings may name
     return search.fit(table.schema.decode(table.values), table.labels, **fit_params)
 
 
