@@ -131,7 +131,8 @@ def _add_sums(
     loss, lanes, group = splat(0.0), load(_LANES, 0), np.intp(0)
     for block in range(n_blocks):
         for start in range(blocks.starts[block], blocks.starts[block + 1], TILE):
-            stop, held = min(start + TILE, blocks.starts[block + 1]), np.intp(-1)
+            stop = min(start + TILE, blocks.starts[block + 1])
+            held: Any = np.intp(-1)  # A literal would compile its callees twice.
             rows = Layout(blocks.y[start:stop], blocks.weights[:, start:], True)
             for fold in range(WIDTH - 1 if is_shared else 0, WIDTH):
                 need = lane(needs, fold)
@@ -207,7 +208,8 @@ def _fit_blocks(
     all_blocks = len(blocks.starts) - 1
     for index in range(len(points)):
         terms, point = all_terms[index], points[index]
-        needs, is_shared = splat(_HESSIAN), np.bool_(True)
+        needs = splat(_HESSIAN)
+        is_shared: Any = np.bool_(True)
         n_blocks = 1 if blocks.starts[1] >= _ROWS_PER_PARAMETER * n else all_blocks
         best = previous = splat(np.inf)
         for _ in range(MOST_STEPS):
