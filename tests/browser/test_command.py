@@ -71,6 +71,7 @@ def test_explore_from_a_question_to_a_stopped_server(browser, folder):
         assert kernel_of(tab) == kernel
         expect(page.locator(".rw-code")).to_contain_text("dayfirst=True, types={'Time': 'ignore'}")
 
+        page.get_by_role("button", name="Change the search").click()
         page.get_by_label("Most variables").fill("12")
         page.get_by_label("Tries").fill("5000")
         page.get_by_role("combobox", name="Model", exact=True).select_option(label="RBF SVM")

@@ -27,6 +27,11 @@ def test_upload_choose_a_target_and_change_a_setting(lab):
         "high",
         "low",
     ]
+    assert not lab.app.get_by_label("Predict").is_visible()
+    with lab.on_a_laptop():
+        lab.settle()
+        assert lab.overflow() == 0
+    lab.app.get_by_role("button", name="Change the search").click()
     lab.app.get_by_label("Predict").select_option(label="rm")
     lab.app.get_by_text("These results are out of date").wait_for()
     lab.app.get_by_role("button", name="Search", exact=True).click()

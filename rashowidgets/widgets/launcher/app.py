@@ -46,7 +46,7 @@ class Launcher(ExplorerHolder):
         self._form = SearchForm(plan, self._follow_form, self.start)
         self.source, self.settings = self._form.source, self._form.settings
         self._rows_note, self._rows, self._outdated = Text(), Controls(), Text()
-        super().__init__(RESULTS, beside=[self._rows, self._rows_note])
+        super().__init__(RESULTS, beside=[self._rows, self._rows_note, self._form.switch])
         self._test, self._tested, self._hold_out = test, plan.target, hold_out
         self._shown: Result | None = None
         self._progress = ""  # of the search that the form describes: "running" or "failed"
@@ -303,6 +303,7 @@ class Launcher(ExplorerHolder):
         explorer.header.omissions = list(dict.fromkeys(filter(None, map(self._worded, told))))
         self._shown = result
         self._history.show(result)
+        self._form.unfold(False)
         self._place(explorer)
         if not self._changes():
             self._form.show_used(found.search)
@@ -317,6 +318,7 @@ class Launcher(ExplorerHolder):
             self.preview.show(result.read, is_urgent=False)
         self._form.load(self._form.frame, result.plan)
         self._form.show_used(result.found.search)
+        self._form.unfold(False)
 
     def _changes(self) -> list[str]:
         """In what the form differs from the search that is shown."""
@@ -331,6 +333,7 @@ class Launcher(ExplorerHolder):
         is_open = shown is not None and self.tabs.current == RESULTS
         self._code.code = shown.python if shown and is_open else self._python()
         self._form.urge(self._progress != "running" and (shown is None or bool(changes)))
+        self._form.allow_folding(shown is not None and not changes and not self._suspects)
         self._rows_note.say(hint=self._worded(shown.found.note) if shown and is_open else "")
         hint = "Search again with the held-out rows too. Do it last: nothing is left to test on"
         can_refit = shown is not None and is_open and len(shown.found.held_out) and not changes

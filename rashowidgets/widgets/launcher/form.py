@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rashowidgets.models.method import Setting, all_methods
 from rashowidgets.runtime.notices import name_some
+from rashowidgets.runtime.words import number
 from rashowidgets.widgets.launcher.plan import TASKS, Plan, likely_task
 from rashowidgets.widgets.layout import Panel, set_visible
 from rashowidgets.widgets.views.controls import Controls
@@ -31,13 +32,15 @@ class SearchForm(Panel):
     """``source`` holds the choices about the table, and ``settings`` those of the method.
 
     ``on_change()`` is called when ``plan`` has changed, and ``on_search()`` when the user asks for
-    the search. Each method keeps its settings, whatever else changes.
+    the search. Each method keeps its settings, whatever else changes. ``switch`` holds the button
+    that opens the form while results have its room.
     """
 
     def __init__(
         self, plan: Plan, on_change: Callable[[], None], on_search: Callable[[], None]
     ) -> None:
-        self.source, self.settings = Controls(), Controls()
+        self.source, self.settings, self.switch = Controls(), Controls(), Controls()
+        self._can_fold = self._is_unfolded = False
         self.frame: pd.DataFrame | None = None
         self.plan, self.methods = plan, all_methods()
         self._wanted = plan.method  # which a target of another kind sets aside
@@ -102,13 +105,26 @@ class SearchForm(Panel):
         if "search" in self.settings.fields:
             self.settings.configure("search", primary=is_new)
 
+    def allow_folding(self, can_fold: bool) -> None:
+        """Give way to the results, unless the user has opened the form."""
+        self._can_fold = can_fold
+        self.unfold(self._is_unfolded or not can_fold)  # so it never shuts under the pointer
+
+    def unfold(self, is_unfolded: bool) -> None:
+        """Open or close the form, as its button does."""
+        self._is_unfolded = is_unfolded
+        label = "Hide the form" if is_unfolded else "Change the search"
+        hint = "The table, the column to predict, the method and its settings"
+        turn = partial(self.unfold, not is_unfolded)
+        self.switch.button("fold", label, turn, hint=hint, hidden=not self._can_fold)
+        set_visible(self, bool(self.source.fields) and (is_unfolded or not self._can_fold))
+
     def show_used(self, search: Any) -> None:
         """In the fields that were left empty, show the values that a search chose."""
         for name, field in self.settings.fields.items():
             used = getattr(search, f"{name}_", None)
             if field["kind"] == "number" and isinstance(used, int | float):
-                text = f"{used:.5g}" if used > 1 else f"{used:.2g}"
-                self.settings.configure(name, placeholder=text)
+                self.settings.configure(name, placeholder=number(used, ".5g" if used > 1 else ".2g"))
 
     def _update(self, **changes: Any) -> None:
         plan = replace(self.plan, **changes)
@@ -134,7 +150,7 @@ class SearchForm(Panel):
             if "upload" in self.source.fields:
                 self.source.configure("upload", primary=self.frame is None)
         set_visible(self.settings, is_open)
-        set_visible(self, bool(self.source.fields))
+        self.unfold(self._is_unfolded)
         self._on_change()
 
     def _show_search(self) -> None:
@@ -169,7 +185,7 @@ class SearchForm(Panel):
             look = {"value": value, "hint": hint[:1].upper() + hint[1:]}
             edit = partial(self._edit, name)
             if options is None:
-                default = "auto" if defaults[name] is None else str(defaults[name])
+                default = "auto" if defaults[name] is None else _written(defaults[name])
                 form.number(name, setting.label, edit, placeholder=default, **look)
             else:
                 own = {} if value in options.values() else {str(value)[:30]: value}
@@ -229,6 +245,10 @@ class SearchForm(Panel):
     def _choose_method(self, name: str) -> None:
         self._wanted = self.methods[name]
         self._update()
+
+
+def _written(default: Any) -> str:
+    return number(default, "g") if isinstance(default, float) else str(default)
 
 
 def _menu(names: Iterable[Hashable], none: str = "Choose…") -> dict[str, Hashable]:
