@@ -82,6 +82,7 @@ class AuditPanel(AuditApp):
     def __init__(self, explorer: Audited) -> None:
         super().__init__(explorer.audit_link, with_errors=not explorer.has_only_training_rows)
         self._test = explorer.test
+        self.rows.view.laptop_height = 290  # the explorer's header takes room too
         self.link.observe(self._follow_selection, "current")
         self._follow_selection()
 

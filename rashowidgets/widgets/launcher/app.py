@@ -46,6 +46,7 @@ class Launcher(ExplorerHolder):
         self._form = SearchForm(plan, self._follow_form, self.start)
         self.source, self.settings = self._form.source, self._form.settings
         self._rows_note, self._rows, self._outdated = Text(), Controls(), Text()
+        self._rows_note.add_class("rw-aside")
         super().__init__(RESULTS, beside=[self._rows, self._rows_note, self._form.switch])
         self._test, self._tested, self._hold_out = test, plan.target, hold_out
         self._shown: Result | None = None

@@ -38,7 +38,7 @@ class ExportButtons(Controls):
     def place_in(self, panel: Panel) -> None:
         """On the line of the panel's title."""
         heading, *others = panel.children
-        line = ipywidgets.Box([heading, self], _dom_classes=["rw-export-line"])
+        line = ipywidgets.Box([self, heading], _dom_classes=["rw-export-line"])
         panel.children = (line, *others)
 
     def _export(self, suffix: str) -> None:

@@ -61,6 +61,7 @@ class PinsPanel(LinkedPanel):
         finding = ipywidgets.Box([self.source, self.verdict], _dom_classes=["rw-toolbar"])
         super().__init__(link, "", finding, self.table, self.trees, width=None)
         self.heading.say("Pinned trees")  # for figures; on the page, the tab says it
+        self.add_class("rw-pins")
 
     def pin(self, trees: Iterable[BaseTree]) -> None:
         """Pin exactly these trees. Those that stay keep their letters."""
