@@ -293,7 +293,7 @@ class Explorer(App):
             else:
                 self.tabs.remove("Audit")
             self.panels = self.panels  # adopts the new views, and links the live figures anew
-            self.toolbar.configure("audit", label="Close the audit" if opening else "Audit")
+            self.toolbar.configure("audit", label="Close audit" if opening else "Audit")
 
     def close(self) -> None:
         if self.comm is not None:

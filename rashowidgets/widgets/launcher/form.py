@@ -124,7 +124,9 @@ class SearchForm(Panel):
         for name, field in self.settings.fields.items():
             used = getattr(search, f"{name}_", None)
             if field["kind"] == "number" and isinstance(used, int | float):
-                self.settings.configure(name, placeholder=number(used, ".5g" if used > 1 else ".2g"))
+                self.settings.configure(
+                    name, placeholder=number(used, ".5g" if used > 1 else ".2g")
+                )
 
     def _update(self, **changes: Any) -> None:
         plan = replace(self.plan, **changes)

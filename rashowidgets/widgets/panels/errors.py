@@ -35,7 +35,7 @@ class ErrorPanel(LinkedPanel):
         marks: Sequence[Mark] = (),
         width: int | None = 460,
     ) -> None:
-        self.view = ChartView(name="errors", height=278, laptop_height=205)
+        self.view = ChartView(name="errors", height=278, laptop_height=195)
         self.view.on("pick", self._pick).on("brush", self._brush).on("drag", self._drag)
         self._given, self._marks = list(behind), list(marks)
         self._pool: ModelSet | None = None

@@ -9,7 +9,7 @@ class NetworkPanel(LinkedPanel):
     """A click on a variable requires it, and a modified click bans it."""
 
     def __init__(self, link: Selection, width: int | None = 460) -> None:
-        self.view = NetworkView(laptop_height=195).on("toggle", link.toggle)
+        self.view = NetworkView(laptop_height=185).on("toggle", link.toggle)
         hint = "Click to require, Shift-click to ban."
         super().__init__(link, "Variables used together", self.view, hint=hint, width=width)
 
