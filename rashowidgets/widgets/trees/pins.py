@@ -57,6 +57,7 @@ class PinsPanel(LinkedPanel):
         self.trees = TreeView().on("press", self.toggle)
         self.verdict = Text()
         self.table = TableView(label="Rows on which the trees disagree", height=125)
+        self.table.laptop_height = 100
         self.table.on("pick", self._draw)
         finding = ipywidgets.Box([self.source, self.verdict], _dom_classes=["rw-toolbar"])
         super().__init__(link, "", finding, self.table, self.trees, width=None)
