@@ -127,3 +127,9 @@ def test_a_loaded_additive_model_has_its_shapes(tmp_path):
     assert loaded.shape(model.pairs[0]).equals(model.shape(model.pairs[0]))
     with pytest.raises(ValueError, match="An edit needs the training rows"):
         loaded.edit("age", {20: 0})
+
+
+def test_a_loaded_tree_says_why_it_cannot_be_drawn(tmp_path):
+    loaded = rw.load(rw.save(kinds.model("tree"), tmp_path / "model.json"))
+    with pytest.raises(TypeError, match="print it for its rules"):
+        rw.plots.tree(loaded)

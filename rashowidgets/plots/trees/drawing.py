@@ -260,4 +260,9 @@ def tree(model: BaseTree, row: Any = None, ax: Axes | None = None) -> Axes:
     Axes
         The axes that were drawn on.
     """
+    if not isinstance(model, BaseTree):
+        raise TypeError(
+            "This figure needs one tree of a search, such as trees.models_[0]. A loaded tree does "
+            "not know its branches' rows; print it for its rules."
+        )
     return draw_trees([lay_out(model, row)], [""], ax)
