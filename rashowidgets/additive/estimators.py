@@ -102,7 +102,7 @@ class AdditiveSearch(Search):
             error_name=f"penalized {_ERRORS.get(family.code, 'log loss')}",
             baseline_error=run.sample.as_error(run.whole.null.deviance),
             notes=(*endings, NOT_EXHAUSTIVE, *[FULL] * run.is_full, *run.describe()),
-            refit=refit_with(self),
+            refit=refit_with(self, table.left_out),
         )
         models = [
             EditableModel.from_fit(training, fit, error).found_in(origin) for error, fit in members

@@ -1,6 +1,6 @@
 """Where a set of models came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,16 +54,19 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Rerun:
-    """Reruns an unfitted ``search``."""
+    """Reruns an unfitted ``search``, whose settings may name the columns in ``left_out``."""
 
     search: Any
+    left_out: dict[Hashable, str] | None = None
 
     def __call__(self, X: Any, y: Any, groups: Any, **fit_params: Any) -> Any:
         if has_fit_parameter(self.search, "groups"):
             fit_params["groups"] = groups
-        return clone(self.search).fit(X, y, **fit_params).models_
+        search = clone(self.search)
+        search._left_out = self.left_out
+        return search.fit(X, y, **fit_params).models_
 
 
-def refit_with(estimator: Any) -> Rerun:
+def refit_with(estimator: Any, left_out: dict[Hashable, str] | None = None) -> Rerun:
     """An `Origin.refit` that reruns a search with the settings that it has now."""
-    return Rerun(clone(estimator))
+    return Rerun(clone(estimator), left_out)

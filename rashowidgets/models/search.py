@@ -69,9 +69,9 @@ class Search(BaseEstimator):
         table = Table.from_data(
             X, y, self._task, groups, keep, sample_weight=sample_weight, offset=offset
         )
-        if self._left_out:
-            table = replace(table, left_out=self._left_out | table.left_out)
         header = table.schema.header
+        if absent := {n: why for n, why in (self._left_out or {}).items() if n not in header}:
+            table = replace(table, left_out=absent | table.left_out)
         self.n_features_in_ = len(header)
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in header):

@@ -152,7 +152,7 @@ class RiskScoreClassifier(SearchClassifier):
             size_name="rules",
             baseline_error=pool.baseline,
             notes=(*notes, NOT_EXHAUSTIVE),
-            refit=refit_with(self),
+            refit=refit_with(self, table.left_out),
         )
         models = [self._model(table.schema, score) for score in pool.scores]
         self.models_ = ScoreSet.from_models(origin, models)

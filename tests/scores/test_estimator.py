@@ -190,6 +190,8 @@ def test_monotone_may_name_a_column_that_is_constant_in_these_rows(loans):
     with pytest.warns(rw.Notice, match="Visits"):
         assert search.fit(X.assign(Visits=0), y).models_[0].size == 1
     assert search.validate(cv=2)["error"].notna().all()  # whose folds never get that column
+    resampled = rw.audit(search, X, y).importance_distribution(n_resamples=2)  # nor do these
+    assert len(resampled.draws)
 
 
 def test_whole_weights_are_repeated_rows_and_survey_weights_have_no_scale(loans):
