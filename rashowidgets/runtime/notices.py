@@ -58,8 +58,3 @@ def percent(share: float, decimals: int = 1) -> str:
     if rounded == 0 < share:
         return f"<{step:g}%"
     return f">{100 - step:g}%" if rounded == 100 and share < 1 else f"{rounded:g}%"
-
-
-def amount(value: float) -> str:
-    """Three digits, or all the whole ones: ``0.123``, ``12,346``."""
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:.3g}"
