@@ -139,7 +139,7 @@ def _add_sums(
                 if need == _NOTHING or fold == block:
                     continue
                 _read_tile(blocks, terms, start, stop - start, fold, held, design)
-                held, served = np.intp(fold), (lanes != block) if is_shared else (lanes == fold)
+                held, served = fold, (lanes != block) if is_shared else (lanes == fold)
                 for i in range(len(point)):
                     store(tile.coefficients, (i, 0), point[i, fold])
                 own = loss_and_gradient(
@@ -265,7 +265,7 @@ def _fit_blocks(
                 is_near = (decrement <= _NEAR * n) & (longest <= _SHORT_STEP) & (splat(n_folds) > 0)
                 if lane(is_near | (decrement <= objective.tolerance), WIDTH - 1):
                     needs = where(load(_LANES, 0) < n_folds, splat(_GRADIENT), _NOTHING)
-                    best, is_shared = splat(np.inf), np.bool_(False)  # type: ignore[assignment]
+                    best, is_shared = splat(np.inf), np.bool_(False)
             for i in range(n):
                 forward = (
                     splat(newton_step[i, WIDTH - 1]) if is_shared else load(newton_step, (i, 0))
