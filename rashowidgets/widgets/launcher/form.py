@@ -67,7 +67,9 @@ class SearchForm(Panel):
         if frame is None:
             return self._update()
         plan = self.plan
-        lost = {role: None for role in ("target", *_ROLES) if getattr(plan, role) not in frame}
+        lost: dict[str, Any] = {
+            role: None for role in ("target", *_ROLES) if getattr(plan, role) not in frame
+        }
         self.plan = replace(plan, without=tuple(n for n in plan.without if n in frame), **lost)
         if (target := self.plan.target) is not None and (
             plan.task is None
@@ -132,7 +134,9 @@ class SearchForm(Panel):
         plan = replace(self.plan, **changes)
         # A column has one role, which is the one that it was given last.
         given = [changes.get(role) for role in ("target", *_ROLES)]
-        freed = {r: None for r in _ROLES if r not in changes and getattr(plan, r) in given}
+        freed: dict[str, Any] = {
+            r: None for r in _ROLES if r not in changes and getattr(plan, r) in given
+        }
         plan = replace(plan, **freed)
         taken = plan.target, plan.groups, plan.sample_weight
         self.plan = replace(plan, without=tuple(n for n in plan.without if n not in taken))
