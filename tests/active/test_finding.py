@@ -135,3 +135,13 @@ def test_a_large_search_reads_each_text_only_at_the_start(monkeypatch):
     read.clear()
     assert y[answer(learner, y, 3)].tolist() == ["bug"] * 3
     assert sum(read) < 10
+
+
+def test_hard_rows_do_not_hide_that_the_typical_ones_are_predicted():
+    from rashowidgets.active.checks.calibration import Calibration
+
+    y, is_random = np.arange(220) % 2, np.arange(220) < 20
+    said = np.where(is_random, y, np.arange(220) // 2 % 2)
+    votes = np.eye(2)[said] * 0.6 + 0.2
+    assert not Calibration(np.arange(220), y, votes, is_random).is_guessing
+    assert Calibration(np.arange(220), y, votes, np.zeros(220, bool)).is_guessing

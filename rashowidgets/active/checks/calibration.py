@@ -34,13 +34,22 @@ class Calibration:
 
     @property
     def is_guessing(self) -> bool:
-        """Whether the votes follow the labels no more closely than they would shuffled labels."""
-        if len(self.y) < 3:
-            return True
-        flags = self.y[:, None] == np.arange(self.votes.shape[1])
-        votes, flags = self.votes - self.votes.mean(axis=0), flags - flags.mean(axis=0)
-        variance = ((votes.T @ votes) * (flags.T @ flags)).sum() / (len(self.y) - 1)
-        return bool((votes * flags).sum() <= _CLEAR * np.sqrt(variance) + 1e-9)
+        """Whether the votes follow the labels no more closely than they would shuffled labels.
+
+        Even a good committee must guess on the rows that it asked for, so the typical rows are
+        also heard alone.
+        """
+        every = np.ones(len(self.y), dtype=bool)
+        return not any(self._beats_shuffling(rows) for rows in (every, self.is_random))
+
+    def _beats_shuffling(self, rows: np.ndarray) -> bool:
+        y, votes = self.y[rows], self.votes[rows]
+        if len(y) < 3:
+            return False
+        flags = y[:, None] == np.arange(votes.shape[1])
+        votes, flags = votes - votes.mean(axis=0), flags - flags.mean(axis=0)
+        variance = ((votes.T @ votes) * (flags.T @ flags)).sum() / (len(y) - 1)
+        return bool((votes * flags).sum() > _CLEAR * np.sqrt(variance) + 1e-9)
 
     def probability(self, votes: np.ndarray) -> np.ndarray:
         """For each row of ``votes``, the chance that its winner is right."""

@@ -29,7 +29,7 @@ def require_extra() -> None:
     if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
         raise EmbeddingError(
             "Learning from meaning needs more libraries. Install them with:"
-            ' pip install "rashowidgets[text]"'
+            " pip install onnxruntime tokenizers huggingface-hub"
         )
 
 

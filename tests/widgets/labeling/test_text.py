@@ -167,7 +167,7 @@ def test_labeling_goes_on_while_the_meaning_is_read(open_text, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(encoder, "find_spec", lambda name: None)
         app.progress.checks.operate("embed")
-    assert 'pip install "rashowidgets[text]"' in app.wait().header.warnings[0]
+    assert "pip install onnxruntime tokenizers huggingface-hub" in app.wait().header.warnings[0]
     monkeypatch.setattr(meaning, "require_extra", lambda: None)
     monkeypatch.setattr(meaning, "SentenceEncoder", lambda model: slow)
     app.progress.checks.operate("embed")
@@ -205,7 +205,7 @@ def test_a_folder_shows_its_pictures_through_the_command(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        (["--embed"], 'pip install "rashowidgets[text]"'),
+        (["--embed"], "pip install onnxruntime tokenizers huggingface-hub"),
         (["--find", "other"], "--find must be one of the classes"),
         (["--target-recall", "0.9"], "--target-recall needs --find"),
     ],
