@@ -52,7 +52,7 @@ def test_brushing_and_clicking_select(lab, figure, theme):
     drag(lab, place(lab, figure, 1.55, high - margin), place(lab, figure, 2.45, low + margin))
     pairs = [error for size, error in models if size == 2]
     lab.until(f"explorer.selection.count == {len(pairs)} < {len(models)}")
-    expect(lab.page.get_by_text(f"{len(pairs)} selected.")).to_be_visible()
+    expect(lab.page.get_by_text(f"{len(pairs)} matching.")).to_be_visible()
     other = lab.page.locator(".bqplot").last
     expect(other.locator(".object_grp .dot")).to_have_count(len(pairs) + 1)  # and the ring
 
