@@ -27,6 +27,7 @@ subtrees:
   - caption: Label
     entries:
       - file: labeling
+      - file: labeling-text
       - file: labeling-app
   - caption: Reference
     entries:

@@ -7,8 +7,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 GUESSING = (
-    "So far the committee does no better than guessing on labels that it has not seen, so do not"
-    " rely on its predictions."
+    "So far the committee has proved no better than guessing on labels that it has not seen, so do"
+    " not rely on its predictions."
 )
 _PRIOR_SPREADS = np.array([0.6, 0.4, 2.0, 1.2])
 _CLEAR = 2.33  # In standard deviations of what shuffled labels would score.

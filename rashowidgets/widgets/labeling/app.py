@@ -336,7 +336,7 @@ class LabelingApp(App):
             if recall.n_found and recall.low >= 0.01 and self.row is not None:
                 headline += f", recall at least {describe_low(recall.low)}"
         elif self.card.is_guessing and self.row is not None:
-            headline = f"{share} labeled; the committee is no better than guessing so far"
+            headline = f"{share} labeled; the committee has proved no better than guessing so far"
         elif accuracy.n_checks and self.row is not None:
             interval = describe_interval(accuracy.low, accuracy.high)
             checks = plural(accuracy.n_checks, "spot check")
