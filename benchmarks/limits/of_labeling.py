@@ -133,7 +133,7 @@ def large_rivals() -> Work:
     def work() -> None:
         app = answer(rw.label(started(X, y, 1_000, committee="forest")))
         assert not app.why.trees.trees
-        assert "too large to draw" in app.why.others.hint
+        assert app.why.others.hint.startswith("• If ")
 
     return work
 

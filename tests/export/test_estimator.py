@@ -25,8 +25,11 @@ def test_scikit_learn_takes_a_model_for_a_fitted_estimator(kind):
     name, metric = ("r2", r2_score) if kind == "linear" else ("roc_auc", roc_auc_score)
     assert get_scorer(name)(model, X, y) == metric(y, predict(X))
     assert get_scorer(name)(FrozenEstimator(model).fit(X, y), X, y) == metric(y, predict(X))
-    importances = permutation_importance(model, X, y, n_repeats=1).importances_mean
-    assert importances.argmax() < 2
+    importances = permutation_importance(
+        model, X, y, scoring=name, n_repeats=1, random_state=0
+    ).importances_mean
+    assert importances[1] > 0
+    assert set(X.columns[importances != 0]) <= set(model.variables)
     curve = partial_dependence(model, X, [kinds.ODD], grid_resolution=3)
     by_hand = [predict(X.assign(**{kinds.ODD: at})).mean() for at in curve["grid_values"][0]]
     np.testing.assert_allclose(curve["average"][0], by_hand)

@@ -7,6 +7,7 @@ import pytest
 
 import rashowidgets as rw
 
+pytestmark = pytest.mark.xdist_group("jedi")  # two processes would tear its cache on disk
 PROJECT = jedi.Project(Path(rw.__file__).parents[1])
 
 
