@@ -138,5 +138,5 @@ def test_two_tabs_are_two_people_also_after_a_reload(browser, folder):
 def test_demo_opens_its_notebook(browser, folder):
     with running(folder, "demo") as address:
         tab = Tab(browser, address)
-        tab.page.locator(".jp-Notebook").get_by_text("The Rashomon effect").first.wait_for()
+        tab.page.get_by_role("heading", name="The Rashomon effect").first.wait_for()
         tab.close()
