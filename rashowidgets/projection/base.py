@@ -113,6 +113,7 @@ class ProjectionSearch(Search):
         with Job(), one_blas_thread():
             source = self._source(table, family, draws, refit, started + _SAMPLING * limit)
             reference = source.fit(table)
+            reference.n_jobs = self.n_jobs
             validation = validate(source, reference, table, self.cv, started + _VALIDATION * limit)
             projector, deadline = Projector(table, reference, validation), started + limit
             path = search_path(projector, self.method, keep, self.max_size, deadline, self.n_jobs)

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 _BLOCK_CELLS = 2**16
-_MOST_BLOCK_CELLS = 2**22
+_MOST_BLOCK_CELLS = 2**17
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 10_000, 300
 _FEWEST_DISTINCT = 10
 _FEW_ROWS_EACH = 10
@@ -32,7 +32,7 @@ class _Tally(NamedTuple):
     def of(cls, column: np.ndarray, sample: np.ndarray) -> "_Tally":
         codes, levels = pd.factorize(column[sample], sort=True, use_na_sentinel=False)
         counts = np.bincount(codes)
-        return cls(column, levels, codes, counts, _pairs(counts))
+        return cls(column, levels, codes.astype(np.int16), counts, _pairs(counts))
 
 
 def find_copies(values: np.ndarray, y: np.ndarray) -> np.ndarray | None:

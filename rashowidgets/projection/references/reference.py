@@ -1,8 +1,8 @@
 """A reference model on its training rows, and its projection onto subsets of the variables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,14 @@ from rashowidgets.projection.linalg import column_axes, fewer_rows, row_blocks, 
 from rashowidgets.projection.references.descent import descend
 from rashowidgets.projection.terms import Terms
 from rashowidgets.runtime.job import current_job
+from rashowidgets.runtime.parallel import parallel_map
 from rashowidgets.solvers.glm.responses import fit_responses
 from rashowidgets.table.weights import subset
 
 Draws = slice | np.ndarray
 _EVERY_DRAW = slice(None)
 _EXACT = 1e-9
+_PARTS, _DIVIDED_FROM, _DIVIDED_FROM_CELLS = 4, 300, 2e6  # of the draws, for as many threads
 _CACHE_BYTES = 2**25
 _MANY_TERMS = 15  # from which a Hessian costs many gradients
 # To score a large GLM, coefficients within a hundredth of their standard error will do.
@@ -54,6 +56,8 @@ class Reference:
     rows is weighted by the ``row_weights`` of `Terms.response`. With an offset, means are rates.
     """
 
+    n_jobs: int | None = 1
+
     def __init__(
         self,
         terms: Terms,
@@ -87,6 +91,12 @@ class Reference:
             if needs_means:
                 self._means[:, rows] = means.T
         self.mean_moments = self.weighed(self.mean) @ x
+
+    def map(self, function: Callable[[slice], Any], parts: list[slice], is_long: bool) -> list:
+        """On threads, if the work ``is_long`` enough to repay starting them."""
+        if not is_long:
+            return list(map(function, parts))
+        return parallel_map(function, parts, n_jobs=self.n_jobs, local=True, units=lambda _: 0)
 
     def weighed(self, by_row: np.ndarray) -> np.ndarray:
         return weighed(by_row, self.row_weights)
@@ -188,24 +198,37 @@ class Reference:
             # One Newton step from the mean's fit starts each draw, unless it is a long one.
             is_far = np.abs(coefficients - center.coefficients[:, None]).max(axis=0) > 1
             coefficients[:, is_far] = center.coefficients[:, None]
-            if has_many and 10 * len(terms) ** 2 > len(self.x):  # else one step has come close
-                coefficients += center.whitener @ descend(
-                    self.family,
-                    self.x[:, terms] @ center.whitener,
-                    coefficients.T @ self.x[:, terms].T,
-                    self._means[draws],
-                    self.row_weights,
-                )
-            root, axes = self.root[:, terms], center.axes
-            start = (root @ axes).T @ (root @ coefficients)
-            along, loss = self._fit(self.x[:, terms] @ axes, self._means[draws], start, exact)
-            coefficients = axes @ along
+            coefficients, loss = self._fit_draws(center, coefficients, self._means[draws], exact)
         excess = np.maximum(loss - self.least_loss[draws], 0) / self.n_effective
         if not self.family.is_gaussian:
             return Projection(terms, coefficients, sigma, excess.mean(), exact)
         inflation = 2 * excess / sigma**2
         divergence = 0.5 * np.log1p(inflation).mean()
         return Projection(terms, coefficients, sigma * np.sqrt(1 + inflation), divergence)
+
+    def _fit_draws(
+        self, center: MeanFit, starts: np.ndarray, means: np.ndarray, exact: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients and the loss of each draw. The parts do not depend on ``n_jobs``."""
+        x, root, axes = self.x[:, center.terms], self.root[:, center.terms], center.axes
+        n_terms, basis, to_basis = len(center.terms), x @ axes, (root @ axes).T @ root
+        # On a longer table, the one step has come close.
+        descends = n_terms >= _MANY_TERMS and 10 * n_terms**2 > len(x)
+        whitened = x @ center.whitener if descends else x
+
+        def fit(part: slice) -> tuple[np.ndarray, np.ndarray]:
+            start = starts[:, part]
+            if descends:
+                steps = descend(self.family, whitened, start.T @ x.T, means[part], self.row_weights)
+                start = start + center.whitener @ steps
+            return self._fit(basis, means[part], to_basis @ start, exact)
+
+        is_divided = means.size * n_terms >= _DIVIDED_FROM_CELLS and len(means) >= _DIVIDED_FROM
+        step = -(-len(means) // _PARTS) if is_divided else len(means)
+        parts = [slice(first, first + step) for first in range(0, len(means), step)]
+        fitted = self.map(fit, parts, is_divided)
+        along, losses = zip(*fitted, strict=True)
+        return axes @ np.hstack(along), np.concatenate(losses)
 
     def _fit(
         self, basis: np.ndarray, means: np.ndarray, start: np.ndarray, exact: bool = True

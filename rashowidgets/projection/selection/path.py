@@ -174,14 +174,12 @@ def _validate_size(
             if subset != main:
                 dissent.append((index, subset, rows))
 
-    def score(task: tuple[int, tuple[int, ...], np.ndarray] | None) -> np.ndarray:
-        if task is None:
-            return projector.evaluate(main).scores
+    def score(task: tuple[int, tuple[int, ...], np.ndarray]) -> np.ndarray:
         index, subset, rows = task
         return holdouts[index].take(rows).score_subset(subset, n_rows)
 
-    found = parallel_map(score, [None, *dissent], n_jobs=n_jobs, local=True, units=lambda _: 0)
+    found = parallel_map(score, dissent, n_jobs=n_jobs, local=True, units=lambda _: 0)
     parts = [part.copy() for part in projector.evaluate(main).by_holdout]
-    for (index, _, rows), scores in zip(dissent, found[1:], strict=True):
+    for (index, _, rows), scores in zip(dissent, found, strict=True):
         parts[index][:, rows] = scores
     return projector.validation.merge(parts), {s: count / n_rows for s, count in counts.items()}

@@ -17,6 +17,7 @@ MAX_SWAPS, _FEWEST_SCREENED, _WORK_OF_SCREENING = 2000, 200, 1e10
 _FEWEST_SWAPS, _WORK_OF_ALL_SWAPS, _WORK_OF_A_CALL = 20, 1e9, 2e5
 # The quick estimate of a swap's elpd may be this much too low, beside one standard error.
 _SCREENING_MARGIN = 3.0
+_BATCH, _FEW_AFFORDABLE = 4, 100
 
 
 class Swap(NamedTuple):
@@ -101,10 +102,16 @@ def close_swaps(
     job.stage("Screening swaps", len(screened))
     hopes = parallel_map(hope, screened, n_jobs=n_jobs, local=True)
     subsets = [s.apply(columns) for s, each in zip(screened, hopes, strict=True) if each >= 0]
-    subsets = subsets[: _affordable(projector, columns)]
+    subsets = subsets[: (most := _affordable(projector, columns))]
     job.stage("Trying swaps", len(subsets))
-    verdicts = parallel_map(is_close, subsets, n_jobs=n_jobs, local=True)
-    found = [subset for subset, verdict in zip(subsets, verdicts, strict=True) if verdict]
+    # Where swaps are dear, a batch in which none is close ends the search: the next are farther.
+    step, verdicts = _BATCH if most < _FEW_AFFORDABLE else most, []
+    for first in range(0, len(subsets), step):
+        batch = parallel_map(is_close, subsets[first : first + step], n_jobs=n_jobs, local=True)
+        verdicts += batch
+        if not any(batch):
+            break
+    found = [subset for subset, verdict in zip(subsets, verdicts, strict=False) if verdict]
     n_judged = sum(each < 0 for each in hopes) + sum(each is not None for each in verdicts)
     if n_judged == n_swaps:
         return found, []

@@ -235,7 +235,7 @@ def _refit(
         reference.shed_coefficients()
         return holdout, holdout.score(predictor.__getitem__, reference.sigma)
 
-    if source.is_thread_safe:
+    if source.is_thread_safe and len(folds) > 1:  # a lone fold's chains get the cores instead
         scored = parallel_map(hold_out, range(len(folds)), n_jobs=source.n_jobs, local=True)
     else:
         scored = []

@@ -14,6 +14,9 @@ from rashowidgets.table.weights import evenly_by_weight, subset
 ELPD, FIT, PREDICTION = range(3)
 # The Monte Carlo error of a few rows' scores hardly shows in the total.
 _FEW_ROWS, _DRAWS_FOR_FEW_ROWS, _WORK_FOR_FEW_ROWS = 0.05, (50, 200), 1e6
+# Without importance weights, n draws cost about terms / 2n of the total elpd.
+_DRAWS_OF_A_LONG_FOLD, _WORK_OF_A_LONG_FOLD = 100, 5_000
+_BLOCKS_FOR_THREADS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +44,10 @@ class Holdout:
         reference, n_draws = self.reference, len(self.reference.sigma)
         work = len(reference.x) * len(reference.terms.of(columns))
         most = int(np.clip(_WORK_FOR_FEW_ROWS // work, *_DRAWS_FOR_FEW_ROWS))
-        is_few = len(self.rows) < _FEW_ROWS * n_validated and most < n_draws
-        if reference.family.is_gaussian or not is_few:
+        is_few = len(self.rows) < _FEW_ROWS * n_validated
+        if not is_few and self.weights is None and work >= _WORK_OF_A_LONG_FOLD:
+            is_few, most = True, _DRAWS_OF_A_LONG_FOLD
+        if reference.family.is_gaussian or not is_few or most >= n_draws:
             return self.score_projection(reference.project(columns, exact=False))
         # Draws are picked by the weight that these rows give them, which the new weights undo.
         shares = np.ones(n_draws) if self.weights is None else self.weights.mean(axis=0)
@@ -59,7 +64,8 @@ class Holdout:
         """Scores from each block of rows' linear predictor, rows x draws."""
         terms, family = self.reference.terms, self.reference.family
         scores = np.empty((3, len(self.y)))
-        for rows in row_blocks(len(self.y), len(sigma)):
+
+        def score_block(rows: slice) -> None:
             predictor = predictor_of(rows)
             if self.offset is not None:
                 predictor = predictor + self.offset[rows, None]
@@ -70,13 +76,16 @@ class Holdout:
                 chance = np.vecdot(weights, family.mean((2 * y - 1)[:, None] * predictor)) / total
                 scores[ELPD, rows] = np.log(chance + 1e-300)
                 scores[PREDICTION, rows] = np.where(y, chance, 1 - chance)
-                continue
+                return
             scores[PREDICTION, rows] = np.vecdot(weights, family.mean(predictor)) / total
             density = family.log_density(self.y[rows], predictor, sigma)
             peak = density.max(axis=1)
             density -= peak[:, None]
             np.exp(density, out=density)
             scores[ELPD, rows] = peak + np.log(np.vecdot(weights, density) / total + 1e-300)
+
+        blocks = row_blocks(len(self.y), len(sigma))
+        self.reference.map(score_block, blocks, len(blocks) >= _BLOCKS_FOR_THREADS)
         if family.code == LOGISTIC:
             scores[FIT] = (scores[PREDICTION] > 0.5) == self.y
         else:
