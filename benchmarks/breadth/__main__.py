@@ -20,6 +20,7 @@ AREAS = [
     "audit",
     "exports",
     "labeling",
+    "texts",
     "apps",
 ]
 WARM_UP = Shape(120, 5, classes=2)

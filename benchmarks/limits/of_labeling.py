@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, nullcontext
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,6 +17,7 @@ import rashowidgets as rw
 from benchmarks.breadth.tables import Shape, make
 from benchmarks.harness import sized
 from benchmarks.limits.trials import Trial
+from benchmarks.text_speed import made_up_texts
 from rashowidgets.active import NotSavedError
 from rashowidgets.active.committees import TopTrees
 from rashowidgets.active.store import labelfile
@@ -52,6 +54,18 @@ def labeling(shape: Shape, n_labels: int, n_voted: int) -> Callable[[], Work]:
         return work
 
     return prepare
+
+
+def texts(n_rows: int, n_words: int, n_labels: int, n_voted: int, **settings: Any) -> Work:
+    """Open the app, answer a row, and search for a word."""
+    X, topics = made_up_texts(n_rows, n_words)
+
+    def work() -> None:
+        answer(rw.label(learner := started(X, pd.Series(topics), n_labels, **settings)))
+        assert len(learner.refit().rows) == n_voted
+        assert len(learner.search(X["text"].iloc[-1].split()[0]))
+
+    return work
 
 
 def too_many_classes() -> Work:
@@ -168,6 +182,16 @@ TRIALS = [
         gigabytes=4,
     ),
     Trial("Labeling: 100,000 labels", labeling(Shape(200_000, 10), 100_000, 20_000)),
+    Trial(
+        "Texts: 2,000 of over 10,000 characters",
+        partial(texts, *sized((2_000, 5_000, 100, 2_000), (100, 10, 20, 100))),
+    ),
+    Trial("Texts: 200,000, voted on 20,000", partial(texts, 200_000, 40, 100, 20_000)),
+    Trial("Texts: 20,000 labels", partial(texts, 40_000, 40, 20_000, 20_000)),
+    Trial(
+        "Texts: `find` among 300,000, ranking 250,000",
+        partial(texts, 300_000, 20, 100, 250_000, find=0),
+    ),
     Trial('Labeling: `"top"` trees of depth 3, and of 4 on request', depth_of_top_trees),
     Trial("Export to xlsx: 1,048,575 rows", sheet(sized(1_048_575, 10), 3), seconds=120),
     Trial("Export to xlsx: 1,048,576 rows", sheet(1_048_576, 3), "Export to .csv"),
