@@ -183,7 +183,7 @@ def test_without_the_extra_or_the_model_it_says_what_to_do(monkeypatch, tmp_path
         assert len(learner.predict(X)) == 60
     assert learner.embedding.problem in learner.notices
     monkeypatch.setattr(encoder, "find_spec", lambda name: None)
-    with pytest.raises(EmbeddingError, match=r"rashowidgets\[text\]"):
+    with pytest.raises(EmbeddingError, match="pip install onnxruntime tokenizers"):
         rw.ActiveLearner(X, embed=True)
     assert not list(tmp_path.iterdir())
 
