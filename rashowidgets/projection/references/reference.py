@@ -22,7 +22,7 @@ _PARTS, _DIVIDED_FROM, _DIVIDED_FROM_CELLS = 4, 300, 2e6  # of the draws, for as
 _CACHE_BYTES = 2**25
 _MANY_TERMS = 15  # from which a Hessian costs many gradients
 # To score a large GLM, coefficients within a hundredth of their standard error will do.
-_ROUGH, _ROUGH_FROM_CELLS = 3e-3, 1e7
+_ROUGH, _ROUGH_FROM_CELLS = 3e-3, 2e6
 
 
 class Projection(NamedTuple):

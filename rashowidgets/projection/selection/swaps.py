@@ -1,7 +1,8 @@
 """Models that differ from another by one swap of variables."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ MAX_SWAPS, _FEWEST_SCREENED, _WORK_OF_SCREENING = 2000, 200, 1e10
 _FEWEST_SWAPS, _WORK_OF_ALL_SWAPS, _WORK_OF_A_CALL = 20, 1e9, 2e5
 # The quick estimate of a swap's elpd may be this much too low, beside one standard error.
 _SCREENING_MARGIN = 3.0
-_BATCH, _FEW_AFFORDABLE = 4, 100
+_SCREENED_AT_ONCE, _BATCH, _FEW_AFFORDABLE = 16, 4, 100
 
 
 class Swap(NamedTuple):
@@ -98,21 +99,27 @@ def close_swaps(
         scores = projector.evaluate(subset).scores
         return projector.is_close(scores) and projector.is_close(scores - optimism)
 
-    job = current_job()
-    job.stage("Screening swaps", len(screened))
-    hopes = parallel_map(hope, screened, n_jobs=n_jobs, local=True)
-    subsets = [s.apply(columns) for s, each in zip(screened, hopes, strict=True) if each >= 0]
-    subsets = subsets[: (most := _affordable(projector, columns))]
-    job.stage("Trying swaps", len(subsets))
+    hopes: list[float] = []
+    verdicts: dict[tuple[int, ...], bool | None] = {}
+
+    def hopeful() -> Iterator[tuple[int, ...]]:
+        """Swaps are screened only as far as they are asked for."""
+        for first in range(0, len(screened), _SCREENED_AT_ONCE):
+            some = screened[first : first + _SCREENED_AT_ONCE]
+            hopes.extend(new := parallel_map(hope, some, n_jobs=n_jobs, local=True))
+            yield from (s.apply(columns) for s, each in zip(some, new, strict=True) if each >= 0)
+
+    current_job().stage("Trying swaps", None)
+    most = _affordable(projector, columns)
     # Where swaps are dear, a batch in which none is close ends the search: the next are farther.
-    step, verdicts = _BATCH if most < _FEW_AFFORDABLE else most, []
-    for first in range(0, len(subsets), step):
-        batch = parallel_map(is_close, subsets[first : first + step], n_jobs=n_jobs, local=True)
-        verdicts += batch
-        if not any(batch):
+    subsets, step = islice(hopeful(), most), _BATCH if most < _FEW_AFFORDABLE else most
+    while batch := list(islice(subsets, step)):
+        are_close = parallel_map(is_close, batch, n_jobs=n_jobs, local=True)
+        verdicts |= dict(zip(batch, are_close, strict=True))
+        if not any(are_close):
             break
-    found = [subset for subset, verdict in zip(subsets, verdicts, strict=False) if verdict]
-    n_judged = sum(each < 0 for each in hopes) + sum(each is not None for each in verdicts)
+    found = [subset for subset, verdict in verdicts.items() if verdict]
+    n_judged = sum(each < 0 for each in hopes) + sum(v is not None for v in verdicts.values())
     if n_judged == n_swaps:
         return found, []
     cause = "To keep the time limit, only" if time.monotonic() > deadline else "Only"
