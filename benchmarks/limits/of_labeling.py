@@ -61,8 +61,9 @@ def texts(n_rows: int, n_words: int, n_labels: int, n_voted: int, **settings: An
     X, topics = made_up_texts(n_rows, n_words)
 
     def work() -> None:
-        answer(rw.label(learner := started(X, pd.Series(topics), n_labels, **settings)))
+        app = answer(rw.label(learner := started(X, pd.Series(topics), n_labels, **settings)))
         assert len(learner.refit().rows) == n_voted
+        assert len(app.pool.view.dots["x"]) <= 20_000
         assert len(learner.search(X["text"].iloc[-1].split()[0]))
 
     return work

@@ -20,9 +20,9 @@ from rashowidgets.table import Table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rashowidgets.active import ActiveLearner
+    from rashowidgets.active import ActiveLearner, Refit
 
-MOST_BARS, FEWEST_CHECKS = 4, 5
+MOST_BARS, FEWEST_CHECKS, MOST_DOTS = 4, 5, 20_000
 _NAME_LETTERS = 20  # Past this, a name needs the room more than its share does.
 _HUE = 6  # of disagreement, unless a class has it
 _MAPPED_VARIABLES, _MAPPED_CATEGORIES = 100, 6
@@ -124,6 +124,11 @@ def size_chart(progress: pd.DataFrame) -> Chart | None:
     return Chart(across, up, _curve(n, sizes, color="ink", width=1.2), "The committee's size")
 
 
+def on_the_map(refit: Refit) -> slice:
+    """Which of its rows get a dot. A search ranks more than a map can show."""
+    return slice(None, None, -(-len(refit.rows) // MOST_DOTS))
+
+
 def pool_places(learner: ActiveLearner, rows: np.ndarray) -> np.ndarray:
     """Rows x 2, from 0 to 1: by their texts or pictures if they have any, or else their columns."""
     assert learner.table is not None
@@ -195,8 +200,9 @@ def pool_map(learner: ActiveLearner, ax: Axes | None = None) -> Axes:
     if learner.table is None:
         raise ValueError("This table has no column that a model can use, so it has no map.")
     refit = learner.refit()
-    codes = class_codes(learner.labels.iloc[refit.rows], learner.classes)
-    return draw_map(pool_places(learner, refit.rows), refit.disagreement, codes, ax)
+    rows, disagreement = refit.rows[shown := on_the_map(refit)], refit.disagreement[shown]
+    codes = class_codes(learner.labels.iloc[rows], learner.classes)
+    return draw_map(pool_places(learner, rows), disagreement, codes, ax)
 
 
 def spot_checks(learner: ActiveLearner, ax: Axes | None = None) -> Axes:

@@ -104,6 +104,19 @@ def test_a_second_look_finds_a_slip_and_spot_checks_get_no_suggestion():
     assert learner.second_look().empty
 
 
+def test_among_many_labels_a_second_look_finds_old_and_new_slips_as_a_reopened_one_does(tmp_path):
+    X, y = tickets(600)
+    slips, path = y.map({"bug": "billing", "billing": "bug"}), tmp_path / "labels.sqlite"
+    learner = rw.ActiveLearner(X, y=given(y, 401), path=path, check_share=0)
+    assert learner.second_look().empty
+    learner.teach(500, slips[500])
+    assert learner.second_look()["row"].tolist() == [500]
+    learner.teach(7, slips[7])
+    assert sorted(learner.second_look()["row"]) == [7, 500]
+    reopened = rw.ActiveLearner(X, path=path, check_share=0)
+    pd.testing.assert_frame_equal(reopened.second_look(), learner.second_look())
+
+
 @pytest.mark.parametrize("noise", [0.2, 0.5])
 def test_exported_probabilities_are_what_comes_true(noise):
     X, y = tickets(1000)

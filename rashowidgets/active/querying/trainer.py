@@ -15,6 +15,7 @@ from rashowidgets.active.store.labels import LABELED, OPEN
 from rashowidgets.active.store.records import GIVEN, Label
 
 _FEWEST_RECENT, _FOLDS = 10, 8
+_REFOLDED_UP_TO, _REFOLDINGS = 256, 32  # labels; past those, times until they have doubled
 _TYPICAL = (SPOT_CHECK, GIVEN, "random")
 
 
@@ -50,7 +51,7 @@ class Trainer:
     def turn_to(self, pool: Pool) -> None:
         """Learn from other features of the same rows, from the next refit on."""
         with self.lock:
-            self.pool, self._is_stale = pool, True
+            self.pool, self._is_stale, self._folds = pool, True, None
 
     def refit(self) -> Refit:
         with self.lock:
@@ -73,18 +74,34 @@ class Trainer:
         with self.lock:
             if not (refit := self.refit()).models:
                 return None
-            if self._folds is None or self._folds[0] is not refit:
-                self._folds = refit, self._cross_validate(refit)
+            judged, votes = self._folds = self._fold(refit)
             with self._store_lock:
                 held = self._reserve.store.labels(held_out=True)
                 reasons = self._reserve.store.reasons.copy()
-            labels, votes = refit.taught | held, self._folds[1]
+            labels = refit.taught | held
             if new := list(labels)[len(votes) :]:
-                votes = np.vstack([votes, self.pool.votes_at(refit, np.array(new))])
+                votes = np.vstack([votes, self.pool.votes_at(judged, np.array(new))])
         y = pd.Index(refit.classes, dtype=object).get_indexer(list(labels.values()))
         is_random = np.array([reasons.get(row) in _TYPICAL for row in labels])
         known = votes.any(axis=1)
         return Calibration(np.array(list(labels))[known], y[known], votes[known], is_random[known])
+
+    def _fold(self, refit: Refit) -> tuple[Refit, np.ndarray]:
+        """A committee of all labels but perhaps the last few, and its cross-validated votes.
+
+        Among many labels, one more is not worth a fit for each fold.
+        """
+        labels, n = list(refit.taught.items()), refit.n_labels
+        if n > _REFOLDED_UP_TO:
+            earlier = labels[: n - n % (2 ** (n.bit_length() - 1) // _REFOLDINGS)]
+            labels = (
+                earlier if len({label for _, label in earlier}) == len(refit.classes) else labels
+            )
+        if self._folds and list(self._folds[0].taught.items()) == labels:
+            return self._folds
+        judged = refit if len(labels) == n else self.pool.refit(dict(labels))
+        judged = judged if judged.models else refit
+        return judged, self._cross_validate(judged)
 
     def _cross_validate(self, refit: Refit) -> np.ndarray:
         """Each label's votes from the other folds, or zeros. Copies of a row share its fold."""

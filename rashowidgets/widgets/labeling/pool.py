@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rashowidgets.active import Refit
-from rashowidgets.plots.labeling import class_codes, draw_map, pool_places
+from rashowidgets.plots.labeling import class_codes, draw_map, on_the_map, pool_places
 from rashowidgets.widgets.controls import Controls
 from rashowidgets.widgets.labeling.card import CardView
 from rashowidgets.widgets.layout import Panel
@@ -54,21 +54,21 @@ class PoolPanel(Panel):
         learner, view = self._learner, self.view
         if learner.table is None:
             return
-        dots = view.dots
+        dots, rows = view.dots, now.rows[shown := on_the_map(now)]
         if now.rows is not self._rows:
             self._rows = now.rows
-            x, y = pool_places(learner, now.rows).T.astype(np.float32)
-            names = [f"Row {name}" for name in learner.frame.index[now.rows].tolist()]
-            dots = {"x": x, "y": y, "rows": now.rows.astype(np.int32), "names": names}
-            sampled = len(now.rows) < len(learner.frame)
-            scope = f"A sample of {len(now.rows):,}." if sampled else ""
+            x, y = pool_places(learner, rows).T.astype(np.float32)
+            names = [f"Row {name}" for name in learner.frame.index[rows].tolist()]
+            dots = {"x": x, "y": y, "rows": rows.astype(np.int32), "names": names}
+            sampled = len(rows) < len(learner.frame)
+            scope = f"A sample of {len(rows):,}." if sampled else ""
             self.explain(scope, "Click a row to label it.")
         classes, labels, showing = learner.classes, learner.labels, self._card.showing
         if showing and showing.is_blind:
             labels.iloc[showing.row] = None
         shading = {
-            "percent": np.nan_to_num(100 * now.disagreement, nan=-1).round().astype(np.int8),
-            "codes": class_codes(labels.iloc[now.rows], classes),
+            "percent": np.nan_to_num(100 * now.disagreement[shown], nan=-1).round().astype(np.int8),
+            "codes": class_codes(labels.iloc[rows], classes),
             "classes": list(map(str, classes)),
         }
         with view.hold_sync():

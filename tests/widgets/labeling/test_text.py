@@ -217,3 +217,11 @@ def test_the_command_refuses_in_the_terminal(flags, said, tmp_path, monkeypatch,
     X.to_csv("tickets.csv")
     assert cli.main(["label", "tickets.csv", "--classes", "billing,bug", *flags]) == 2
     assert said in capsys.readouterr().err
+
+
+def test_the_map_of_a_long_search_shows_a_sample_with_its_own_labels(open_text, monkeypatch):
+    monkeypatch.setattr(plots.labeling, "MOST_DOTS", 50)
+    view = open_text(find="billing").wait().pool.view
+    rows = view.dots["rows"]
+    assert 25 < len(rows) == len(view.dots["x"]) == len(view.shading["percent"]) <= 50
+    assert view.shading["codes"].tolist() == [CLASSES.index(y[r]) if r < 40 else -1 for r in rows]
