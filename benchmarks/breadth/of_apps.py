@@ -57,7 +57,7 @@ def calls(data: Data) -> Iterator[Call]:
         {
             "select every model": lambda app: app.filter(max_error=None),
             "ban a variable": lambda app: app.filter(avoids=app.model.variables[:1]),
-            "choose a model": lambda app: app.find(TablePanel).view.act("row", row=5),
+            "choose a model": lambda app: app.find(TablePanel).view.act("row", row=0),
             "sort the table": sort_by_variables,
             "still image": lambda app: app.figure().savefig(BytesIO(), format="png", dpi=90),
             "save_html": save_report,

@@ -48,7 +48,7 @@ def labeling(shape: Shape, n_labels: int, n_voted: int) -> Callable[[], Work]:
             app = answer(rw.label(learner := started(X, y, n_labels)))
             assert learner.counts["labeled"] == n_labels + 1
             assert len(learner.refit().rows) == len(app.pool.view.dots["x"]) == n_voted
-            assert sum(bool(c["key"]) for c in app.card.classes) == min(len(learner.classes), 30)
+            assert sum(bool(c["key"]) for c in app.card.classes) == min(len(learner.classes), 29)
             assert len(learner.predict(X)) == len(X)
 
         return work
@@ -166,7 +166,7 @@ def long_oracle() -> Work:
 
 TRIALS = [
     Trial(
-        "Labeling: 100 classes, 30 with a key",
+        "Labeling: 100 classes, 29 with a key",
         labeling(*sized((Shape(20_000, 25, 100), 2_000, 20_000), (Shape(300, 5), 20, 300))),
     ),
     Trial("Labeling: 101 classes", too_many_classes, "100 classes"),

@@ -93,7 +93,7 @@ TRIALS = [
     Trial(
         "50 million cells, wide, to size 2",
         partial(fit, 1_000, 50_000, max_size=2),
-        gigabytes=8,
+        gigabytes=11,  # ten folds, each with its own copy of the table
         seconds=180,
     ),
     Trial("50.9 million cells, wide", partial(categories, 2_040, 50), TOO_MANY),

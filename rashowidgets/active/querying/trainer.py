@@ -14,7 +14,8 @@ from rashowidgets.active.querying.pool import Pool, Refit
 from rashowidgets.active.store.labels import LABELED, OPEN
 from rashowidgets.active.store.records import GIVEN, Label
 
-_FEWEST_RECENT, _FOLDS = 10, 8
+_FEWEST_RECENT = 10
+_FOLDS, _FOLDS_OF_MANY, _MANY_LABELS = 8, 3, 2048
 _REFOLDED_UP_TO, _REFOLDINGS = 256, 32  # labels; past those, times until they have doubled
 _TYPICAL = (SPOT_CHECK, GIVEN, "random")
 
@@ -107,8 +108,11 @@ class Trainer:
         """Each label's votes from the other folds, or zeros. Copies of a row share its fold."""
         rows, votes = np.array(list(refit.taught)), np.zeros((refit.n_labels, len(refit.classes)))
         order = np.argsort([refit.classes.index(c) for c in refit.taught.values()], kind="stable")
-        folds = np.empty(len(rows), int)
-        folds[order] = pd.factorize(self.pool.copies[rows[order]])[0] % _FOLDS
+        folds, n_folds = (
+            np.empty(len(rows), int),
+            _FOLDS if len(rows) < _MANY_LABELS else _FOLDS_OF_MANY,
+        )
+        folds[order] = pd.factorize(self.pool.copies[rows[order]])[0] % n_folds
         for fold in np.unique(folds):
             others = {row: refit.taught[row] for row in rows[folds != fold].tolist()}
             if (part := self.pool.refit(others, on=rows[folds == fold])).models:

@@ -14,6 +14,7 @@ from rashowidgets.runtime.job import current_job
 from rashowidgets.table import Rows
 
 _CELLS_AT_ONCE = 10_000_000
+_ENOUGH_SHUFFLED = 30_000  # rows, past which another shuffle hardly narrows an interval
 COLUMNS = ["carried", "low", "high"]
 
 
@@ -43,7 +44,8 @@ def carriers(search: FairerSearch, trial: Trial, model: Model, decided: np.ndarr
         own, lots = Probabilities(model.scores(rows), positive), evidence.lots[groups.rows]
         return own.decide(own.threshold_for(rate, unequal, lots), lots)
 
-    orders = shuffles(len(groups.rows), evidence.n_repeats, evidence.seed, unequal)
+    n_repeats = min(evidence.n_repeats, -(-_ENOUGH_SHUFFLED // len(groups.rows)))
+    orders = shuffles(len(groups.rows), n_repeats, evidence.seed, unequal)
     found, step = [], max(1, _CELLS_AT_ONCE // len(groups.rows))
     for start in range(0, len(model.columns), step):
         columns = model.columns[start : start + step]

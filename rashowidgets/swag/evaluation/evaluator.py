@@ -154,7 +154,7 @@ class Evaluator:
             error = General(problem, dummy, Intake()).score(np.zeros((1, 1), np.int64)).error[0]
         else:
             y, folds = problem.response, problem.folds
-            parts = [(y[train], subset(problem.fit_weights, train)) for train, _ in problem.splits]
+            parts = ((y[train], subset(problem.fit_weights, train)) for train, _ in problem.splits)
             if problem.n_classes:
                 counts = [np.bincount(*part, minlength=problem.n_classes) for part in parts]
                 constants = counts / np.sum(counts, axis=1, keepdims=True)

@@ -124,6 +124,8 @@ class TableView(View):
         self._send_page()
 
     def _on_row(self, row: int) -> None:
+        if row >= len(self.frame):  # The table shrank while the click was on its way.
+            return
         self.marked = [row]
         self.emit("pick", id=self.frame.index[row : row + 1].tolist()[0])
 
