@@ -33,6 +33,11 @@ def save_report(app: Any) -> None:
         app.save_html(Path(folder) / "report.html")
 
 
+def choose_the_last(app: Any) -> None:
+    view = app.find(TablePanel).view
+    view.act("row", row=len(view.frame) - 1)
+
+
 def sort_by_variables(app: Any) -> None:
     app.find(TablePanel).view.sort = {"column": 0, "descending": False}
 
@@ -57,7 +62,7 @@ def calls(data: Data) -> Iterator[Call]:
         {
             "select every model": lambda app: app.filter(max_error=None),
             "ban a variable": lambda app: app.filter(avoids=app.model.variables[:1]),
-            "choose a model": lambda app: app.find(TablePanel).view.act("row", row=0),
+            "choose a model": choose_the_last,
             "sort the table": sort_by_variables,
             "still image": lambda app: app.figure().savefig(BytesIO(), format="png", dpi=90),
             "save_html": save_report,

@@ -18,6 +18,7 @@ from rashowidgets.active.store.records import Label
 from rashowidgets.active.vectors.meaning import Embed
 from rashowidgets.active.vectors.sources import GivenVectors, PoolRows, VectorSource
 from rashowidgets.active.vectors.words import Words
+from rashowidgets.runtime.blas import one_blas_thread
 from rashowidgets.runtime.checks import read_seed, require_count
 from rashowidgets.runtime.job import Job, current_job
 from rashowidgets.runtime.notices import notify
@@ -159,6 +160,7 @@ def _read(
     return frame, table.take(known), sources, truth.y, truth.schema.classes.tolist()
 
 
+@one_blas_thread()  # on so few labels, its threads made a logistic regression 30 times slower
 def _run(study: _Study, item: tuple[Committee, int]) -> list[tuple[int, float]]:
     committee, repeat = item
     rng, job = np.random.default_rng([study.seed, repeat]), current_job()
