@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.api.extensions import take
 
 from rashowidgets.files.reading import Reading, UnreadableColumn
 from rashowidgets.files.source import Original
@@ -184,7 +183,7 @@ def _are_codes(texts: list[str]) -> bool:
 
 
 def _spread(distinct: pd.Series, codes: np.ndarray, index: pd.Index) -> pd.Series:
-    return pd.Series(take(distinct.array, codes, allow_fill=True), index)
+    return pd.Series(distinct.array.take(codes, allow_fill=True), index)
 
 
 def _as_plain_words(column: pd.Series) -> pd.Series | None:

@@ -7,6 +7,7 @@ rows were labeled. This is part of the label file's promise, so its rules never 
 import csv
 import re
 from contextlib import suppress
+from io import StringIO
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,10 @@ def _former_column(column: pd.Series, typed: pd.Series, reading: Reading) -> pd.
         )
         return typed.map(parsed.dt.tz_localize(None)).fillna(column)
     if all(map(_NUMBER.fullmatch, texts)):  # Only digits with a leading zero were codes.
-        return pd.to_numeric(column.astype(object), errors="coerce")
+        # Before pandas 3, to_numeric rounds long numbers otherwise than read_csv, which was used.
+        cells = column.astype(object)
+        cells = cells.where(pd.to_numeric(cells, errors="coerce").notna())
+        return pd.read_csv(StringIO(cells.to_csv(index=False))).iloc[:, 0].set_axis(column.index)
     changed = {cell: was for cell in column.dropna().unique().tolist() if isinstance(cell, str)
                and (was := _former_text(cell, reading)) != cell}  # fmt: skip
     return column.astype(object).map(lambda cell: changed.get(cell, cell)) if changed else column

@@ -158,11 +158,11 @@ def without_b(frame):
 def test_a_model_uses_the_columns_that_can_change_a_prediction(estimator):
     fitted = estimator.fit(X, QUANTITY)
     model = rw.ModelSet.from_estimators([fitted], X, QUANTITY)[0]
-    expected = [
-        name
-        for name in X
-        if any((fitted.predict(X.assign(**{name: v})) != fitted.predict(X)).any() for v in (-3, 3))
-    ]
+
+    def change(name, value):
+        return np.abs(fitted.predict(X.assign(**{name: value})) - fitted.predict(X)).max()
+
+    expected = [name for name in X if max(change(name, -3), change(name, 3)) > 1e-12]
     assert list(model.variables) == expected
     np.testing.assert_allclose(model.predict(X[expected]), fitted.predict(X))
 

@@ -66,7 +66,7 @@ class Shuffled:
     def _find_distinct(self, column: int) -> tuple[np.ndarray, np.ndarray]:
         """One swapped row of each new kind, and the kind of all, the unswapped rows being first."""
         cells = self.source.frame[self.source.schema.names[column]]
-        codes = pd.factorize(cells.array.take(np.append(self.part, self._donors)))[0]
+        codes = pd.factorize(cells.iloc[np.append(self.part, self._donors)])[0]
         n_rows = len(self.part)
         kinds, keys = pd.factorize(codes * n_rows + np.append(np.arange(n_rows), self._at))
         examples = np.empty(len(keys), np.int64)
