@@ -21,6 +21,7 @@ from benchmarks.breadth.of_labeling import START, STEPS, answer, settings
 from benchmarks.breadth.tables import Data
 from benchmarks.harness import sized
 from benchmarks.text_speed import made_up_texts
+from rashowidgets.runtime.blas import one_blas_thread
 
 PICTURES = sized(1_000, 80)
 
@@ -33,6 +34,7 @@ class PlainLoop:
         self.model = LogisticRegression()
         self.step()
 
+    @one_blas_thread()  # or its fits stall, which would flatter us
     def step(self) -> None:
         self.model.fit(self.X[self.known], self.y[self.known])
         chances = np.sort(self.model.predict_proba(self.X[~self.known]))
