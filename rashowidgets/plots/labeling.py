@@ -13,7 +13,7 @@ from rashowidgets.active.checks.recall import Recall
 from rashowidgets.plots import style
 from rashowidgets.plots.chart import Axis, Chart
 from rashowidgets.plots.marks import Band, Bars, Line, Mark, Points
-from rashowidgets.runtime.arrays import some_rows
+from rashowidgets.runtime.arrays import evenly, some_rows
 from rashowidgets.runtime.notices import percent, plural
 from rashowidgets.table import Table
 
@@ -126,7 +126,7 @@ def size_chart(progress: pd.DataFrame) -> Chart | None:
 
 def on_the_map(refit: Refit) -> slice:
     """Which of its rows get a dot. A search ranks more than a map can show."""
-    return slice(None, None, -(-len(refit.rows) // MOST_DOTS))
+    return evenly(len(refit.rows), MOST_DOTS)
 
 
 def pool_places(learner: ActiveLearner, rows: np.ndarray) -> np.ndarray:

@@ -39,8 +39,3 @@ def row_blocks(n_rows: int, width: int, size: int = 2**16) -> list[slice]:
     """Slices of rows, each small enough to stay in the processor's cache."""
     step = max(1, size // width)
     return [slice(start, start + step) for start in range(0, n_rows, step)]
-
-
-def evenly(count: int, most: int) -> slice:
-    """At most ``most`` of ``count`` draws, evenly spaced."""
-    return slice(None, None, -(-count // most))

@@ -10,10 +10,11 @@ import pandas as pd
 from rashowidgets.models.linear import LinearModel
 from rashowidgets.models.losses import mean_over_copies, squared_errors
 from rashowidgets.models.model import Model
-from rashowidgets.projection.linalg import evenly, fewer_rows, row_blocks
+from rashowidgets.projection.linalg import fewer_rows, row_blocks
 from rashowidgets.projection.predictive import draw_outcomes, quantile
 from rashowidgets.projection.references.reference import Projection
 from rashowidgets.projection.terms import Terms
+from rashowidgets.runtime.arrays import evenly
 from rashowidgets.runtime.checks import require_count
 from rashowidgets.solvers.glm.families import LOGISTIC, Univariate
 from rashowidgets.table import Rows, Schema

@@ -22,6 +22,11 @@ def some_rows(n_rows: int, most: int, seed: int = 0) -> np.ndarray:
     return np.random.default_rng(seed).choice(n_rows, min(most, n_rows), replace=False)
 
 
+def evenly(count: int, most: int) -> slice:
+    """At most ``most`` of ``count`` positions, evenly spaced."""
+    return slice(None, None, -(-count // most))
+
+
 def inclusive(bound: Any, offset: float = 0.0) -> Any:
     """An upper bound that takes in what equals it but for rounding, in a sum or on a page.
 

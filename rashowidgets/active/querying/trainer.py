@@ -88,19 +88,11 @@ class Trainer:
         return Calibration(np.array(list(labels))[known], y[known], votes[known], is_random[known])
 
     def _fold(self, refit: Refit) -> tuple[Refit, np.ndarray]:
-        """A committee of all labels but perhaps the last few, and its cross-validated votes.
-
-        Among many labels, one more is not worth a fit for each fold.
-        """
-        labels, n = list(refit.taught.items()), refit.n_labels
-        if n > _REFOLDED_UP_TO:
-            earlier = labels[: n - n % (2 ** (n.bit_length() - 1) // _REFOLDINGS)]
-            labels = (
-                earlier if len({label for _, label in earlier}) == len(refit.classes) else labels
-            )
+        """A committee of all labels but perhaps the last few, and its cross-validated votes."""
+        labels = _labels_to_fold(refit)
         if self._folds and list(self._folds[0].taught.items()) == labels:
             return self._folds
-        judged = refit if len(labels) == n else self.pool.refit(dict(labels))
+        judged = refit if len(labels) == refit.n_labels else self.pool.refit(dict(labels))
         judged = judged if judged.models else refit
         return judged, self._cross_validate(judged)
 
@@ -108,10 +100,8 @@ class Trainer:
         """Each label's votes from the other folds, or zeros. Copies of a row share its fold."""
         rows, votes = np.array(list(refit.taught)), np.zeros((refit.n_labels, len(refit.classes)))
         order = np.argsort([refit.classes.index(c) for c in refit.taught.values()], kind="stable")
-        folds, n_folds = (
-            np.empty(len(rows), int),
-            _FOLDS if len(rows) < _MANY_LABELS else _FOLDS_OF_MANY,
-        )
+        n_folds = _FOLDS if len(rows) < _MANY_LABELS else _FOLDS_OF_MANY
+        folds = np.empty(len(rows), int)
         folds[order] = pd.factorize(self.pool.copies[rows[order]])[0] % n_folds
         for fold in np.unique(folds):
             others = {row: refit.taught[row] for row in rows[folds != fold].tolist()}
@@ -147,3 +137,13 @@ class Trainer:
             "n_checks": accuracy.n_checks,
         }
         return {name: round(float(v), 4) for name, v in state.items() if not np.isnan(v)}
+
+
+def _labels_to_fold(refit: Refit) -> list[tuple[int, Label]]:
+    """Among many labels, one more is not worth a fit for each fold, unless its class is new."""
+    labels, n = list(refit.taught.items()), refit.n_labels
+    if n <= _REFOLDED_UP_TO:
+        return labels
+    step = 2 ** (n.bit_length() - 1) // _REFOLDINGS
+    earlier = labels[: n - n % step]
+    return earlier if len({label for _, label in earlier}) == len(refit.classes) else labels

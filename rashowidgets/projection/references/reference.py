@@ -225,8 +225,7 @@ class Reference:
 
         is_divided = means.size * n_terms >= _DIVIDED_FROM_CELLS and len(means) >= _DIVIDED_FROM
         step = -(-len(means) // _PARTS) if is_divided else len(means)
-        parts = [slice(first, first + step) for first in range(0, len(means), step)]
-        fitted = self.map(fit, parts, is_divided)
+        fitted = self.map(fit, row_blocks(len(means), 1, step), is_divided)
         along, losses = zip(*fitted, strict=True)
         return axes @ np.hstack(along), np.concatenate(losses)
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rashowidgets.projection.linalg import COLLINEAR, evenly
+from rashowidgets.projection.linalg import COLLINEAR
 from rashowidgets.projection.references.reference import MeanFit, Reference
 from rashowidgets.projection.terms import Terms
+from rashowidgets.runtime.arrays import evenly
 
 # A wide table is searched on fewer draws: terms x draws is held near this, with a floor.
 _MOST_MOMENTS, _FEWEST_DRAWS = 100_000, 200

@@ -40,14 +40,16 @@ class Holdout:
         )
 
     def score_subset(self, columns: Sequence[int], n_validated: int) -> np.ndarray:
-        """Project and score. A few of the ``n_validated`` rows make do with fewer draws."""
+        """Project and score. A long fold, or few of the ``n_validated`` rows, take fewer draws."""
         reference, n_draws = self.reference, len(self.reference.sigma)
         work = len(reference.x) * len(reference.terms.of(columns))
-        most = int(np.clip(_WORK_FOR_FEW_ROWS // work, *_DRAWS_FOR_FEW_ROWS))
-        is_few = len(self.rows) < _FEW_ROWS * n_validated
-        if not is_few and self.weights is None and work >= _WORK_OF_A_LONG_FOLD:
-            is_few, most = True, _DRAWS_OF_A_LONG_FOLD
-        if reference.family.is_gaussian or not is_few or most >= n_draws:
+        if len(self.rows) < _FEW_ROWS * n_validated:
+            most = int(np.clip(_WORK_FOR_FEW_ROWS // work, *_DRAWS_FOR_FEW_ROWS))
+        elif self.weights is None and work >= _WORK_OF_A_LONG_FOLD:
+            most = _DRAWS_OF_A_LONG_FOLD
+        else:
+            most = n_draws
+        if reference.family.is_gaussian or most >= n_draws:
             return self.score_projection(reference.project(columns, exact=False))
         # Draws are picked by the weight that these rows give them, which the new weights undo.
         shares = np.ones(n_draws) if self.weights is None else self.weights.mean(axis=0)
